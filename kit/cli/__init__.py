@@ -1,0 +1,44 @@
+"""The `kit` command: parse, call, print.
+
+Each command imports what it needs inside its function, so that `kit --help` stays quick.
+"""
+
+import sys
+from typing import Annotated
+
+import typer
+
+from kit import __version__
+from kit.errors import InputError
+
+app = typer.Typer(
+    add_completion=False,
+    no_args_is_help=True,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        print(f"challenge-kit {__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def kit(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, help="Print the version.")
+    ] = False,
+) -> None:
+    """Lessons and reports on leakage, modeling, postprocessing and feature selection."""
+
+
+def main() -> None:
+    """Run the command line. Bad input gets one message and exit status 2."""
+    try:
+        app(prog_name="kit")
+    except InputError as error:
+        print(f"kit: {error}", file=sys.stderr)
+        sys.exit(2)
