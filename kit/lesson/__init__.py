@@ -1,0 +1,12 @@
+"""What a notebook calls: computed prose, figures and tables, results, claims and self-checks.
+
+Each call shows well in Jupyter and also leaves JSON data in the notebook, which `kit report` reads.
+"""
+
+from kit.lesson.claims import Claim, claim
+from kit.lesson.exercises import check
+from kit.lesson.exhibits import show
+from kit.lesson.outputs import record
+from kit.lesson.prose import literal, say
+
+__all__ = ["Claim", "check", "claim", "literal", "record", "say", "show"]

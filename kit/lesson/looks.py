@@ -1,0 +1,52 @@
+"""How outputs look in Jupyter. The colours are translucent, to suit light and dark themes."""
+
+import math
+from collections.abc import Iterable
+from html import escape
+
+GOOD, BAD, OPEN = "0,140,110", "213,94,0", "128,128,128"
+# The classes keep MathJax away from dollars in users' text.
+NO_MATH = 'class="tex2jax_ignore mathjax_ignore"'
+BLANK = "–"
+
+
+def box(body: str, colour: str) -> str:
+    """HTML with a coloured bar at its side."""
+    style = (
+        f"border-left:4px solid rgb({colour});background:rgba({colour},0.1);"
+        "padding:0.5em 0.9em;margin:0.3em 0;max-width:48em;line-height:1.5"
+    )
+    return f'<div {NO_MATH} style="{style}">{body}</div>'
+
+
+def caption_line(caption: str, data: str) -> str:
+    """The caption of a figure or table, and the line that names its data."""
+    style = "margin:0.4em 0;max-width:48em;text-align:left"
+    source = f'<span style="opacity:0.75">Data: {escape(data.rstrip("."))}.</span>'
+    return f'<div {NO_MATH} style="{style}">{escape(sentence(caption))} {source}</div>'
+
+
+def sentence(text: str) -> str:
+    """The text with a full stop, unless it is empty or already ends."""
+    return text if not text or text.endswith((".", "?", "!")) else text + "."
+
+
+def common_format(values: Iterable[float]) -> str:
+    """One format for numbers that are read together: three digits of the largest, or more."""
+    sizes = [abs(value) for value in values if math.isfinite(value) and value]
+    if all(size == round(size) for size in sizes):
+        return ",.0f" if max(sizes, default=0) < 1e15 else ".3g"
+    if max(sizes) < 1e-4:
+        return ".2e"
+    largest, smallest = (math.floor(math.log10(size)) for size in (max(sizes), min(sizes)))
+    decimals = max(2 - largest, min(1 - smallest, 4), 0)
+    needed = (d for d in range(decimals) if all(abs(round(s, d) - s) < 1e-12 for s in sizes))
+    return f",.{next(needed, decimals)}f"
+
+
+def number(value: float, spec: str) -> str:
+    """A formatted number, with a true minus sign, and a dash for NaN."""
+    if value != value:
+        return BLANK
+    text = format(value, spec).replace("inf", "∞")
+    return "−" + text[1:] if text.startswith("-") else text
