@@ -1,5 +1,7 @@
 """From cells as written to numbers, dates and text."""
 
+import re
+
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -49,7 +51,7 @@ def tidy(cells: pd.Series) -> pd.Series:
     """Text without stray spaces, with accents in one form and blanks as missing."""
     cells = cells.str.strip()
     if not cells.str.isascii().all():
-        cells = cells.str.normalize("NFC")
+        cells = cells.str.normalize("NFC").str.replace("\xa0", " ")
     return cells.mask(cells.isin(BLANKS))
 
 
@@ -74,6 +76,13 @@ def decimal_marks(cells: pd.Series) -> list[str]:
         if not marks:
             break
     return marks if len(bare) or cells.isna().all() else []
+
+
+def shared_unit(cells: pd.Series) -> str:
+    """The word that follows a number in every cell, as in "72 kg"; or nothing."""
+    filled = cells.dropna()
+    found = re.fullmatch(r"\S*\d ([^\d\s]+)", filled.iloc[0]) if len(filled) > 2 else None
+    return found[1] if found and filled.str.endswith(f" {found[1]}").all() else ""
 
 
 def is_code(cells: pd.Series) -> bool:

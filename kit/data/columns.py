@@ -25,8 +25,12 @@ _MOST_CLASSES = 20  # of numbers; more distinct ones are a measurement
 
 
 def name_key(name: object) -> str:
-    """A name without its letter case and stray spaces."""
-    return " ".join(unicodedata.normalize("NFKC", str(name)).casefold().split())
+    """A column's name without its letter case, spaces and underscores."""
+    return _folded(name).replace(" ", "").replace("_", "")
+
+
+def _folded(text: object) -> str:
+    return " ".join(unicodedata.normalize("NFKC", str(text)).casefold().split())
 
 
 def find_column(frame: pd.DataFrame, name: str) -> str:
@@ -36,8 +40,9 @@ def find_column(frame: pd.DataFrame, name: str) -> str:
     'Patient ID'
     """
     columns = list(frame.columns)
-    matches = [column for column in columns if column == name]
-    matches = matches or [column for column in columns if name_key(column) == name_key(name)]
+    for spelling in (str, _folded, name_key):
+        if matches := [column for column in columns if spelling(column) == spelling(name)]:
+            break
     if len(matches) == 1:
         return matches[0]
     if matches:
@@ -174,7 +179,7 @@ def _label_key(value: Any) -> str:
     """One spelling for each class: 1, 1.0 and +1 are one, and so are "Yes" and "yes."."""
     if str(value).strip() in cells.BLANKS:
         return ""
-    key = name_key(value).replace("−", "-")
+    key = _folded(value).replace("−", "-")
     if _is_number(key):
         return str(int(float(key))) if float(key).is_integer() else str(float(key))
     return key.removesuffix(".")

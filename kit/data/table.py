@@ -128,11 +128,11 @@ def _typed(
 ) -> pd.DataFrame:
     done: dict[str, object] = dict.fromkeys(columns)
     pending: dict[str, tuple[pd.Series, np.ndarray, list[str]]] = {}
-    shown = set()  # the decimal marks that some column leaves no doubt about
+    shown: set[str] = set()  # the decimal marks that some column leaves no doubt about
     for name in done:
         column = _simplest(columns.pop(name), as_text=name_key(name) in text)
         if column.type != pa.string():
-            done[name] = column.to_numpy().copy()
+            done[name] = _whole_if_so(column.to_numpy().copy())
             shown.update("." if pa.types.is_floating(column.type) else "")
             continue
         # Each distinct cell is looked at once.
@@ -194,9 +194,13 @@ def _converted(
         notes.append(f"Column {name!r} stays text, to keep its leading zeros or all its digits.")
         return values
     if marks:
-        numbers = cells.to_numbers(values, decimal)
-        whole = (numbers.abs() < cells.EXACT).all() and (numbers % 1 == 0).all()
-        return numbers.astype("int64") if whole else numbers
+        return pd.Series(_whole_if_so(cells.to_numbers(values, decimal).to_numpy()))
+    if unit := cells.shared_unit(values):
+        bare = values.str.removesuffix(unit).str.rstrip()
+        if (marks := cells.decimal_marks(bare)) and not cells.is_code(bare):
+            numbers = _converted(name, bare, marks, decimal, day_first, notes)
+            notes.append(f"Column {name!r} is read as numbers, without the unit {unit!r}.")
+            return numbers
     dates = cells.to_dates(values, day_first)
     if dates is not None:
         return dates
@@ -205,3 +209,12 @@ def _converted(
     if 0 < len(strays) <= len(sample) / 10:
         notes.append(f"Column {name!r} stays text, since {strays.iloc[0][:40]!r} is no number.")
     return values
+
+
+def _whole_if_so(values: np.ndarray) -> np.ndarray:
+    """Integers, however they were written: 3 and 3.0 are one."""
+    whole = values.dtype.kind == "f" and all(
+        ((np.abs(part) < cells.EXACT) & (part == np.rint(part))).all()
+        for part in (values[:100], values)
+    )
+    return values.astype("int64") if whole else values

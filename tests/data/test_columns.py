@@ -9,6 +9,7 @@ from kit.errors import InputError
 def test_find_column_prefers_the_exact_name_and_suggests():
     frame = pd.DataFrame(columns=["Age", "AGE", "Outcome"])
     assert find_column(frame, "AGE") == "AGE"
+    assert find_column(frame, "out_come") == "Outcome"
     with pytest.raises(InputError, match="may mean"):
         find_column(frame, "age")
     with pytest.raises(InputError, match="Did you mean 'Outcome'"):

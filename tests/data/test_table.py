@@ -45,6 +45,10 @@ SAVED = {
     "thousands spaces": GERMAN.replace("1234,5", "1\xa0234,5"),
     "thousands commas": CLEAN.replace("1234.5", '"$1,234.5"'),
     "brackets": CLEAN.replace("-2.25", "(2.25)"),
+    "units in cells": CLEAN.replace(",3,", ",3 ml,")
+    .replace(",4,", ",4 ml,")
+    .replace(",5,", ",5 ml,"),
+    "whole numbers with a point": CLEAN.replace(",3,", ",3.0,"),
     "minus sign": CLEAN.replace("-2.25", "−2.25"),
     "question mark": CLEAN.replace(",,", ",?,"),
     "spaces": CLEAN.replace(",", " , ").replace(" Genève", ' "Genève"'),
