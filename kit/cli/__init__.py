@@ -9,6 +9,7 @@ from typing import Annotated
 import typer
 
 from kit import __version__
+from kit.cli.report import report
 from kit.errors import InputError
 
 app = typer.Typer(
@@ -33,6 +34,9 @@ def kit(
     ] = False,
 ) -> None:
     """Lessons and reports on leakage, modeling, postprocessing and feature selection."""
+
+
+app.command()(report)
 
 
 def main() -> None:

@@ -64,9 +64,11 @@ def _show_figure(exhibit: Any, about: dict[str, str], alt: str) -> None:
         pil_kwargs={"compress_level": 0},
     )
     plt.close(figure)  # or Jupyter would show it again when the cell ends
-    # A plot has few colours: a palette makes the file a third of the size.
+    # A palette makes the file a third of the size, but would show as bands in a colour scale.
     image = Image.open(drawn).convert("RGB")
-    image.quantize(256, Image.Quantize.MAXCOVERAGE, dither=Image.Dither.NONE).save(small, "png")
+    if not figure.findobj(lambda artist: getattr(artist, "get_array", lambda: None)() is not None):
+        image = image.quantize(256, Image.Quantize.MAXCOVERAGE, dither=Image.Dither.NONE)
+    image.save(small, "png")
     png, width = base64.b64encode(small.getvalue()).decode(), image.width // 2
     html = (
         f'<img src="data:image/png;base64,{png}" alt="{escape(alt)}" width="{width}" '

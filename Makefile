@@ -1,0 +1,34 @@
+# Every target sets up .venv by itself, from Python 3.11 or later.
+#   make report ARGS="07 --quick"      make test ARGS="-k froc"      make test PYTHON=python3.13
+PYTHON ?= python3
+BIN := .venv/$(if $(filter Windows_NT,$(OS)),Scripts,bin)
+INSTALLED := .venv/.installed
+# The pinned versions have wheels up to Python 3.14; a later one takes the newest releases.
+PINS = $$($(BIN)/python -c "import sys; print('-c constraints.txt' * (sys.version_info < (3, 15)))")
+
+.PHONY: report test lint install
+
+report: $(INSTALLED)
+	$(BIN)/kit report $(ARGS)
+
+test: $(INSTALLED)-tools
+	OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 $(BIN)/python -m pytest -n auto --maxprocesses 4 --dist loadgroup $(ARGS)
+
+lint: $(INSTALLED)-tools
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+install: $(INSTALLED)
+
+$(INSTALLED): pyproject.toml constraints.txt
+	@$(BIN)/python -m pip --version >/dev/null 2>&1 || { \
+	  $(PYTHON) -c "import sys; sys.exit(0 if sys.version_info >= (3, 11) else 'The kit needs Python 3.11 or later. Name one: make PYTHON=python3.12')" \
+	  && $(PYTHON) -m venv .venv; }
+	$(BIN)/python -m pip install --quiet --disable-pip-version-check $(PINS) -e .
+	@touch $@
+
+$(INSTALLED)-tools: $(INSTALLED)
+	$(BIN)/python -m pip install --quiet --disable-pip-version-check $(PINS) -e ".[test,lint]"
+	@touch $@

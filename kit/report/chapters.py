@@ -1,0 +1,156 @@
+"""Choosing a report's notebooks, and giving each its share of the parameters."""
+
+import json
+import re
+import warnings
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any
+
+import nbformat
+from nbformat import NotebookNode
+
+from kit.errors import InputError, did_you_mean
+from kit.lesson.library import lessons, notebooks_folder
+from kit.report.parameters import Parameter, read_parameters
+
+# In every packaged notebook these name a file or a folder.
+PATH_PARAMETERS = ("kdd_data", "nips_data", "detections")
+
+
+@dataclass(frozen=True)
+class Chapter:
+    """A notebook that is ready to run."""
+
+    name: str  # unique within a report
+    path: Path
+    notebook: NotebookNode
+    parameters: dict[str, Parameter]
+    given: dict[str, Any] = field(default_factory=dict)
+
+    @property
+    def packaged(self) -> bool:
+        return self.path.is_relative_to(notebooks_folder())
+
+    @property
+    def folder(self) -> Path:
+        """Where it runs: beside its file, as in Jupyter, unless it came with the kit."""
+        return Path.cwd() if self.packaged else self.path.parent
+
+    @property
+    def values(self) -> dict[str, Any]:
+        return {name: self.given.get(name, p.default) for name, p in self.parameters.items()}
+
+    @property
+    def title(self) -> str:
+        """The first top heading, less any number before it."""
+        first = next((c.source for c in self.notebook.cells if c.cell_type == "markdown"), "")
+        heading = re.match(r"\s*# +(?:(?:Lesson +)?\d+ *[.:·–—-] +)?(.+)", first)
+        return heading[1].strip() if heading else self.path.stem.replace("_", " ")
+
+
+def choose(wanted: Sequence[str | Path]) -> list[Chapter]:
+    """The chapters for lessons' numbers or names and for paths; with none, every lesson."""
+    paths = [path for item in wanted for path in _locate(str(item))] if wanted else lessons()
+    if not paths:
+        raise InputError(f"There are no lessons in {notebooks_folder()}. Install the kit again.")
+    chapters: list[Chapter] = []
+    for path in dict.fromkeys(path.resolve() for path in paths):
+        name, copies = path.stem, 1
+        while name.casefold() in (chapter.name.casefold() for chapter in chapters):
+            copies += 1
+            name = f"{path.stem}-{copies}"
+        chapters.append(_load(name, path))
+    return chapters
+
+
+def _locate(item: str) -> list[Path]:
+    path, known = Path(item).expanduser(), lessons()
+    for lesson in known:
+        if item == lesson.stem or (item.isdecimal() and int(item) == int(lesson.name[:2])):
+            return [lesson]
+    if path.is_file():
+        return [path]
+    # Windows' shells leave patterns to the program.
+    found = path.glob("*.ipynb") if path.is_dir() else path.parent.glob(path.name)
+    if notebooks := sorted(found):
+        return notebooks
+    numbers = ", ".join(lesson.name[:2] for lesson in known)
+    hint = did_you_mean(path.stem, [lesson.stem for lesson in known])
+    raise InputError(f"{item!r} is neither a notebook nor a lesson ({numbers}).{hint}")
+
+
+def read_notebook(path: Path) -> NotebookNode:
+    """A notebook in the current format, whatever version it was saved in."""
+    try:
+        text = path.read_text(encoding="utf-8-sig")
+        with warnings.catch_warnings(action="ignore"):  # about cell ids, which it repairs
+            saved = nbformat.reader.reads(text)
+            notebook = nbformat.v4.upgrade(nbformat.convert(saved, 4))
+            notebook = nbformat.validator.normalize(notebook)[1]
+            nbformat.validate(notebook, relax_add_props=True)
+    except OSError as error:
+        raise InputError(f"Cannot read {path}: {error.strerror}.") from None
+    except (ValueError, AttributeError, KeyError, TypeError, nbformat.ValidationError) as error:
+        cause = str(error).partition("\n")[0][:100]
+        raise InputError(f"{path} is not a Jupyter notebook ({cause}).") from None
+    return nbformat.from_dict(json.loads(json.dumps(notebook)))
+
+
+def _load(name: str, path: Path) -> Chapter:
+    notebook = read_notebook(path)
+    language = notebook.metadata.get("kernelspec", {}).get("language", "python")
+    if not language.lower().startswith("python"):
+        raise InputError(f"{path} is written in {language}. The kit runs only Python notebooks.")
+    tagged = [cell for cell in notebook.cells if "parameters" in cell.metadata.get("tags", [])]
+    if len(tagged) > 1:
+        raise InputError(f"{path} has {len(tagged)} cells tagged 'parameters'. Join them into one.")
+    try:
+        parameters = read_parameters(tagged[0].source) if tagged else {}
+    except SyntaxError as error:
+        raise InputError(f"{path}, parameters cell, line {error.lineno}: {error.msg}.") from None
+    return Chapter(name, path, notebook, parameters)
+
+
+def with_values(chapters: Sequence[Chapter], values: Mapping[str, Any]) -> list[Chapter]:
+    """Give each chapter the values that it takes. Every value must be taken by at least one."""
+    known = sorted({name for chapter in chapters for name in chapter.parameters})
+    for name in values:
+        if name not in known:
+            hint = did_you_mean(name, known) or f" They take: {', '.join(known) or 'nothing'}."
+            raise InputError(f"None of these notebooks has a parameter {name!r}.{hint}")
+    return [
+        replace(
+            chapter,
+            given={
+                n: _checked(chapter, n, v) for n, v in values.items() if n in chapter.parameters
+            },
+        )
+        for chapter in chapters
+    ]
+
+
+def _checked(chapter: Chapter, name: str, raw: Any) -> Any:
+    value = chapter.parameters[name].convert(raw)
+    if chapter.packaged and name == "seed" and value < 0:
+        raise InputError(f"Parameter seed takes a whole number from 0 up, not {value}.")
+    if chapter.packaged and name in PATH_PARAMETERS and value:
+        value = str(Path(value).expanduser())
+        if not named_path(value, chapter.folder):
+            raise InputError(f"Parameter {name}: there is no file or folder {value!r}.")
+    # A path is typed from the current folder, but the notebook may run in another.
+    is_path = isinstance(value, str) and re.search(r"[./\\]", value)
+    if is_path and chapter.folder != Path.cwd() and (path := named_path(value, Path.cwd())):
+        return str(path)
+    return value
+
+
+def named_path(value: Any, folder: Path) -> Path | None:
+    """The file or folder that a parameter's value names, if it names one."""
+    if not isinstance(value, str) or not value.strip("/\\ "):
+        return None
+    try:
+        return folder / value if (folder / value).exists() else None
+    except (OSError, ValueError):  # too long for a path, say
+        return None

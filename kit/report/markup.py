@@ -1,0 +1,145 @@
+"""One chapter's Markdown and HTML, made fit for a page that it shares and that loads nothing."""
+
+import re
+from collections.abc import Mapping
+from html import escape, unescape
+from pathlib import Path, PurePosixPath
+from typing import Any
+from urllib.parse import unquote, urlsplit
+
+import mistune
+from bs4 import BeautifulSoup, Tag
+from markupsafe import Markup
+from nbconvert.filters.markdown_mistune import InvalidNotebook, IPythonRenderer
+
+from kit.lesson.prose import DOLLAR
+from kit.report.formulas import Formulas
+
+# Pandoc's rule, by which "$5 and $10" is no formula: no space inside the dollars, no digit after.
+_INLINE_MATH = (
+    r"\$\$(?P<display>[\s\S]+?)\$\$"
+    r"|\$(?![\s$])(?P<tex>(?:[^$\\`]|\\[\s\S])+?)(?<!\s)\$(?!\d)"
+)
+_BLOCK_MATH = (
+    r"^ {0,3}(?:\$\$(?P<lines>(?:(?!\$\$)[\s\S])+)\$\$"
+    r"|(?P<environment>\\begin\{(?P<name>\w+\*?)\}[\s\S]+?\\end\{(?P=name)\}))[ \t]*$"
+)
+_PLACEHOLDER = re.compile(r'<span class="tex-(inline|block)">(.*?)</span>', re.S)
+_DOLLAR_STAND_IN = "\ue024"  # a private character, which no parser gives a meaning
+_ACTIVE = ["script", "iframe", "frame", "object", "embed", "link", "meta", "base", "form"]
+
+
+def slug(text: str) -> str:
+    return re.sub(r"[\W_]+", "-", text.casefold()).strip("-") or "section"
+
+
+def _math(markdown: mistune.Markdown) -> None:
+    def inline(parser: Any, found: re.Match[str], state: Any) -> int:
+        kind = "block_math" if found["display"] else "inline_math"
+        state.append_token({"type": kind, "raw": found["display"] or found["tex"]})
+        return found.end()
+
+    def block(parser: Any, found: re.Match[str], state: Any) -> int:
+        state.append_token({"type": "block_math", "raw": found["lines"] or found["environment"]})
+        return found.end() + 1
+
+    markdown.inline.register("math", _INLINE_MATH, inline, before="link")
+    markdown.block.register("block_math", _BLOCK_MATH, block, before="list")
+
+
+class _Renderer(IPythonRenderer):
+    def inline_math(self, body: str) -> str:
+        return f'<span class="tex-inline">{escape(body)}</span>'
+
+    def block_math(self, body: str) -> str:
+        return f'<span class="tex-block">{escape(body)}</span>'
+
+    def image(self, text: str, url: str, title: str | None = None) -> str:
+        try:
+            return super().image(text, url, title)
+        except InvalidNotebook:  # a missing attachment
+            return text
+
+
+class ChapterMarkup:
+    """Renders for the chapter at `anchor`. `anchors` maps notebooks' file names to theirs."""
+
+    def __init__(
+        self, anchor: str, folder: Path, anchors: Mapping[str, str], formulas: Formulas
+    ) -> None:
+        self.anchor, self._folder, self._anchors, self._formulas = anchor, folder, anchors, formulas
+        self.sections: list[tuple[str, str]] = []  # each section's id and title
+        self._ids: set[str] = set()
+
+    def markdown(self, text: str, attachments: Any = None, *, computed: bool = False) -> Markup:
+        """`computed` text may hold users' data, so its HTML is escaped and it reads no file."""
+        renderer = _Renderer(
+            escape=computed,
+            allow_harmful_protocols=not computed,
+            embed_images=not computed,
+            exclude_anchor_links=True,
+            path=str(self._folder),
+            attachments=attachments,
+        )
+        parse = mistune.create_markdown(
+            renderer=renderer, plugins=["table", "strikethrough", _math]
+        )
+        html = str(parse(text.replace(DOLLAR, _DOLLAR_STAND_IN)))
+        html = _PLACEHOLDER.sub(
+            lambda found: self._formulas.draw(unescape(found[2]), block=found[1] == "block"),
+            str(self.html(html.replace(_DOLLAR_STAND_IN, "$"))),
+        )
+        return Markup(html)
+
+    def line(self, text: str) -> Markup:
+        """Markdown that is not a paragraph, such as a title."""
+        html = str(self.markdown(text, computed=True)).strip()
+        return Markup(html.removeprefix("<p>").removesuffix("</p>"))
+
+    def html(self, html: str) -> Markup:
+        """HTML with its tags closed, nothing active or remote, fresh ids and in-page links."""
+        soup = BeautifulSoup(f"<div>{html}</div>", "html.parser")
+        for tag in soup.find_all(_ACTIVE):
+            tag.extract()
+        for tag in soup.find_all(True):
+            tag.attrs = {k: v for k, v in tag.attrs.items() if not k.startswith(("on", "srcset"))}
+        for image in soup.find_all(["img", "video", "audio"]):
+            image["alt"] = image.get("alt") or "An image without a description"
+            if not str(image.get("src", "")).startswith("data:"):
+                image.replace_with(f"[Not included: {image['alt']}]")
+        for link in soup.find_all("a", href=True):
+            self._relink(link)
+        for heading in soup.find_all(re.compile(r"^h[1-6]$")):
+            self._place(heading)
+        for table in soup.find_all("table"):
+            table.wrap(soup.new_tag("div", attrs={"class": "scroll", "tabindex": "0"}))
+        if soup.div:
+            soup.div.unwrap()
+        return Markup(str(soup))
+
+    def _relink(self, link: Tag) -> None:
+        try:
+            target = urlsplit(str(link["href"]))
+        except ValueError:
+            link.unwrap()
+            return
+        if target.scheme in ("http", "https", "mailto"):
+            return
+        name = PurePosixPath(unquote(target.path)).name
+        anchor = self._anchors.get(name) if target.path else self.anchor
+        if anchor and not target.scheme:
+            section = f"--{slug(unquote(target.fragment))}" if target.fragment else ""
+            link["href"] = f"#{anchor}{section}"
+        else:
+            link.unwrap()  # a file that doesn't travel with the page
+
+    def _place(self, heading: Tag) -> None:
+        """The page's title is h1 and chapters are h2, so a notebook's headings move down one."""
+        level, text = int(heading.name[1]), heading.get_text()
+        name = f"{self.anchor}--{slug(text)}"
+        while name in self._ids:
+            name += "-again"
+        self._ids.add(name)
+        heading.name, heading["id"] = f"h{min(max(level + 1, 3), 6)}", name
+        if level <= 2:
+            self.sections.append((name, text))

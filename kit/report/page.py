@@ -1,0 +1,176 @@
+"""The report's one page: nbconvert renders each chapter, and a template binds them."""
+
+import base64
+import itertools
+import json
+import re
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from datetime import date
+from pathlib import Path
+from typing import Any
+
+from jinja2 import Environment, FileSystemLoader, StrictUndefined
+from markupsafe import Markup
+from nbconvert.exporters.templateexporter import TemplateExporter
+from nbconvert.filters import strip_ansi
+from nbformat import NotebookNode, v4
+from pygments import highlight
+from pygments.formatters import HtmlFormatter
+from pygments.lexers import PythonLexer
+
+from kit.lesson import Claim
+from kit.lesson.library import role
+from kit.lesson.looks import sentence
+from kit.lesson.outputs import MIME
+from kit.report import cells
+from kit.report.chapters import Chapter
+from kit.report.formulas import Formulas
+from kit.report.markup import ChapterMarkup, slug
+from kit.report.running import Run
+
+TEMPLATES = Path(__file__).with_name("templates")
+_COURSE_TITLE = "Lessons from two data mining contests"
+_COURSE_SUBTITLE = (
+    "Leakage, modeling, postprocessing and feature selection, "
+    "after KDD Cup 2008 and the NIPS 2003 challenge"
+)
+
+
+@dataclass(frozen=True)
+class Layout:
+    """What the user may choose about the page."""
+
+    title: str = ""
+    author: str = ""
+    code: bool = True
+
+
+class _ChapterView:
+    """One chapter, as its template and the page's see it."""
+
+    def __init__(self, chapter: Chapter, number: int, markup: ChapterMarkup) -> None:
+        self.name, self.number, self.markup = chapter.name, number, markup
+        self.anchor = markup.anchor
+        self.title = markup.line(re.sub(r"^(\d+)([.)])", r"\1\\\2", chapter.title))
+        self.kind = "Lesson" if _lesson_number(chapter) is not None else "Chapter"
+        self.claims: list[tuple[str, Claim]] = []
+        self.summary = self.body = Markup()
+        self._counts: Counter[str] = Counter()
+
+    def count(self, kind: str) -> str:
+        """The next number of a figure, a table or a claim."""
+        self._counts[kind] += 1
+        return f"{self.number}.{self._counts[kind]}"
+
+    def enter_claim(self, payload: dict[str, Any]) -> tuple[str, Claim]:
+        self.claims.append((self.count("claim"), Claim.from_json(payload)))
+        return self.claims[-1]
+
+
+def render_page(
+    chapters: Sequence[Chapter], runs: Mapping[str, Run], results: Mapping[str, Any], layout: Layout
+) -> str:
+    """The whole report as HTML that needs no other file."""
+    formulas, exporter = Formulas(), _exporter()
+    numbers = [_lesson_number(chapter) for chapter in chapters]
+    free = itertools.count(max((n for n in numbers if n is not None), default=0) + 1)
+    numbered = [(next(free) if n is None else n, c) for n, c in zip(numbers, chapters, strict=True)]
+    anchors = {chapter.path.name: f"chapter-{number}" for number, chapter in numbered}
+
+    views = []
+    for number, chapter in numbered:
+        markup = ChapterMarkup(f"chapter-{number}", chapter.path.parent, anchors, formulas)
+        view = _ChapterView(chapter, number, markup)
+        shown = _shown_cells(runs[chapter.name].notebook)
+        summary = [cell for cell in shown if "summary" in cells.tags(cell)]
+        body = [cell for cell in shown if "summary" not in cells.tags(cell)]
+        view.summary = _export(exporter, summary, view, code=False)
+        view.body = _export(exporter, body, view, code=layout.code)
+        views.append(view)
+
+    is_course = None not in numbers
+    usual_title = _COURSE_TITLE if is_course else "Report"
+    if len(views) == 1 and not is_course:
+        usual_title = views[0].title.striptags()
+    environment = Environment(
+        loader=FileSystemLoader(TEMPLATES), autoescape=True, undefined=StrictUndefined
+    )
+    environment.filters["slug"] = slug
+    today = date.today()
+    return environment.get_template("page.html.j2").render(
+        title=layout.title or usual_title,
+        subtitle=_COURSE_SUBTITLE if is_course else "",
+        layout=layout,
+        date=f"{today.day} {today:%B %Y}",
+        chapters=views,
+        verdicts=Counter(claim.verdict for view in views for _, claim in view.claims),
+        quick=any(chapter.values.get("quick") is True for chapter in chapters),
+        parameters=_parameter_rows(numbered),
+        results=results,
+        glyphs=Markup(formulas.glyphs()),
+    )
+
+
+def _lesson_number(chapter: Chapter) -> int | None:
+    is_lesson = chapter.packaged and chapter.path.parent.name == "notebooks"
+    return int(chapter.name[:2]) if is_lesson and chapter.name[:2].isdecimal() else None
+
+
+def _shown_cells(notebook: NotebookNode) -> list[NotebookNode]:
+    """The cells without the title, which the page sets itself."""
+    shown = [
+        c for c in notebook.cells if c.cell_type != "raw" and "remove-cell" not in cells.tags(c)
+    ]
+    for place, cell in enumerate(shown):
+        if cell.cell_type == "markdown":
+            shown[place] = NotebookNode({**cell, "source": re.sub(r"\A\s*# .+", "", cell.source)})
+            break
+    return shown
+
+
+def _exporter() -> TemplateExporter:
+    def code(source: str) -> Markup:
+        return Markup(highlight(source, PythonLexer(), HtmlFormatter(nowrap=True)).rstrip())
+
+    filters = {
+        "code": code,
+        "code_label": cells.code_label,
+        "code_view": cells.code_view,
+        "passages": cells.passages,
+        "solution_parts": cells.solution_parts,
+        "tags": cells.tags,
+        "role": role,
+        "sentence": sentence,
+        "slug": slug,
+        # Progress bars redraw their line; only its last state counts.
+        "terminal": lambda text: re.sub(r"[^\n]*\r(?!\n)", "", strip_ansi(text)).rstrip(),
+        "base64": lambda text: base64.b64encode(text.encode()).decode(),
+    }
+    template = (TEMPLATES / "chapter.html.j2").read_text(encoding="utf-8")
+    return TemplateExporter(raw_template=template, filters=filters, default_preprocessors=[])
+
+
+def _export(
+    exporter: TemplateExporter, shown: list[NotebookNode], view: _ChapterView, *, code: bool
+) -> Markup:
+    if not shown:
+        return Markup()
+    notebook = v4.new_notebook()
+    notebook.cells = shown
+    # nbconvert copies its resources; behind a function the view stays the one that we read.
+    resources = {"chapter": lambda: view, "code": code, "mime": MIME}
+    return Markup(exporter.from_notebook_node(notebook, resources)[0].strip())
+
+
+def _parameter_rows(numbered: Sequence[tuple[int, Chapter]]) -> list[dict[str, Any]]:
+    """One row for each name and value, with the chapters that ran on it."""
+    rows: dict[tuple[str, str], dict[str, Any]] = {}
+    for number, chapter in numbered:
+        for name, value in chapter.values.items():
+            text = json.dumps(value, ensure_ascii=False, default=repr)
+            row = {"name": name, "value": text, "meaning": chapter.parameters[name].meaning}
+            row = rows.setdefault((name, text), {**row, "chapters": []})
+            row["chapters"].append(number)
+    return list(rows.values())
