@@ -1,0 +1,85 @@
+"""A screening cohort, real or simulated: candidates within images within patients."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike, NDArray
+
+from kit.errors import InputError
+
+N_FEATURES = 117
+FEATURE_NAMES = [f"f{number}" for number in range(1, N_FEATURES + 1)]
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Cohort:
+    """Candidates in the shape of the KDD Cup 2008 data.
+
+    Attributes
+    ----------
+    X : array of shape (candidates, 117)
+        The features.
+    info : DataFrame with one row per candidate
+        `malignant`, `image_finding` and `lesion` (all three give the label away, and a test
+        set lacks them), `image`, `patient`, `left`, `mlo`, `x`, `y`, `nipple_x`, `nipple_y`.
+        A simulated cohort also knows each patient's true `source`.
+    label : str
+        What the data is, for captions. It starts with "real" or "simulated".
+    """
+
+    X: NDArray[np.float64]
+    info: pd.DataFrame
+    label: str
+
+    @property
+    def y(self) -> NDArray[np.int64]:
+        """1 for a malignant candidate, 0 for a benign one."""
+        if "malignant" not in self.info:
+            raise InputError("This cohort has no labels: it is a test set. Use the training files.")
+        return self.info["malignant"].to_numpy(dtype=np.int64)
+
+    @property
+    def patients(self) -> NDArray[Any]:
+        """Each candidate's patient ID."""
+        return self.info["patient"].to_numpy()
+
+    @property
+    def n_patients(self) -> int:
+        return int(self.info["patient"].nunique())
+
+    @property
+    def simulated(self) -> bool:
+        return self.label.startswith("simulated")
+
+    @property
+    def breasts(self) -> NDArray[np.int64]:
+        """A number for each candidate's breast, shared by its two views."""
+        return 2 * self.patients + self.info["left"].to_numpy(dtype=np.int64)
+
+    @property
+    def nipple_distance(self) -> NDArray[np.float64]:
+        """Each candidate's distance from the nipple, in the units of the coordinates."""
+        info = self.info
+        return np.hypot(info["x"] - info["nipple_x"], info["y"] - info["nipple_y"]).to_numpy()
+
+    def take(self, rows: ArrayLike) -> "Cohort":
+        """The candidates at these positions, or under this mask."""
+        rows = np.asarray(rows)
+        return replace(self, X=self.X[rows], info=self.info.iloc[rows].reset_index(drop=True))
+
+    def to_frame(self) -> pd.DataFrame:
+        """The table that a modeler starts from: `patient`, `malignant` if known, the features."""
+        known = self.info.filter(["patient", "malignant"])
+        return pd.concat([known, pd.DataFrame(self.X, columns=FEATURE_NAMES)], axis=1)
+
+    def __len__(self) -> int:
+        return len(self.info)
+
+    def __repr__(self) -> str:
+        patients, candidates = f"{self.n_patients:,} patients", f"{len(self):,} candidates"
+        if "malignant" in self.info:
+            patients += f" ({len(np.unique(self.patients[self.y == 1])):,} sick)"
+            candidates += f" ({self.y.sum():,} malignant)"
+        return f"<{self.label}: {patients}, {candidates}>"

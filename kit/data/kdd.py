@@ -1,0 +1,92 @@
+"""The KDD Cup 2008 files, `Info.txt` and `Features.txt`."""
+
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from kit.data.cohort import N_FEATURES, Cohort
+from kit.data.vectors import Floats
+from kit.errors import InputError
+from kit.files import PathLike, written_whole
+
+TRUTH = ["malignant", "image_finding", "lesion"]
+PLACE = ["image", "patient", "left", "mlo", "x", "y", "nipple_x", "nipple_y"]
+WHOLE_NUMBERS = ["image_finding", "lesion", "image", "patient"]
+# The contest's files carry no such mark, so this file beside them keeps simulated data labelled.
+SIMULATED_MARK = "SIMULATED.txt"
+
+
+def load_kdd(folder: PathLike) -> Cohort:
+    """Read `Info.txt` and `Features.txt` from a folder.
+
+    Both are whitespace-separated and have no header. `Info.txt` has 11 columns. For a test set
+    it has 8, or 11 with dummies in the first three, and the cohort then has no labels.
+    """
+    folder = Path(folder)
+    info_path, features_path = _find(folder, "Info.txt"), _find(folder, "Features.txt")
+    values = _read_numbers(info_path, widths=(11, 8))
+    info = pd.DataFrame(values, columns=(TRUTH + PLACE)[-values.shape[1] :])
+    if "malignant" in info and info["malignant"].nunique() == 1:
+        info = info[PLACE]
+    for column in info.columns.intersection(WHOLE_NUMBERS):
+        _require(info[column] % 1 == 0, info_path, f"the {column} ID must be a whole number")
+        info[column] = info[column].astype(np.int64)
+    for column in info.columns.intersection(["malignant", "left", "mlo"]):
+        _require(info[column].isin([1, 0, -1]), info_path, f"'{column}' must be 1, 0 or -1")
+        info[column] = info[column] == 1
+
+    features = _read_numbers(features_path, widths=(N_FEATURES,))
+    if len(features) != len(info):
+        raise InputError(
+            f"{features_path} has {len(features):,} rows and {info_path.name} has {len(info):,}. "
+            "They must describe the same candidates: is one cut short?"
+        )
+    simulated = (folder / SIMULATED_MARK).exists()
+    return Cohort(features, info, "simulated cohort" if simulated else "real KDD Cup 2008 data")
+
+
+def write_kdd(cohort: Cohort, folder: PathLike, *, labels: bool = True) -> None:
+    """Write a cohort as `Info.txt` and `Features.txt`; without labels, as a test set.
+
+    Features keep seven significant digits. Existing files are never replaced.
+    """
+    info_path, features_path = Path(folder, "Info.txt"), Path(folder, "Features.txt")
+    for path in (info_path, features_path):
+        if path.exists():
+            raise InputError(f"{path} exists already. Choose another folder.")
+    info = cohort.info[PLACE].astype({"left": int, "mlo": int})
+    if labels and "malignant" in cohort.info:
+        info = pd.concat([cohort.info[TRUTH].assign(malignant=2 * cohort.y - 1), info], axis=1)
+    with written_whole(info_path) as info_file, written_whole(features_path) as features_file:
+        info.to_csv(info_file, sep="\t", header=False, index=False, lineterminator="\n")
+        np.savetxt(features_file, cohort.X, fmt="%.7g", delimiter="\t")
+        if cohort.simulated:
+            Path(folder, SIMULATED_MARK).write_text("These patients are simulated.\n", "utf-8")
+
+
+def _find(folder: Path, name: str) -> Path:
+    if not folder.is_dir():
+        raise InputError(f"{folder} is not a folder. Name the one with Info.txt and Features.txt.")
+    for path in sorted(folder.iterdir()):
+        if path.name.casefold() == name.casefold():
+            return path
+    raise InputError(f"{folder} has no {name}. Unpack the contest's archive into it.")
+
+
+def _read_numbers(path: Path, *, widths: tuple[int, ...]) -> Floats:
+    try:
+        table = pd.read_csv(path, sep=r"\s+", header=None, low_memory=False)
+    except (OSError, ValueError) as error:
+        raise InputError(f"{path} is not a table of numbers: {str(error).strip()}") from None
+    if table.shape[1] not in widths:
+        expected = " or ".join(map(str, widths))
+        raise InputError(f"{path} has {table.shape[1]} columns; the contest's file has {expected}.")
+    values = table.apply(pd.to_numeric, errors="coerce").to_numpy(dtype=float)
+    _require(np.isfinite(values).all(axis=1), path, "a value is missing or is not a number")
+    return np.ascontiguousarray(values)
+
+
+def _require(holds: pd.Series | np.ndarray, path: Path, problem: str) -> None:
+    if not np.all(holds):
+        raise InputError(f"{path}, row {np.argmin(holds) + 1:,}: {problem}.")

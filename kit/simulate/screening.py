@@ -1,0 +1,103 @@
+"""A simulated twin of the KDD Cup 2008 screening data."""
+
+from typing import Literal
+
+import numpy as np
+import pandas as pd
+
+from kit.data.cohort import Cohort
+from kit.errors import InputError
+from kit.simulate.anatomy import draw_candidates
+from kit.simulate.features import draw_features
+from kit.simulate.patients import PUBLISHED_PATIENTS, SAMPLES, draw_patients
+
+MIN_PATIENTS, MAX_PATIENTS = 60, 30_000  # the first ID bin has room for no more
+
+
+def make_cohort(
+    *,
+    n_patients: int = PUBLISHED_PATIENTS,
+    sample: Literal["train", "test", "new_hospital"] = "train",
+    id_leak: float = 1.0,
+    source_shift: float = 1.0,
+    clustering: float = 0.25,
+    difficulty_spread: float = 1.0,
+    tail_signal: float = 0.25,
+    location_signal: float = 0.0,
+    random_state: int | np.random.Generator | np.random.RandomState | None = None,
+) -> Cohort:
+    """Simulate a breast-cancer screening cohort with the counts of the KDD Cup 2008.
+
+    The counts and ID bins are the published ones. The lesions' signal and the sources' shift
+    are calibrated so that, at the defaults, logistic regression reaches a candidate AUC near
+    0.935 and recognises the fourth bin from benign rows with an AUC near 0.75. Nothing published
+    fixes the other settings: they are assumptions, to be turned.
+
+    Parameters
+    ----------
+    n_patients
+        The size. All other counts scale with it.
+    sample
+        One seed makes one world, and three samples of it with no patient in common. "train" and
+        "test" come from the same four sources. "new_hospital" comes from a fifth, with its own
+        calibration and the same overall prevalence; its IDs fall in the same bins at random.
+    id_leak
+        The share of patients whose ID tells their source. The others swap IDs at random.
+    source_shift
+        How far the sources' machines differ in calibration: 0 not at all, 1 as published.
+    clustering
+        The share of the variance in how suspicious a benign candidate looks that is due to its
+        patient. At 0 false alarms fall evenly; near 1 a few patients have them all.
+    difficulty_spread
+        The standard deviation of the lesions' strength, in units of the benign candidates' spread.
+    tail_signal
+        The share of lesions that show mainly through a few extreme values. At 0, outliers are
+        pure noise.
+    location_signal
+        The share of lesions that lie in one hot spot. At 0, position says nothing.
+    random_state
+        The seed, of any size. Samples share a world only if they share an integer seed.
+
+    Examples
+    --------
+    >>> make_cohort(random_state=0)
+    <simulated cohort: 1,712 patients (118 sick), 102,294 candidates (623 malignant)>
+    """
+    if sample not in SAMPLES:
+        raise InputError(f"sample must be one of {', '.join(SAMPLES)}, not {sample!r}.")
+    for name, value, low, high in [
+        ("n_patients", n_patients, MIN_PATIENTS, MAX_PATIENTS),
+        ("id_leak", id_leak, 0, 1),
+        ("source_shift", source_shift, 0, 100),
+        ("clustering", clustering, 0, 1),
+        ("difficulty_spread", difficulty_spread, 0, 100),
+        ("tail_signal", tail_signal, 0, 1),
+        ("location_signal", location_signal, 0, 1),
+    ]:
+        if not low <= value <= high:
+            raise InputError(f"{name} must lie between {low} and {high:,}, not {value}.")
+    if isinstance(random_state, np.random.Generator | np.random.RandomState):
+        random_state = int.from_bytes(random_state.bytes(16))
+    if random_state is not None and random_state < 0:
+        raise InputError(f"The seed must not be negative, but it is {random_state}.")
+
+    # Each part has a stream of its own, so turning one setting leaves the rest as it was.
+    world, *samples = np.random.default_rng(random_state).spawn(1 + len(SAMPLES))
+    id_world, feature_world = world.spawn(2)
+    patient_rng, anatomy_rng, feature_rng = samples[SAMPLES.index(sample)].spawn(3)
+
+    patients = draw_patients(int(n_patients), sample, id_leak, id_world, patient_rng)
+    info = draw_candidates(patients, location_signal, anatomy_rng)
+    features = draw_features(
+        pd.factorize(info["patient"])[0],
+        info["source"].to_numpy(),
+        info["malignant"].to_numpy(),
+        source_shift=source_shift,
+        clustering=clustering,
+        difficulty_spread=difficulty_spread,
+        tail_signal=tail_signal,
+        world=feature_world,
+        rng=feature_rng,
+    )
+    name = {"train": "cohort", "test": "test cohort", "new_hospital": "new hospital"}[sample]
+    return Cohort(features, info, f"simulated {name}")

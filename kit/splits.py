@@ -1,0 +1,94 @@
+"""Splits that keep each patient's rows together and share the sick patients out evenly."""
+
+from collections.abc import Iterator
+from typing import Any, ClassVar
+
+import numpy as np
+from numpy.typing import ArrayLike
+from sklearn.model_selection import BaseCrossValidator
+
+from kit.data.vectors import Bools, Ints, as_binary, check_lengths, number_patients
+from kit.errors import InputError
+
+Seed = int | np.random.Generator | np.random.RandomState | None
+
+
+class PatientKFold(BaseCrossValidator):
+    """K folds by patient, whose counts of sick patients differ by at most one.
+
+    So do their counts of healthy patients, and of all patients. A patient is sick if any of her
+    rows is positive. scikit-learn's `StratifiedGroupKFold` balances positive *rows*, which can
+    leave a fold short of the sick *patients* that FROC counts. Pass the patients as `groups`.
+    The folds do not depend on the order of the rows. Giving a `random_state` shuffles.
+
+    Examples
+    --------
+    >>> y, patients = [1, 1, 1, 0, 0, 0], ["A", "A", "B", "B", "C", "D"]
+    >>> [test.tolist() for _, test in PatientKFold(2).split(y, y, groups=patients)]
+    [[0, 1, 4], [2, 3, 5]]
+    """
+
+    # With metadata routing on, ask for the groups without being told to.
+    __metadata_request__split: ClassVar = {"groups": True}
+
+    def __init__(self, n_splits: int = 5, *, shuffle: bool = False, random_state: Seed = None):
+        if n_splits < 2:
+            raise InputError(f"Cross-validation needs at least 2 folds, not {n_splits}.")
+        self.n_splits = n_splits
+        self.shuffle = shuffle
+        self.random_state = random_state
+
+    def get_n_splits(self, X: Any = None, y: Any = None, groups: Any = None) -> int:
+        return self.n_splits
+
+    def _iter_test_masks(self, X: Any = None, y: Any = None, groups: Any = None) -> Iterator[Bools]:
+        if y is None or groups is None:
+            raise InputError("PatientKFold needs the labels as y and the patients as groups.")
+        shuffled = self.shuffle or self.random_state is not None
+        rng = np.random.default_rng(self.random_state) if shuffled else None
+        patient, sick, healthy = _sick_and_healthy(y, groups, rng)
+        if len(sick) < self.n_splits:
+            raise InputError(
+                f"{self.n_splits} folds need a sick patient each, but there are only {len(sick)}. "
+                "Use fewer folds."
+            )
+        # Deal like cards: the sick first, then the healthy from where the sick left off.
+        fold = np.argsort(np.concatenate([sick, healthy])) % self.n_splits
+        for number in range(self.n_splits):
+            yield fold[patient] == number
+
+
+def patient_split(
+    y: ArrayLike, patients: ArrayLike, *, test_size: float = 0.5, random_state: Seed = None
+) -> tuple[Ints, Ints]:
+    """Positions of the training rows and of the test rows (KDD report, section 3.2).
+
+    The test side gets `test_size` of the sick patients and of the healthy ones.
+
+    Examples
+    --------
+    >>> train, test = patient_split([1, 1, 0, 0], ["A", "B", "C", "D"], random_state=0)
+    >>> len(train), len(test)
+    (2, 2)
+    """
+    if not 0 < test_size < 1:
+        raise InputError(f"test_size is a share between 0 and 1, not {test_size}.")
+    patient, sick, healthy = _sick_and_healthy(y, patients, np.random.default_rng(random_state))
+    if len(sick) < 2:
+        raise InputError(f"A split needs a sick patient on each side, but there are {len(sick)}.")
+    n_sick = min(max(round(test_size * len(sick)), 1), len(sick) - 1)
+    chosen = np.concatenate([sick[:n_sick], healthy[: round(test_size * len(healthy))]])
+    in_test = np.isin(patient, chosen)
+    return np.flatnonzero(~in_test), np.flatnonzero(in_test)
+
+
+def _sick_and_healthy(
+    y: ArrayLike, patients: ArrayLike, rng: np.random.Generator | None
+) -> tuple[Ints, Ints, Ints]:
+    """Each row's patient number, then the numbers of the sick and of the healthy patients."""
+    positive = as_binary(y)
+    patient, ids = number_patients(patients)
+    check_lengths(y=positive, patients=patient)
+    order = np.arange(len(ids)) if rng is None else rng.permutation(len(ids))
+    is_sick = np.isin(order, patient[positive])
+    return patient, order[is_sick], order[~is_sick]
