@@ -9,6 +9,7 @@ from typing import Annotated
 import typer
 
 from kit import __version__
+from kit.cli.froc import froc
 from kit.cli.report import report
 from kit.errors import InputError
 
@@ -19,6 +20,7 @@ app = typer.Typer(
     rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
+app.command()(froc)
 
 
 def _print_version(asked: bool) -> None:
