@@ -1,0 +1,182 @@
+"""Fitting several models on the same folds: the kit's one way to compare models."""
+
+import sys
+import time
+import warnings
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+from rich.console import Console
+from rich.progress import track
+from sklearn.base import clone
+from sklearn.utils import _safe_indexing, indexable
+from sklearn.utils.parallel import Parallel, delayed
+from threadpoolctl import threadpool_limits
+
+from kit.data.vectors import Floats, Ints, as_binary, check_lengths, number_patients
+from kit.errors import InputError
+from kit.metrics.froc import WINDOW, Window
+from kit.models.comparison import NOT_TESTED, Comparison, check_choices, compare_scores
+from kit.splits import PatientKFold, patient_split
+
+
+@dataclass(frozen=True)
+class Variant:
+    """A model in a comparison that needs more than an estimator.
+
+    Attributes
+    ----------
+    X : table, optional
+        Its own columns for the same rows, such as the features with the ID added.
+    fit_rows : mapping, optional
+        Per-row arguments of `fit`, which are cut to the training rows.
+    rerank : function of (scores, patients), optional
+        Applied to each test fold's scores.
+    """
+
+    estimator: Any
+    X: Any = None
+    fit_rows: Mapping[str, ArrayLike] = field(default_factory=dict)
+    rerank: Callable[[Floats, np.ndarray], ArrayLike] | None = None
+
+
+def compare_models(
+    models: Mapping[str, Any],
+    X: Any,
+    y: ArrayLike,
+    *,
+    patients: ArrayLike | None = None,
+    cv: Any = 5,
+    metrics: Sequence[str] = ("auc",),
+    baseline: str | None = None,
+    images_per_patient: float | None = None,
+    window: Window = WINDOW,
+    n_draws: int = 1000,
+    level: float = 0.95,
+    n_jobs: int | None = -1,
+    progress: bool | None = None,
+    random_state: int | None = 0,
+) -> Comparison:
+    """Fit each model on the same training folds and score it on the same held-out rows.
+
+    Every model is cloned and fitted inside each fold, so put all preprocessing in its pipeline.
+
+    Parameters
+    ----------
+    models : mapping from name to classifier or `Variant`
+    X, y
+        Any table that the models take; labels as booleans, 0/1 or -1/+1. Models see 0/1.
+    patients : one value per row, optional
+        The unit of the splits and of the intervals. By default each row is its own patient.
+    cv : "half", a number of folds, a scikit-learn splitter, or a list of (train, test) positions
+        "half" is the KDD report's single split by patient. A row may be tested only once.
+    metrics : list of "froc", "auc", "average_precision"
+        "froc" needs `images_per_patient`, and is the area over `window`.
+    baseline : name, by default the first model
+    n_jobs : fits at a time, by default one for each core
+        The results do not depend on it.
+    progress : whether to show a progress bar; by default only in a terminal
+    random_state : seed of the split and of the bootstrap
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_breast_cancer
+    >>> from sklearn.dummy import DummyClassifier
+    >>> from sklearn.naive_bayes import GaussianNB
+    >>> X, y = load_breast_cancer(return_X_y=True)
+    >>> models = {"guess": DummyClassifier(), "Bayes": GaussianNB()}
+    >>> compare_models(models, X, y, n_jobs=1).difference("Bayes").low > 0.4
+    True
+    """
+    labels = as_binary(y).astype(int)
+    ids = np.arange(len(labels)) if patients is None else np.asarray(patients)
+    check_lengths(y=labels, patients=number_patients(ids)[0])
+    check_choices(list(models), metrics, baseline, images_per_patient)
+    variants = {name: _as_variant(model, X, labels) for name, model in models.items()}
+    splits = _splits(cv, labels, ids, random_state)
+    folds = np.full(len(labels), NOT_TESTED)
+    for number, (train, test) in enumerate(splits):
+        if (folds[test] != NOT_TESTED).any():
+            raise InputError("The folds test a row twice. Use folds whose test rows are distinct.")
+        if len(np.unique(labels[train])) < 2:
+            raise InputError(f"Fold {number + 1} has only one class to train on. Use other folds.")
+        folds[test] = number
+
+    tasks = [(name, train, test) for name in variants for train, test in splits]
+    results = Parallel(n_jobs=n_jobs if len(tasks) > 1 else 1, return_as="generator")(
+        delayed(_fit_and_score)(variants[name], labels, ids, train, test)
+        for name, train, test in tasks
+    )
+    if progress or (progress is None and sys.stderr.isatty()):
+        console = Console(stderr=True)
+        results = track(results, "Fitting", total=len(tasks), console=console, transient=True)
+
+    predictions = {name: np.full(len(labels), np.nan) for name in variants}
+    seconds = dict.fromkeys(variants, 0.0)
+    raised: dict[str, type[Warning]] = {}
+    for (name, _, test), (scores, took, caught) in zip(tasks, results, strict=True):
+        predictions[name][test] = scores
+        seconds[name] += took / len(splits)
+        raised |= {f"{name}: {message}": category for message, category in caught}
+    for message, category in raised.items():
+        warnings.warn(message, category, stacklevel=2)
+
+    comparison = compare_scores(
+        predictions,
+        labels,
+        patients=ids,
+        folds=folds,
+        metrics=metrics,
+        baseline=baseline,
+        images_per_patient=images_per_patient,
+        window=window,
+        n_draws=n_draws,
+        level=level,
+        random_state=random_state,
+    )
+    return replace(comparison, fit_seconds=seconds)
+
+
+def _as_variant(model: Any, X: Any, labels: Ints) -> Variant:
+    variant = model if isinstance(model, Variant) else Variant(model)
+    table, *per_row, _ = indexable(
+        X if variant.X is None else variant.X, *variant.fit_rows.values(), labels
+    )
+    return replace(variant, X=table, fit_rows=dict(zip(variant.fit_rows, per_row, strict=True)))
+
+
+def _splits(cv: Any, y: Ints, patients: np.ndarray, seed: int | None) -> list[tuple[Ints, Ints]]:
+    if isinstance(cv, str):
+        if cv != "half":
+            raise InputError(f"cv is 'half', a number of folds or a splitter, not {cv!r}.")
+        return [patient_split(y, patients, random_state=seed)]
+    if isinstance(cv, int | np.integer):
+        cv = PatientKFold(int(cv), shuffle=True, random_state=seed)
+    if not hasattr(cv, "split"):
+        return [(np.asarray(train), np.asarray(test)) for train, test in cv]
+    # A splitter by row warns when it is handed groups.
+    by_group = cv.get_metadata_routing().consumes("split", ["groups"])
+    return list(cv.split(y, y, patients if by_group else None))
+
+
+def _fit_and_score(
+    variant: Variant, y: Ints, patients: np.ndarray, train: Ints, test: Ints
+) -> tuple[ArrayLike, float, list[tuple[str, type[Warning]]]]:
+    """The test scores, the seconds of fitting, and the warnings, which a worker would lose."""
+    per_row = {name: _safe_indexing(values, train) for name, values in variant.fit_rows.items()}
+    X_train, X_test = _safe_indexing(variant.X, train), _safe_indexing(variant.X, test)
+    # One thread a fit: sums then round alike, however many fits run at once.
+    with threadpool_limits(1), warnings.catch_warnings(record=True) as caught:
+        start = time.process_time()
+        model = clone(variant.estimator).fit(X_train, y[train], **per_row)
+        took = time.process_time() - start
+        if hasattr(model, "decision_function"):
+            scores = model.decision_function(X_test)
+        else:
+            scores = model.predict_proba(X_test)[:, 1]
+    if variant.rerank is not None:
+        scores = variant.rerank(scores, patients[test])
+    return scores, took, [(str(warning.message), warning.category) for warning in caught]

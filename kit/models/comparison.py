@@ -1,0 +1,235 @@
+"""Several scorings of the same held-out rows, compared with paired intervals."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
+
+from kit.data.vectors import (
+    Bools,
+    Floats,
+    Ints,
+    as_binary,
+    as_scores,
+    as_vector,
+    check_lengths,
+    number_patients,
+)
+from kit.errors import InputError, did_you_mean
+from kit.metrics.bootstrap import Estimate, Tally, draw_weights, share
+from kit.metrics.froc import WINDOW, Window, area_under
+
+METRIC_NAMES = {"froc": "FROC", "auc": "AUC", "average_precision": "average precision"}
+NOT_TESTED = -1
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Comparison:
+    """The result of `compare_models` or `compare_scores`.
+
+    A score is the mean over the folds, each scored on its own. Its interval comes from resampling
+    patients, with the fitted models held fixed; a difference uses the same draws on both sides.
+
+    Attributes
+    ----------
+    predictions : DataFrame, one column a model
+        Each row's held-out score; NaN where the row was only trained on.
+    folds : array
+        The fold in which each row was tested, or -1.
+    fold_scores : DataFrame
+        `model`, `metric`, `fold` and `value`.
+    """
+
+    baseline: str
+    predictions: pd.DataFrame
+    folds: Ints
+    fold_scores: pd.DataFrame
+    level: float
+    _draws: Mapping[tuple[str, str], Floats]  # the score itself, then its bootstrap draws
+    fit_seconds: Mapping[str, float] = field(default_factory=dict)
+
+    @property
+    def models(self) -> list[str]:
+        return list(self.predictions.columns)
+
+    @property
+    def metrics(self) -> list[str]:
+        return list(dict.fromkeys(metric for _, metric in self._draws))
+
+    def estimate(self, model: str, *, metric: str | None = None) -> Estimate:
+        """One model's score, by default on the first metric."""
+        draws = self._find(model, metric)
+        return Estimate.from_draws(draws[0], draws[1:], self.level)
+
+    def difference(
+        self, model: str, baseline: str | None = None, *, metric: str | None = None
+    ) -> Estimate:
+        """How much a model beats the baseline, or any other model."""
+        gains = self._find(model, metric) - self._find(baseline or self.baseline, metric)
+        return Estimate.from_draws(gains[0], gains[1:], self.level)
+
+    def to_frame(self) -> pd.DataFrame:
+        """Tidy: one row for each model and metric."""
+        rows = []
+        for model, metric in self._draws:
+            own, gain = self.estimate(model, metric=metric), self.difference(model, metric=metric)
+            rows.append([model, metric, own.value, *own.interval, gain.value, *gain.interval])
+        columns = ["model", "metric", "value", "low", "high", "gain", "gain_low", "gain_high"]
+        frame = pd.DataFrame(rows, columns=columns)
+        if self.fit_seconds:
+            frame["fit_seconds"] = frame["model"].map(self.fit_seconds)
+        return frame
+
+    def table(self, *, digits: int = 4) -> pd.DataFrame:
+        """For reading: one row a model, with its gain over the baseline on the first metric."""
+        rows = {}
+        for model in self.models:
+            row = {
+                METRIC_NAMES[metric]: f"{self.estimate(model, metric=metric).value:.{digits}f}"
+                for metric in self.metrics
+            }
+            gain = f"{self.difference(model):+.{digits}f}" if model != self.baseline else "baseline"
+            row[f"gain in {METRIC_NAMES[self.metrics[0]]} ({self.level:.0%} interval)"] = gain
+            if model in self.fit_seconds:
+                row["fit seconds"] = f"{self.fit_seconds[model]:.1f}"
+            rows[model] = row
+        return pd.DataFrame.from_dict(rows, orient="index").rename_axis("model")
+
+    def __repr__(self) -> str:
+        return self.table().to_string()
+
+    def _repr_html_(self) -> str:
+        return str(self.table().to_html())
+
+    def _find(self, model: str, metric: str | None) -> Floats:
+        metric = metric or self.metrics[0]
+        for name, known in ((model, self.models), (metric, self.metrics)):
+            if name not in known:
+                raise InputError(f"The comparison has no {name!r}.{did_you_mean(name, known)}")
+        return self._draws[model, metric]
+
+
+def compare_scores(
+    scores: Mapping[str, ArrayLike] | pd.DataFrame,
+    y: ArrayLike,
+    *,
+    patients: ArrayLike | None = None,
+    folds: ArrayLike | None = None,
+    metrics: Sequence[str] = ("auc",),
+    baseline: str | None = None,
+    images_per_patient: float | None = None,
+    window: Window = WINDOW,
+    n_draws: int = 1000,
+    level: float = 0.95,
+    random_state: int | None = 0,
+) -> Comparison:
+    """Compare scores that are already there; `compare_models` describes the options.
+
+    `folds` numbers the parts to score one by one, such as folds or sources; rows numbered -1 are
+    left out, and so is a part with one class only.
+
+    Examples
+    --------
+    >>> scores = {"chance": [0, 0, 0, 0], "model": [1, 2, 3, 4]}
+    >>> compare_scores(scores, [0, 1, 0, 1]).difference("model").value
+    0.25
+    """
+    positive = as_binary(y)
+    patient = np.arange(len(positive)) if patients is None else number_patients(patients)[0]
+    fold = np.zeros(len(positive), int) if folds is None else as_vector(folds, "The fold")
+    if fold.dtype.kind not in "iu":
+        fold = pd.factorize(fold, sort=True)[0]
+    columns = {name: as_vector(scores[name], "The score") for name in scores}
+    check_lengths(
+        y=positive, patients=patient, folds=fold, **{repr(n): columns[n] for n in columns}
+    )
+    baseline = check_choices(list(columns), metrics, baseline, images_per_patient)
+
+    tested = fold != NOT_TESTED
+    parts = {k: fold == k for k in np.unique(fold[tested]).tolist()}
+    parts = {k: rows for k, rows in parts.items() if 0 < positive[rows].mean() < 1}
+    if not parts:
+        raise InputError("A score needs positive and negative rows in one fold, and none has both.")
+    drawn_from, renumbered = np.unique(patient[tested], return_inverse=True)
+    patient = np.full(len(patient), NOT_TESTED)
+    patient[tested] = renumbered
+
+    def score_folds(values: np.ndarray, metric: str) -> list[_FoldScore]:
+        options = (len(drawn_from), metric, images_per_patient or 1.0, window)
+        return [
+            _FoldScore(positive[rows], as_scores(values[rows]), patient[rows], *options)
+            for rows in parts.values()
+        ]
+
+    scorers = {(name, m): score_folds(columns[name], m) for name in columns for m in metrics}
+    as_they_are = np.ones((len(drawn_from), 1))
+    values = {key: [score(as_they_are)[0] for score in each] for key, each in scorers.items()}
+    draws = {key: [np.mean(values[key], keepdims=True)] for key in scorers}
+    n_corners = max(score.tally.n_corners for each in scorers.values() for score in each)
+    rng = np.random.default_rng(random_state)
+    for weights in draw_weights(len(drawn_from), n_draws, rng, n_corners=n_corners):
+        for key, each in scorers.items():
+            by_fold = np.array([score(weights) for score in each])
+            # A draw that leaves a fold without positives is scored on the other folds.
+            draws[key].append(share(np.nansum(by_fold, axis=0), (~np.isnan(by_fold)).sum(axis=0)))
+
+    fold_scores = [(*key, k, v) for key in values for k, v in zip(parts, values[key], strict=True)]
+    return Comparison(
+        baseline=baseline,
+        predictions=pd.DataFrame(columns, dtype=float),
+        folds=fold,
+        fold_scores=pd.DataFrame(fold_scores, columns=["model", "metric", "fold", "value"]),
+        level=level,
+        _draws={key: np.concatenate(blocks) for key, blocks in draws.items()},
+    )
+
+
+def check_choices(
+    models: list[str], metrics: Sequence[str], baseline: str | None, images: float | None
+) -> str:
+    """Refuse unknown names before any work is done, and return the baseline's."""
+    if not models or not metrics:
+        raise InputError("A comparison needs at least one model and one metric.")
+    if isinstance(metrics, str) or not set(metrics) <= set(METRIC_NAMES):
+        raise InputError(f"metrics is a list out of {list(METRIC_NAMES)}, not {metrics!r}.")
+    if "froc" in metrics and not (images and images > 0):
+        raise InputError("FROC counts false alarms per image: give images_per_patient.")
+    if baseline is not None and baseline not in models:
+        raise InputError(f"The baseline {baseline!r} is no model.{did_you_mean(baseline, models)}")
+    return baseline or models[0]
+
+
+class _FoldScore:
+    """One metric on one fold, as a function of how often each patient is drawn."""
+
+    def __init__(
+        self,
+        positive: Bools,
+        scores: Floats,
+        patient: Ints,
+        n_patients: int,
+        metric: str,
+        images_per_patient: float,
+        window: Window,
+    ):
+        hits = pd.Series(scores[positive], index=patient[positive])
+        if metric == "froc":
+            hits = hits.groupby(level=0).max()
+            self.images = images_per_patient * (np.bincount(patient, minlength=n_patients) > 0)
+        hit_patients = hits.index.to_numpy()
+        self.tally = Tally(
+            hits.to_numpy(), hit_patients, scores[~positive], patient[~positive], n_patients
+        )
+        self.metric, self.window = metric, window
+
+    def __call__(self, weights: Floats) -> Floats:
+        alarms, hits = self.tally.counts(weights)
+        sensitivity = share(hits, hits[-1])
+        if self.metric == "froc":
+            return area_under(share(alarms, self.images @ weights), sensitivity, self.window)
+        if self.metric == "auc":
+            return area_under(share(alarms, alarms[-1]), sensitivity, (0, 1))
+        precision = hits / np.maximum(hits + alarms, 1)
+        return (np.diff(sensitivity, axis=0) * precision[1:]).sum(axis=0)

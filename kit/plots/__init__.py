@@ -1,0 +1,15 @@
+"""Figures. Each function draws a result on the caller's axes and computes nothing."""
+
+from kit.plots.estimates import plot_comparison, plot_estimates
+from kit.plots.froc import plot_froc
+from kit.plots.style import BENIGN, MALIGNANT, PALETTE, use_style
+
+__all__ = [
+    "BENIGN",
+    "MALIGNANT",
+    "PALETTE",
+    "plot_comparison",
+    "plot_estimates",
+    "plot_froc",
+    "use_style",
+]

@@ -1,0 +1,57 @@
+"""Values with their intervals, one to a row."""
+
+from collections.abc import Mapping
+
+import matplotlib.pyplot as plt
+from matplotlib.axes import Axes
+
+from kit.metrics import Estimate
+from kit.models.comparison import METRIC_NAMES, Comparison
+from kit.plots.style import INK, PALETTE, plain
+
+
+def plot_estimates(
+    estimates: Mapping[str, Estimate], *, reference: float | None = None, ax: Axes | None = None
+) -> Axes:
+    """Draw each estimate as a dot on its interval.
+
+    With a `reference`, a dot is hollow where its interval includes that value.
+    """
+    ax = ax or plt.subplots(figsize=(6.8, 1.2 + 0.3 * len(estimates)))[1]
+    for row, estimate in enumerate(estimates.values()):
+        undecided = reference is not None and estimate.low <= reference <= estimate.high
+        ax.plot(estimate.interval, [row, row], color=PALETTE[0], lw=1.6)
+        ax.plot(
+            estimate.value, row, "o", color=PALETTE[0], mfc="white" if undecided else PALETTE[0]
+        )
+    if reference is not None:
+        ax.axvline(reference, color=INK, lw=0.8, zorder=1)
+    ax.set_yticks(range(len(estimates)), [plain(name) for name in estimates])
+    ax.set_ylim(len(estimates) - 0.4, -0.6)
+    ax.tick_params(axis="y", length=0)
+    ax.locator_params(axis="x", nbins=6)
+    ax.spines["left"].set_visible(False)
+    ax.grid(axis="x")
+    return ax
+
+
+def plot_comparison(
+    comparison: Comparison,
+    *,
+    metric: str | None = None,
+    paired: bool = True,
+    ax: Axes | None = None,
+) -> Axes:
+    """Draw each model's paired difference from the baseline or, unpaired, its own score."""
+    metric = metric or comparison.metrics[0]
+    label, interval = METRIC_NAMES[metric], f"{comparison.level:.0%} interval"
+    if not paired:
+        scores = {name: comparison.estimate(name, metric=metric) for name in comparison.models}
+        ax = plot_estimates(scores, ax=ax)
+        ax.set_xlabel(f"{label[0].upper()}{label[1:]} ({interval})")
+        return ax
+    others = [name for name in comparison.models if name != comparison.baseline]
+    gains = {name: comparison.difference(name, metric=metric) for name in others}
+    ax = plot_estimates(gains, reference=0, ax=ax)
+    ax.set_xlabel(f"Gain in {label} over {plain(comparison.baseline)}\n(paired {interval})")
+    return ax

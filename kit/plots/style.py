@@ -1,0 +1,48 @@
+"""One look for every figure."""
+
+import seaborn as sns
+
+# Okabe and Ito's colours, which stay apart under colour blindness.
+PALETTE = ["#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#333333"]
+MALIGNANT, BENIGN = PALETTE[1], "#A6A6A6"
+INK = "#333333"
+DASHES = ["-", "--", "-.", ":"]  # for print, where colour is lost
+
+
+def use_style() -> None:
+    """Give the figures that follow the kit's look."""
+    sns.set_theme(
+        style="ticks",
+        palette=PALETTE,
+        rc={
+            "figure.figsize": (6.8, 3.8),
+            "figure.constrained_layout.use": True,
+            "font.sans-serif": ["DejaVu Sans"],  # ships with matplotlib, so it is the same anywhere
+            "font.size": 10,
+            "axes.labelsize": 10,
+            "axes.titlesize": 11,
+            "axes.titleweight": "bold",
+            "axes.titlelocation": "left",
+            "axes.titlepad": 9,
+            "axes.linewidth": 0.8,
+            "axes.spines.top": False,
+            "axes.spines.right": False,
+            "figure.titlesize": 11,
+            "figure.titleweight": "bold",
+            "grid.color": "#E6E6E6",
+            "legend.fontsize": 9,
+            "legend.title_fontsize": 9,
+            "legend.frameon": False,
+            "xtick.labelsize": 9,
+            "ytick.labelsize": 9,
+            "xtick.major.size": 3.5,
+            "ytick.major.size": 3.5,
+            "xtick.major.width": 0.8,
+            "ytick.major.width": 0.8,
+        },
+    )
+
+
+def plain(text: object) -> str:
+    """Anyone's text as a label: matplotlib would read `$...$` as a formula."""
+    return str(text).replace("$", r"\$")

@@ -1,0 +1,109 @@
+from functools import partial
+
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.feature_selection import SelectKBest
+from sklearn.linear_model import LogisticRegression
+from sklearn.metrics import average_precision_score, roc_auc_score
+from sklearn.model_selection import KFold, ShuffleSplit, cross_val_score
+from sklearn.neighbors import KNeighborsClassifier
+from sklearn.pipeline import make_pipeline
+
+from kit.errors import InputError
+from kit.metrics import froc_score
+from kit.models import Variant, compare_models, compare_scores, default_pipeline
+from kit.postprocess import pool_rerank
+from kit.splits import PatientKFold, patient_split
+
+rng = np.random.default_rng(0)
+PATIENTS = np.repeat(np.arange(80), 5)
+Y = ((PATIENTS < 30) & (rng.random(400) < 0.5)).astype(int)
+X = rng.normal(size=(400, 6)) + Y[:, None] * [1, 0.5, 0, 0, 0, 0]
+compare = partial(compare_models, X=X, y=Y, patients=PATIENTS, n_jobs=1, n_draws=50)
+
+
+def test_scores_are_scikit_learns_fold_by_fold():
+    models = {
+        "selected": make_pipeline(SelectKBest(k=2), LogisticRegression()),
+        "tied": KNeighborsClassifier(),
+    }
+    result = compare(models, cv=4, metrics=["auc", "average_precision"])
+    cv = PatientKFold(4, random_state=0)
+    for name, model in models.items():
+        for metric, scoring in (("auc", "roc_auc"), ("average_precision", "average_precision")):
+            expected = cross_val_score(model, X, Y, groups=PATIENTS, cv=cv, scoring=scoring)
+            assert result.estimate(name, metric=metric).value == pytest.approx(expected.mean())
+    frame = result.to_frame().set_index(["model", "metric"])
+    gain = frame["value"]["tied"] - frame["value"]["selected"]
+    assert frame["gain"]["tied"].tolist() == pytest.approx(gain.tolist())
+
+
+def test_a_variant_gets_its_columns_rows_and_reranker():
+    weights, rerank = np.arange(400) % 7, partial(pool_rerank, pool_size=60)
+    variant = Variant(LogisticRegression(), X[:, :2], {"sample_weight": weights}, rerank)
+    result = compare({"v": variant}, cv="half", metrics=["froc"], images_per_patient=2)
+    train, test = patient_split(Y, PATIENTS, random_state=0)
+    model = LogisticRegression().fit(X[train, :2], Y[train], sample_weight=weights[train])
+    scores = rerank(model.decision_function(X[test, :2]), PATIENTS[test])
+    expected = froc_score(Y[test], scores, PATIENTS[test], images_per_patient=2)
+    assert result.estimate("v").value == pytest.approx(expected)
+    assert result.predictions["v"].isna().to_numpy().nonzero()[0].tolist() == train.tolist()
+
+
+@pytest.mark.parametrize("metric", ["auc", "average_precision"])
+def test_paired_intervals_agree_with_weighting_patients_by_hand(metric):
+    measure = {"auc": roc_auc_score, "average_precision": average_precision_score}[metric]
+    a, b, draws = X[:, 0].round(1), X[:, 1], np.random.default_rng(5)
+    gains = []
+    for _ in range(40):
+        weight = np.bincount(draws.integers(80, size=80), minlength=80)[PATIENTS]
+        gains.append(measure(Y, a, sample_weight=weight) - measure(Y, b, sample_weight=weight))
+    options = {"patients": PATIENTS, "metrics": [metric], "n_draws": 40, "random_state": 5}
+    result = compare_scores({"b": b, "a": a}, Y, **options)
+    assert result.difference("a").interval == pytest.approx(np.quantile(gains, [0.025, 0.975]))
+
+
+def test_parts_are_scored_apart_and_one_class_parts_left_out():
+    result = compare_scores({"m": [1, 2, 11, 12, 5]}, [0, 1, 0, 1, 0], folds=list("aabbc"))
+    assert result.fold_scores["value"].tolist() == [1, 1]
+
+
+def test_workers_change_nothing_and_pass_their_warnings_on():
+    models = {"hasty": LogisticRegression(max_iter=1), "plain": LogisticRegression()}
+    frames = []
+    for n_jobs in (1, 2):
+        with pytest.warns(ConvergenceWarning, match="hasty"):
+            frames.append(compare(models, cv=KFold(2, shuffle=True, random_state=0), n_jobs=n_jobs))
+    pd.testing.assert_frame_equal(frames[0].predictions, frames[1].predictions)
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"metrics": ["froc"]}, "images_per_patient"),
+        ({"metrics": "auc"}, "a list out of"),
+        ({"baseline": "plian"}, "Did you mean 'plain'"),
+        ({"cv": ShuffleSplit(random_state=0)}, "twice"),
+    ],
+)
+def test_bad_options_are_refused_before_fitting(options, message):
+    with pytest.raises(InputError, match=message):
+        compare({"plain": None}, **options)
+
+
+@pytest.mark.parametrize("model", ["linear", "boosting"])
+@pytest.mark.parametrize("column", ["number", "blank", "category", "date", "flag"])
+def test_the_default_pipeline_learns_from_every_kind_of_column(model, column):
+    telling = {
+        "number": np.where(Y, 1.0, -1),
+        "blank": np.where(Y, np.inf, X[:, 2]),
+        "category": pd.Categorical(np.where(Y, "a", None)),
+        "date": pd.to_datetime(Y * 86_400 * 300, unit="s", utc=True),
+        "flag": pd.array(Y == 1, dtype="boolean"),
+    }
+    table = pd.DataFrame(
+        {"x": telling[column], "empty": np.nan, "id": [f"id{i}" for i in range(400)]}
+    )
+    assert compare({"m": default_pipeline(model)}, X=table, cv=2).estimate("m").value > 0.99
