@@ -33,7 +33,7 @@ def default_pipeline(
     array([0, 0, 1, 1])
     """
     if model == "linear":
-        fill = SimpleImputer(strategy="median", add_indicator=True, keep_empty_features=True)
+        fill = SimpleImputer(strategy="median", add_indicator=True)
         numbers, classifier = (
             make_pipeline(fill, StandardScaler()),
             LogisticRegression(max_iter=2000),
@@ -58,7 +58,7 @@ def default_pipeline(
     )
     columns = ColumnTransformer(
         [
-            ("numbers", numbers, make_column_selector(dtype_include="number")),
+            ("numbers", numbers, _filled_numbers),
             ("categories", levels, make_column_selector(dtype_exclude="number")),
         ]
     )
@@ -81,3 +81,8 @@ def numbers_and_text(table: pd.DataFrame | np.ndarray) -> pd.DataFrame:
         else:
             columns[str(name)] = column.astype("str").fillna("").to_numpy(dtype=object)
     return pd.DataFrame(columns, index=frame.index)
+
+
+def _filled_numbers(table: pd.DataFrame) -> list[str]:
+    """The numeric columns that hold anything: neither model can take an empty one."""
+    return list(table.select_dtypes("number").dropna(axis=1, how="all").columns)
