@@ -22,6 +22,7 @@ _HEADINGS = {
     "right": ("✓ Right.", GOOD),
     "wrong": ("✗ Not yet.", BAD),
     "blank": ("Not answered yet.", OPEN),
+    "unchecked": ("Could not check.", OPEN),
     "received": ("Answer received.", OPEN),
 }
 # While a solution runs for reference, `check` puts its answer here instead of judging it.
@@ -68,7 +69,7 @@ def check(
         {"text/html": box(f"<b>{heading}</b> {escape(note)}", colour), "text/plain": message},
     )
     # nbgrader gives the points to any cell that doesn't raise.
-    if status != "right" and os.environ.get("NBGRADER_EXECUTION"):
+    if status not in ("right", "received") and os.environ.get("NBGRADER_EXECUTION"):
         raise AssertionError(f"{id}: {message}")
 
 
@@ -137,7 +138,7 @@ def _judge(
         expected = _run_solution(sources, namespace)[id]
     except Exception as error:
         cause = f"{type(error).__name__}: {error}"
-        return "received", f"It could not be checked ({cause}). Run the cells above again."
+        return "unchecked", f"Run the cells above again: the solution met {cause}."
     return ("right", "") if same_answer(given, expected, tolerance) else ("wrong", hint)
 
 

@@ -33,7 +33,7 @@ def slug(text: str) -> str:
     return re.sub(r"[\W_]+", "-", text.casefold()).strip("-") or "section"
 
 
-def _math(markdown: mistune.Markdown) -> None:
+def _math(md: mistune.Markdown) -> None:
     def inline(parser: Any, found: re.Match[str], state: Any) -> int:
         kind = "block_math" if found["display"] else "inline_math"
         state.append_token({"type": kind, "raw": found["display"] or found["tex"]})
@@ -43,8 +43,8 @@ def _math(markdown: mistune.Markdown) -> None:
         state.append_token({"type": "block_math", "raw": found["lines"] or found["environment"]})
         return found.end() + 1
 
-    markdown.inline.register("math", _INLINE_MATH, inline, before="link")
-    markdown.block.register("block_math", _BLOCK_MATH, block, before="list")
+    md.inline.register("math", _INLINE_MATH, inline, before="link")
+    md.block.register("block_math", _BLOCK_MATH, block, before="list")
 
 
 class _Renderer(IPythonRenderer):
@@ -53,6 +53,11 @@ class _Renderer(IPythonRenderer):
 
     def block_math(self, body: str) -> str:
         return f'<span class="tex-block">{escape(body)}</span>'
+
+    def _html_embed_images(self, html: str) -> str:
+        # nbconvert's version closes each piece of HTML by itself, which empties <b> and <details>.
+        embed = super()._html_embed_images
+        return re.sub(r"<img\b[^>]*>", lambda image: embed(image[0]), html)
 
     def image(self, text: str, url: str, title: str | None = None) -> str:
         try:

@@ -171,6 +171,5 @@ def _parameter_rows(numbered: Sequence[tuple[int, Chapter]]) -> list[dict[str, A
         for name, value in chapter.values.items():
             text = json.dumps(value, ensure_ascii=False, default=repr)
             row = {"name": name, "value": text, "meaning": chapter.parameters[name].meaning}
-            row = rows.setdefault((name, text), {**row, "chapters": []})
-            row["chapters"].append(number)
+            rows.setdefault((name, text), {**row, "chapters": []})["chapters"].append(number)
     return list(rows.values())

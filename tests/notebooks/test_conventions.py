@@ -1,0 +1,78 @@
+"""What every packaged notebook must look like, without running it."""
+
+import ast
+import json
+import re
+from collections import defaultdict
+
+import nbformat
+import pytest
+
+from kit.lesson.library import lessons, notebooks_folder, role, without_solution
+from kit.report.chapters import choose
+
+NOTEBOOKS = lessons() + sorted(notebooks_folder().glob("own_data/*.ipynb"))
+each_notebook = pytest.mark.parametrize("path", NOTEBOOKS, ids=lambda path: path.stem)
+
+
+def cells(path):
+    return nbformat.read(path, 4).cells
+
+
+def test_there_are_lessons_each_with_its_own_number():
+    numbers = [path.name[:2] for path in lessons()]
+    assert numbers
+    assert len(numbers) == len(set(numbers))
+
+
+@each_notebook
+def test_source_is_valid_and_has_no_outputs(path):
+    saved = json.loads(path.read_text(encoding="utf-8"))
+    ids = [cell["id"] for cell in saved["cells"]]
+    assert len(ids) == len(set(ids))
+    nbformat.validate(nbformat.read(path, 4))
+    assert not any(cell.get("outputs") or cell.get("execution_count") for cell in saved["cells"])
+    assert cells(path)[0].source.startswith("# ")
+
+
+@each_notebook
+def test_one_cell_of_typed_and_explained_parameters(path):
+    (cell,) = [cell for cell in cells(path) if "parameters" in cell.metadata.get("tags", [])]
+    for statement in ast.parse(cell.source).body:
+        assert isinstance(statement, ast.AnnAssign), ast.unparse(statement)
+        ast.literal_eval(statement.value)
+    parameters = choose([path])[0].parameters
+    assert {"seed", "quick"} <= set(parameters) or path not in lessons()
+    for parameter in parameters.values():
+        assert parameter.meaning, parameter.name
+        parameter.convert(parameter.default)
+
+
+def test_one_name_means_one_thing():
+    kinds = defaultdict(dict)
+    for chapter in choose([]):
+        for parameter in chapter.parameters.values():
+            kinds[parameter.name][parameter.type, repr(parameter.default)] = chapter.name
+    assert {name: uses for name, uses in kinds.items() if len(uses) > 1} == {}
+
+
+@each_notebook
+def test_exercises_have_a_solution_and_a_check(path):
+    graded = [cell for cell in cells(path) if role(cell)]
+    by_id = {cell.metadata.nbgrader.grade_id: cell for cell in graded}
+    assert len(by_id) == len(graded)
+    for id, cell in by_id.items():
+        assert id.startswith(path.name[:2] + "-")
+        if role(cell) == "check":
+            assert id.removesuffix("-check") in by_id
+            continue
+        assert without_solution(cell.source) != cell.source, f"{id} has no solution markers"
+        if cell.cell_type == "code":
+            assert f'"{id}"' in by_id[f"{id}-check"].source
+
+
+@each_notebook
+def test_links_lead_to_notebooks_that_exist(path):
+    text = "\n".join(cell.source for cell in cells(path) if cell.cell_type == "markdown")
+    targets = re.findall(r"\]\(([^):#]+\.ipynb)", text)
+    assert [target for target in targets if not (path.parent / target).exists()] == []

@@ -1,0 +1,161 @@
+"""Every lesson through papermill, once, and the report that they make in a browser."""
+
+import ast
+import json
+import os
+import re
+import tomllib
+from dataclasses import replace
+from pathlib import Path
+
+import pytest
+from nbformat import v4
+
+from kit.lesson.library import lessons, role, without_solution
+from kit.lesson.outputs import MIME, payloads
+from kit.report.build import build_report
+from kit.report.chapters import choose, with_values
+from kit.report.page import Layout
+
+HERE = Path(__file__).parent
+# KIT_TEST_LESSONS="01 07" runs only those.
+CHOSEN = [p for p in lessons() if p.name[:2] in (os.environ.get("KIT_TEST_LESSONS") or p.name[:2])]
+each_lesson = pytest.mark.parametrize("name", [path.stem for path in CHOSEN])
+pytestmark = pytest.mark.xdist_group("lessons")
+
+
+def wrong_answers(name):
+    path = HERE / "wrong_answers" / f"{name[:2]}.toml"
+    return tomllib.loads(path.read_text(encoding="utf-8")) if path.exists() else {}
+
+
+def grade_id(cell):
+    return cell.metadata.nbgrader.grade_id
+
+
+def exercises(cells):
+    return [grade_id(c) for c in cells if role(c) == "solution" and c.cell_type == "code"]
+
+
+def probe(function, *arguments):
+    source = f"__import__('probes').{function}(globals(), *{arguments!r})"
+    return v4.new_code_cell(source, metadata={"tags": ["remove-cell"]})
+
+
+def with_probes(chapter):
+    """Try a blank and a wrong answer before each solution, and forget the solution after it."""
+    sources = {grade_id(cell): cell.source for cell in chapter.notebook.cells if role(cell)}
+    cells = []
+    for cell in chapter.notebook.cells:
+        if exercises([cell]):
+            id, start = grade_id(cell), without_solution(cell.source)
+            wrong, check = wrong_answers(chapter.name).get(id, ""), sources[f"{id}-check"]
+            # The wrong answer stands in for the solution, or redefines a function around it.
+            above, *below = re.split(r"(?ms)^### BEGIN SOLUTION.*^### END SOLUTION", cell.source)
+            tried = [above, wrong, *below] if below else [start, wrong]
+            cells.append(probe("attempt", id, "blank", f"{start}\n{check}"))
+            cells.append(probe("attempt", id, "wrong", "\n".join([*tried, check])))
+            cells.append(probe("remember"))
+        cells.append(cell)
+        if role(cell) == "check":
+            cells.append(probe("forget", grade_id(cell).removesuffix("-check")))
+    return replace(
+        chapter, notebook=v4.new_notebook(cells=cells, metadata=chapter.notebook.metadata)
+    )
+
+
+@pytest.fixture(scope="module")
+def outcome(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("lessons")
+    with pytest.MonkeyPatch.context() as patch:
+        patch.chdir(folder)
+        patch.setenv("PYTHONPATH", str(HERE), prepend=os.pathsep)
+        chapters = [with_probes(c) for c in with_values(choose(CHOSEN), {"quick": True})]
+        return build_report(chapters, folder / "build", layout=Layout(), timeout=900)
+
+
+@pytest.fixture
+def cells(outcome, name):
+    run = outcome.runs[name]
+    assert not run.failure, f"{run.failure}\n(An exercise's variables are gone after its check.)"
+    return run.notebook.cells
+
+
+@each_lesson
+def test_outputs_are_clean(cells):
+    for cell in cells:
+        for output in cell.get("outputs", []):
+            assert output.get("name") != "stderr", output.text
+            data = output.get("data", {})
+            if MIME not in data:
+                assert "image/png" not in data, f"a figure without show():\n{cell.source}"
+                assert not re.search(r" at 0x|<Axes|^Text\(", data.get("text/plain", "")), (
+                    cell.source
+                )
+
+
+@each_lesson
+def test_solutions_are_right(cells):
+    statuses = {answer["id"]: answer["status"] for answer in payloads(cells, "answer")}
+    assert statuses == dict.fromkeys(exercises(cells), "right")
+
+
+@each_lesson
+def test_blank_and_wrong_answers_fail(cells, name):
+    assert set(wrong_answers(name)) == set(exercises(cells))
+    attempts = payloads(cells, "attempt")
+    assert len(attempts) == 2 * len(exercises(cells))
+    assert [attempt for attempt in attempts if attempt["status"] != attempt["name"]] == []
+
+
+@each_lesson
+def test_exercises_overwrite_nothing_that_the_lesson_needs(cells):
+    overwritten = set()
+    for cell in cells:
+        overwritten.update(*(p["names"] for p in payloads([cell], "overwritten")))
+        if cell.cell_type == "code" and not role(cell):
+            nodes = list(ast.walk(ast.parse(cell.source)))
+            names = [node for node in nodes if isinstance(node, ast.Name)]
+            overwritten -= {name.id for name in names if isinstance(name.ctx, ast.Store)}
+            own = {node.arg for node in nodes if isinstance(node, ast.arg)}
+            assert not overwritten & {name.id for name in names} - own, cell.source
+
+
+def test_results_hold_every_lesson_and_claims_are_unique(outcome):
+    results = json.loads(outcome.page.with_name("results.json").read_text(encoding="utf-8"))
+    assert list(results["notebooks"]) == [path.stem for path in CHOSEN]
+    for notebook in results["notebooks"].values():
+        ids = [claim["id"] for claim in notebook["claims"]]
+        assert len(ids) == len(set(ids))
+
+
+def test_lessons_leave_no_files_behind(outcome):
+    assert [path.name for path in outcome.page.parents[1].iterdir()] == ["build"]
+
+
+@pytest.mark.parametrize("width", [360, 1280])
+def test_report_in_a_browser(outcome, browser, width):
+    page = browser.new_page(viewport={"width": width, "height": 800}, offline=True)
+    requests, errors = [], []
+    page.on("request", lambda request: requests.append(request.url))
+    page.on("console", lambda message: errors.append(message.text))
+    page.goto(outcome.page.as_uri())
+
+    def each(selector, expression):
+        return page.eval_on_selector_all(selector, f"all => all.map(e => {expression})")
+
+    assert page.locator(".chapter").count() == len(CHOSEN) + 1
+    assert page.locator(".exercise details:not(.code)[open]").count() == 0
+    assert all(each(".exercise details", "e.children.length > 1")), "a hint fell out of its fold"
+    each("details", "e.open = true")
+    assert page.evaluate("document.documentElement.scrollWidth") <= width
+    assert all(each("img", "e.naturalWidth > 0 && e.alt && !e.alt.includes('without a descr')"))
+    assert each(".bad-formula", "e.textContent") == []
+    assert "BEGIN SOLUTION" not in page.content()
+    ids = each("[id]", "e.id")
+    assert len(ids) == len(set(ids))
+    assert set(each("a[href^='#']", "e.getAttribute('href').slice(1)")) <= set(ids)
+    assert page.locator("#scorecard a.verdict").count() == page.locator(".claim").count()
+    assert [url for url in requests if not url.startswith("data:")] == [outcome.page.as_uri()]
+    assert errors == []
+    page.close()

@@ -1,0 +1,126 @@
+import random
+from pathlib import Path
+
+import pytest
+from bs4 import BeautifulSoup
+from nbformat import v4
+
+from kit.lesson import literal
+from kit.lesson.outputs import MIME
+from kit.report.chapters import choose
+from kit.report.formulas import Formulas
+from kit.report.markup import ChapterMarkup
+from kit.report.page import Layout, render_page
+from kit.report.results import collect
+from kit.report.running import Run
+
+markdown = v4.new_markdown_cell
+
+
+def rendered(text, **options):
+    markup = ChapterMarkup("chapter-1", Path(), {"07_b.ipynb": "chapter-7"}, Formulas())
+    return BeautifulSoup(markup.markdown(text, **options), "html.parser")
+
+
+def test_literal_text_stays_text():
+    pieces = [*"\\`*_{}[]()<>#+-.!|~&$=: a1", "<script>", "&amp;", "$x$", "1. ", "http://a", "---"]
+    rng = random.Random(0)
+    for _ in range(500):
+        text = " ".join("".join(rng.choices(pieces, k=rng.randint(1, 8))).split())
+        soup = rendered(literal(text), computed=True)
+        assert soup.text.strip() == text
+        assert {tag.name for tag in soup.find_all(True)} <= {"p"}, text
+
+
+def test_html_is_escaped_only_in_computed_markdown():
+    assert rendered("a <b>c</b>", computed=True).text.strip() == "a <b>c</b>"
+    assert rendered("a <b>c</b>").b.text == "c"
+
+
+@pytest.mark.parametrize(
+    ("text", "formulas"),
+    [
+        ("$5 and $10", []),
+        ("`$x$` and \\$y\\$", []),
+        ("$a_i * b_i * c < 1$", ["a_i * b_i * c < 1"]),
+        ("So\n$$\na\n- b\n$$\nholds", ["a\n- b"]),
+        ("| a |\n|---|\n| $x$ |", ["x"]),
+    ],
+)
+def test_formulas(text, formulas):
+    assert [svg["aria-label"] for svg in rendered(text).find_all("svg")] == formulas
+
+
+def test_bad_tex_shows_its_source():
+    assert rendered(r"$\left( x^$").select_one(".bad-formula").text == r"\left( x^"
+
+
+def test_links_stay_in_the_page():
+    soup = rendered("[a](07_b.ipynb) [b](07_b.ipynb#The-pool) [c](#Top) [d](02_absent.ipynb)")
+    links = [link["href"] for link in soup.find_all("a")]
+    assert links == ["#chapter-7", "#chapter-7--the-pool", "#chapter-1--top"]
+
+
+def showing(source, data, **metadata):
+    return v4.new_code_cell(
+        source, outputs=[v4.new_output("display_data", data)], metadata=metadata
+    )
+
+
+@pytest.fixture
+def page(write_notebook):
+    def render(*cells, **layout):
+        chapters = choose([write_notebook("n", *cells)])
+        runs = {"n": Run(chapters[0].notebook, 1)}
+        html = render_page(chapters, runs, collect(chapters, runs, {"n": {}}), Layout(**layout))
+        return BeautifulSoup(html, "html.parser")
+
+    return render
+
+
+def test_nothing_active_or_remote_survives(page):
+    html = '<script>1</script><img src="http://127.0.0.1:9/a.png" alt="Logo"><div onclick="1">open'
+    soup = page(showing("x", {"text/html": html}), markdown("![Map](absent.png)\n\n## Next"))
+    assert not soup.select("script, img, [onclick]")
+    assert "[Not included: Logo]" in soup.text
+    assert soup.select_one(".chapter > h3").text == "Next"
+
+
+def test_exercises_and_code(page):
+    solution = "### BEGIN SOLUTION\n{}\n### END SOLUTION"
+    answer = {"kind": "answer", "id": "a", "answer": 0.25}
+    cells = [
+        markdown(
+            "# Title\nBefore.\n### Exercise: a\nDo.\n"
+            "<details><summary>Hint</summary>\n\nSo.\n</details>"
+        ),
+        v4.new_code_cell(
+            "rate = ...\n" + solution.format("rate = 1 / 4"),
+            metadata={"nbgrader": {"solution": True, "grade_id": "a"}},
+        ),
+        showing("check('a', rate)", {MIME: answer}, nbgrader={"grade": True}),
+        showing("say('After.')", {"text/markdown": "After."}),
+        "x = 1",
+        markdown("### Exercise: b"),
+        markdown(solution.format("Because."), metadata={"nbgrader": {"solution": True}}),
+    ]
+    soup = page(*cells)
+    coded, written = soup.select(".exercise")
+    hint, folded = coded.select("details:not([open])")
+    assert "So." in hint.text
+    assert "rate = 1 / 4" in folded.text
+    assert "0.25" in folded.text
+    assert "Because." in written.details.text
+    assert [p.text for p in soup.select("#chapter-1 > p:not(.kicker)")] == ["Before.", "After."]
+    assert [code.text for code in soup.select("details.code[open] pre")] == ["x = 1"]
+    assert "SOLUTION" not in soup.text
+
+    plain = page(*cells, code=False)
+    assert not plain.select("pre")
+    assert len(plain.select(".exercise")) == 1
+
+
+def test_a_summary_opens_the_page(page):
+    soup = page(markdown("Body."), showing("f()", {"text/markdown": "Trust it."}, tags=["summary"]))
+    assert soup.select_one("#summary").text.strip() == "Trust it."
+    assert "Trust it." not in soup.select_one("#chapter-1").text

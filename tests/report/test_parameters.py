@@ -1,0 +1,102 @@
+import pytest
+
+from kit.errors import InputError
+from kit.report.chapters import choose, with_values
+from kit.report.parameters import Parameter, parse_assignments, read_parameters, read_values
+
+
+def test_types_defaults_and_meanings():
+    found = read_parameters(
+        '# Two lines\n# of meaning.\nseed: int = 0  # And more.\nname = "a=b # c"  # A name.\n'
+        "rates = [1, 0.5]\n%matplotlib inline\nwhere = Path('x')"
+    )
+    assert list(found.values()) == [
+        Parameter("seed", "int", 0, "Two lines of meaning. And more."),
+        Parameter("name", "str", "a=b # c", "A name."),
+        Parameter("rates", "list[float]", [1, 0.5], ""),
+        Parameter("where", "Any", "Path('x')", ""),
+    ]
+
+
+@pytest.mark.parametrize(
+    ("kind", "text", "value"),
+    [
+        ("str", "007", "007"),
+        ("str", "none", "none"),
+        ("bool", "False", False),
+        ("int", "010", 10),
+        ("int", str(2**128 - 1), 2**128 - 1),
+        ("float", "1e-3", 0.001),
+        ("float", "2", 2.0),
+        ("int | None", "none", None),
+        ("Optional[int]", "3", 3),
+        ("str | None", "007", "007"),
+        ("list[float]", "[0.2, 0.3]", [0.2, 0.3]),
+        ("list[str]", 'age, "a, b",007', ["age", "a, b", "007"]),
+        ("list[str]", "", []),
+        ("tuple[int, str]", "1,2", [1, "2"]),
+        ("Literal['pool', 'odds']", "odds", "odds"),
+        ("dict[str, int]", '{"a": 1}', {"a": 1}),
+        ("Any", "007", "007"),
+        ("Any", "7", 7),
+    ],
+)
+def test_conversion(kind, text, value):
+    assert repr(Parameter("p", kind, None, "").convert(text)) == repr(value)
+
+
+@pytest.mark.parametrize(
+    ("kind", "text", "wanted"),
+    [
+        ("int", "1.5", "a whole number"),
+        ("bool", "maybe", "true or false"),
+        ("float", "nan", "a number"),
+        ("int | None", "x", "a whole number or none"),
+        ("list[int]", "1,x", "each a whole number"),
+        ("tuple[float, float]", "1", "2 values"),
+        ("Literal['a', 'b']", "c", "one of a, b"),
+    ],
+)
+def test_refusals(kind, text, wanted):
+    with pytest.raises(InputError, match=f"Parameter p takes .*{wanted}"):
+        Parameter("p", kind, None, "").convert(text)
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "encoding"),
+    [
+        ("p.yaml", "seed: 010\r\nname: NO\r\ndrop: [a, 007]", "utf-16"),
+        ("p.json", '{"seed": 10, "name": "NO", "drop": ["a", "007"]}', "utf-8-sig"),
+        ("p.toml", 'seed = 10\nname = "NO"\ndrop = ["a", "007"]', "utf-8"),
+    ],
+)
+def test_files_of_parameters(tmp_path, write_notebook, name, text, encoding):
+    (tmp_path / name).write_bytes(text.encode(encoding))
+    path = write_notebook("n", parameters="seed = 0\nname = ''\ndrop: list[str] = []")
+    (chapter,) = with_values(choose([path]), read_values(tmp_path / name))
+    assert chapter.given == {"seed": 10, "name": "NO", "drop": ["a", "007"]}
+
+
+def test_each_notebook_gets_only_its_own(write_notebook):
+    paths = [write_notebook("a/n", parameters="seed = 0"), write_notebook("n", parameters="k = 1")]
+    chapters = with_values(choose(paths), parse_assignments(["seed=5", "k=2"]))
+    assert [(c.name, c.given) for c in chapters] == [("n", {"seed": 5}), ("n-2", {"k": 2})]
+    with pytest.raises(InputError, match="Did you mean 'seed'"):
+        with_values(chapters, {"sede": "5"})
+
+
+def test_a_path_is_typed_from_the_current_folder(write_notebook, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "rows.csv").touch()
+    chapters = choose([write_notebook("sub/n", parameters="table = ''\nname = ''")])
+    (chapter,) = with_values(chapters, {"table": "rows.csv", "name": "sub"})
+    assert chapter.given == {"table": str(tmp_path / "rows.csv"), "name": "sub"}
+
+
+@pytest.mark.parametrize(
+    "content", [b"", b"[1]", b"{}", b'{"nbformat": 4, "cells": 3}', b"\xff\x00"]
+)
+def test_what_is_no_notebook(tmp_path, content):
+    (tmp_path / "n.ipynb").write_bytes(content)
+    with pytest.raises(InputError, match="not a Jupyter notebook"):
+        choose([tmp_path / "n.ipynb"])

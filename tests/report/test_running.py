@@ -1,0 +1,230 @@
+import json
+import signal
+import subprocess
+import sys
+import time
+
+import psutil
+import pytest
+
+from kit.errors import InputError
+from kit.lesson import library
+from kit.report import build, chapters, provenance
+from kit.report.build import build_report
+from kit.report.chapters import choose, with_values
+from kit.report.folder import OutputFolder
+from kit.report.page import Layout
+from kit.report.running import Failure, Run, run_notebook
+
+# Two children: one in the kernel's process group, one that has left it.
+START_CHILDREN = """
+import os, pathlib, subprocess, sys, time
+nap = [sys.executable, "-c", "import time; time.sleep(300)"]
+pids = [subprocess.Popen(nap, start_new_session=alone).pid for alone in (False, True)]
+pathlib.Path("pids.tmp").write_text(" ".join(map(str, [os.getpid(), *pids])))
+os.rename("pids.tmp", "pids")
+"""
+
+
+def survivors(folder):
+    def alive(pid):
+        try:
+            return psutil.Process(int(pid)).status() != psutil.STATUS_ZOMBIE
+        except psutil.NoSuchProcess:
+            return False
+
+    pids, deadline = (folder / "pids").read_text().split(), time.monotonic() + 5
+    while any(map(alive, pids)) and time.monotonic() < deadline:
+        time.sleep(0.05)
+    return list(filter(alive, pids))
+
+
+def contents(folder):
+    return {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}
+
+
+@pytest.mark.parametrize(
+    ("source", "cause"),
+    [
+        ("1 / 0", "ZeroDivisionError: division by zero"),
+        ("sys.exit(0)", "sys.exit(0)"),
+        ("os._exit(1)", "the kernel died"),
+        ("time.sleep(300)", "still running after 60 seconds"),
+    ],
+)
+def test_failures_are_named_and_leave_no_process(
+    write_notebook, tmp_path, monkeypatch, source, cause
+):
+    (chapter,) = choose([write_notebook("n", START_CHILDREN, source, "1", parameters="seed = 0")])
+
+    class Clock:
+        """Jumps past the limit once the hanging cell runs, however slow the machine."""
+
+        ahead = 0
+
+        def monotonic(self):
+            return time.monotonic() + self.ahead
+
+        def on_progress(self, share):
+            self.ahead = 60 if share >= 3 / 5 and "sleep" in source else 0
+
+    clock = Clock()
+    monkeypatch.setattr("kit.report.running.time", clock)
+    run = run_notebook(
+        chapter.notebook, {"seed": 1}, folder=tmp_path, timeout=60, on_progress=clock.on_progress
+    )
+    assert cause in run.failure.cause
+    assert (run.failure.cell, run.failure.source) == (3, source)
+    assert survivors(tmp_path) == []
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="Windows has no SIGTERM")
+def test_terminating_the_command_ends_its_kernels(write_notebook, tmp_path):
+    path = write_notebook("n", START_CHILDREN + "time.sleep(300)")
+    with subprocess.Popen([sys.executable, "-m", "kit", "report", path], cwd=tmp_path) as command:
+        while not (tmp_path / "pids").exists() and command.poll() is None:
+            time.sleep(0.1)
+        command.send_signal(signal.SIGTERM)
+        assert command.wait(60) == 130
+    assert survivors(tmp_path) == []
+
+
+def test_the_command_from_end_to_end(write_notebook, run_kit, tmp_path, monkeypatch):
+    startup = tmp_path / "ipython" / "profile_default" / "startup"
+    startup.mkdir(parents=True)
+    (startup / "mine.py").write_text("intruder = 1")
+    monkeypatch.setenv("IPYTHONDIR", str(tmp_path / "ipython"))
+    source = """
+import os, random, sys
+from kit.lesson import record
+assert "intruder" not in globals() and seed != 13
+record(name=name, quick=quick, seed=seed, draw=random.Random(seed).random(),
+       order=list(set("abcdef")), python=sys.executable,
+       threads=os.environ["OMP_NUM_THREADS"])
+"""
+    parameters = "seed = 0\nname = ''\nquick = True"
+    paths = [write_notebook(name, source, parameters=parameters) for name in ("{a} é", "b")]
+    out = tmp_path / "{out}"
+    options = ["-p", "name=007", "-p", "quick=false", "-p", f"seed={2**127 + 1}", "-o", out]
+
+    def results(jobs):
+        done = run_kit("report", *paths, *options, "--jobs", jobs, "--title", "<Mine>")
+        assert (done.returncode, done.stdout.strip()) == (0, str(out / "report.html")), done.stderr
+        assert "b: done" in done.stderr  # other people's notebooks always run
+        found = json.loads((out / "results.json").read_text(encoding="utf-8"))
+        for notebook in found["notebooks"].values():
+            del notebook["seconds"]
+        return found
+
+    first = results(1)
+    assert first == results(2)
+    expected = {"name": "007", "quick": False, "seed": 2**127 + 1, "python": sys.executable}
+    assert first["notebooks"]["{a} é"]["records"].items() >= {**expected, "threads": "1"}.items()
+    assert "<h1>&lt;Mine&gt;</h1>" in (out / "report.html").read_text(encoding="utf-8")
+
+    before = {path: data for path, data in contents(out).items() if path.name != "written.json"}
+    failed = run_kit("report", paths[1], "-p", "seed=13", "-o", out)
+    assert failed.returncode == 1
+    assert "b, cell 2: AssertionError" in failed.stderr
+    assert contents(out).items() >= before.items()
+    assert (out / "failed" / "b.ipynb").exists()
+
+
+def test_bad_input_inside_a_notebook_is_one_message(write_notebook, run_kit, tmp_path):
+    path = write_notebook("n", "from kit.errors import *\nraise InputError('No column x.')")
+    done = run_kit("report", path, cwd=tmp_path)
+    assert (done.returncode, done.stderr.splitlines()[-1]) == (2, "kit: n: No column x.")
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        (["-p", "sede=5"], "Did you mean 'seed'?"),
+        (["-p", "seed"], "NAME=VALUE"),
+        (["--params", "absent.yaml"], "Cannot read absent.yaml"),
+        (["--jobs", "0"], "1 or more"),
+        (["99"], "neither a notebook nor a lesson"),
+    ],
+)
+def test_bad_options_stop_it_before_anything_runs(
+    write_notebook, run_kit, tmp_path, options, message
+):
+    done = run_kit("report", write_notebook("n", parameters="seed = 0"), *options, cwd=tmp_path)
+    assert (done.returncode, len(done.stderr.splitlines())) == (2, 1)
+    assert message in done.stderr
+    assert not (tmp_path / "build").exists()
+
+
+def test_listing(write_notebook, run_kit):
+    listed = run_kit("report", write_notebook("n", parameters="k = 3  # Folds."), "--list").stdout
+    assert "k: int = 3\n      Folds." in listed
+
+
+@pytest.fixture
+def rebuild(write_notebook, tmp_path, monkeypatch):
+    """Build a report of two stand-in lessons, without kernels; returns those that had to run."""
+    for module in (library, chapters):
+        monkeypatch.setattr(module, "notebooks_folder", lambda: tmp_path / "notebooks")
+    write_notebook("notebooks/01_a", "'a'", parameters="seed = 0")
+    write_notebook("notebooks/02_b", "'b'", parameters="seed = 0\nkdd_data = ''")
+
+    def run(force=False, **values):
+        ran = []
+
+        def pretend(notebook, given, **_):
+            ran.append(notebook.cells[1].source.strip("' "))
+            failure = Failure("unlucky") if given.get("seed") == 13 and ran[-1] == "a" else None
+            return Run(notebook, {"a": 1, "b": 9}[ran[-1]], failure)
+
+        monkeypatch.setattr(build, "run_notebook", pretend)
+        chosen = with_values(choose([]), values)
+        build_report(chosen, tmp_path / "out", layout=Layout(), timeout=9, jobs=1, force=force)
+        return "".join(ran)
+
+    return run
+
+
+def test_only_what_changed_runs_again(rebuild, write_notebook, tmp_path, monkeypatch):
+    assert [rebuild(), rebuild(), rebuild(seed=0)] == ["ab", "", ""]
+    assert rebuild(force=True) == "ba"  # the longer one first
+    assert [rebuild(seed=13), rebuild(seed=13), rebuild()] == ["ba", "a", ""]
+
+    data = tmp_path / "data"
+    with pytest.raises(InputError, match="no file or folder"):
+        rebuild(kdd_data=data)
+    data.mkdir()
+    for text, ran in [("1", "b"), ("1", ""), ("2", "b")]:
+        (data / "Info.txt").write_text(text)
+        assert rebuild(kdd_data=data) == ran
+
+    write_notebook("notebooks/01_a", "'a' ", parameters="seed = 0")
+    assert rebuild(kdd_data=data) == "a"
+    for path in (tmp_path / "out" / ".kit-report" / "cache").glob("02_*"):
+        path.write_text("{")
+    assert rebuild(kdd_data=data) == "b"
+    monkeypatch.setattr(provenance, "versions", lambda: {"numpy": "99"})
+    assert sorted(rebuild(kdd_data=data)) == ["a", "b"]
+
+
+def test_the_kits_code_is_part_of_the_key(tmp_path, monkeypatch):
+    monkeypatch.setattr("kit.__file__", str(tmp_path / "__init__.py"))
+    (tmp_path / "froc.py").write_text("a = 1")
+    before = provenance.kit_digest()
+    (tmp_path / "froc.py").write_text("a = 2")
+    assert provenance.kit_digest() != before
+
+
+def test_nobodys_files_are_overwritten_or_deleted(tmp_path):
+    folder = OutputFolder(tmp_path)
+    (tmp_path / "mine.html").write_text("mine")
+    with pytest.raises(InputError, match=r"mine\.html would be overwritten"):
+        folder.write({"page": b"1", "mine.html": b"1"}, remove_others=True)
+    assert not (tmp_path / "page").exists()
+
+    folder.write({"page": b"1", "old/kept": b"1", "old/stale": b"1"}, remove_others=True)
+    (tmp_path / "old" / "kept").write_text("her notes")
+    with pytest.raises(InputError, match="changed since"):
+        folder.reserve(["old/kept"])
+    folder.write({"page": b"2"}, remove_others=True)
+    left = {path.name: data for path, data in contents(tmp_path).items() if path.suffix != ".json"}
+    assert left == {"mine.html": b"mine", "kept": b"her notes", "page": b"2"}
