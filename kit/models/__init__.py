@@ -2,12 +2,19 @@
 
 from kit.models.compare import Variant, compare_models
 from kit.models.comparison import Comparison, compare_scores
+from kit.models.id_bins import IdBinner
 from kit.models.pipeline import default_pipeline
+from kit.models.recipes import bagged_svm, downsampled
+from kit.models.svm import MultivariateSVC
 
 __all__ = [
     "Comparison",
+    "IdBinner",
+    "MultivariateSVC",
     "Variant",
+    "bagged_svm",
     "compare_models",
     "compare_scores",
     "default_pipeline",
+    "downsampled",
 ]

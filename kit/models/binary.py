@@ -1,0 +1,63 @@
+"""What the kit's two-class linear estimators share."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.utils import Tags
+from sklearn.utils.multiclass import check_classification_targets
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from kit.data.vectors import Bools, Floats
+from kit.errors import InputError
+
+
+class BinaryLinearClassifier(ClassifierMixin, BaseEstimator):
+    """Scores are `X @ coef_[0] + intercept_[0]`, and those above 0 mean `classes_[1]`."""
+
+    coef_: Floats
+    intercept_: Floats
+
+    def decision_function(self, X: Any) -> Floats:
+        """One score a row. The higher, the more like the positive class."""
+        check_is_fitted(self, "coef_")
+        X = validate_data(self, X, accept_sparse="csr", reset=False)
+        return X @ self.coef_[0] + self.intercept_[0]
+
+    def predict(self, X: Any) -> NDArray[Any]:
+        """The positive class where the score is above 0."""
+        above = self.decision_function(X) > 0
+        return self.classes_[above.astype(int)]
+
+    def _learn_classes(self, y: ArrayLike) -> Bools:
+        """Set `classes_`, and return which rows are of the second."""
+        check_classification_targets(y)
+        self.classes_, codes = np.unique(y, return_inverse=True)
+        if len(self.classes_) < 2:
+            raise InputError(
+                f"{type(self).__name__} needs positive and negative rows, "
+                f"but the labels hold only one class: {self.classes_.tolist()}."
+            )
+        if len(self.classes_) > 2:
+            raise InputError(
+                "Only binary classification is supported, but the labels hold "
+                f"{len(self.classes_)} classes. Wrap the model in OneVsRestClassifier."
+            )
+        return codes == 1
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.classifier_tags.multi_class = False
+        tags.input_tags.sparse = True
+        return tags
+
+
+def check_number(name: str, value: Any, *, whole: bool = False, zero: bool = False) -> None:
+    """Refuse a setting that is not a finite number above 0 (or from 0, with `zero`)."""
+    kinds = (int, np.integer) if whole else (int, float, np.integer, np.floating)
+    if not (
+        isinstance(value, kinds) and np.isfinite(value) and (value > 0 or (zero and value == 0))
+    ):
+        kind, least = "whole number" if whole else "number", "of 0 or more" if zero else "above 0"
+        raise InputError(f"{name} must be a {kind} {least}, not {value!r}.")
