@@ -14,8 +14,8 @@ from kit.lesson.outputs import payloads
 
 _EXERCISE = re.compile(r"^#{2,6} +Exercise\b", re.M | re.I)
 _HEADING = re.compile(r"^#{1,6} ", re.M)
-_WORDS_ONLY = {"say", "record"}
-_PLUMBING = _WORDS_ONLY | {"show", "claim", "use_style", "import"}
+_PRESENTING = {"say", "record", "show", "claim"}
+_DRAWING = re.compile(r"([\w, ()]+ = )?(plt\.subplots|sns\.\w+|plot_\w+)\(")
 
 
 @dataclass
@@ -73,40 +73,66 @@ def _end_of_exercise(cells: Sequence[NotebookNode], start: int) -> int:
     return end
 
 
-def code_view(cell: NotebookNode) -> str:
-    """How a cell's code starts out: "open", "folded" (plumbing), or "none" (it is only prose)."""
-    actions = _actions(cell.source)
-    if actions <= _WORDS_ONLY or "remove-input" in tags(cell):
-        return "none"
-    hidden = cell.metadata.get("jupyter", {}).get("source_hidden")
-    plumbing = tags(cell) & {"hide-input", "parameters", "injected-parameters"}
-    return "folded" if hidden or plumbing or actions <= _PLUMBING else "open"
+@dataclass(frozen=True)
+class Listing:
+    """A cell's code as the page prints it. Plumbing starts folded."""
+
+    source: str
+    label: str = "Code"
+    folded: bool = False
 
 
-def code_label(cell: NotebookNode) -> str:
-    if "injected-parameters" in tags(cell):
-        return "Parameters of this run"
-    if "parameters" in tags(cell):
-        return "Parameters and their defaults"
-    return "Imports" if _actions(cell.source) <= {"import", "use_style"} else "Code"
-
-
-def _actions(source: str) -> set[str]:
-    """For each statement: the function that it calls, "import", or "other"."""
+def listing(cell: NotebookNode) -> Listing | None:
+    """The code, less the calls whose whole effect the reader sees anyway; None if that is all."""
     try:
-        statements = ast.parse(source).body
+        statements = ast.parse(cell.source).body
     except SyntaxError:  # IPython's magics
-        return {"other"}
-    actions = set()
-    for statement in statements:
-        match statement:
-            case ast.Expr(ast.Call(ast.Name(name) | ast.Attribute(attr=name))):
-                actions.add(name)
-            case ast.Import() | ast.ImportFrom():
-                actions.add("import")
-            case _:
-                actions.add("other")
-    return actions
+        statements = []
+    lines = cell.source.split("\n")
+    for statement in reversed(statements):
+        shares_a_line = any(
+            other is not statement
+            and {other.lineno, other.end_lineno} & {statement.lineno, statement.end_lineno}
+            for other in statements
+        )
+        if _only_presents(statement) and not shares_a_line:
+            del lines[statement.lineno - 1 : statement.end_lineno]
+    source = "\n".join(lines).strip("\n")
+    if not source.strip() or "remove-input" in tags(cell):
+        return None
+
+    if "injected-parameters" in tags(cell):
+        return Listing(source, "Parameters of this run", folded=True)
+    if "parameters" in tags(cell):
+        return Listing(source, "Parameters and their defaults", folded=True)
+    calls = {_called(statement) for statement in statements}
+    imports = [isinstance(statement, ast.Import | ast.ImportFrom) for statement in statements]
+    if "use_style" in calls or (imports and all(imports)):
+        return Listing(source, "Setup", folded=True)
+    if _DRAWING.match(source) and ".fit" not in source:
+        return Listing(source, "Code of the figure", folded=True)
+    hidden = "hide-input" in tags(cell) or cell.metadata.get("jupyter", {}).get("source_hidden")
+    others = [statement for statement in statements if _called(statement) not in _PRESENTING]
+    # Beside a `say`, code that calls nothing only chooses the words.
+    is_wording = "say" in calls and not any(map(_count_calls, others))
+    return Listing(source, folded=bool(hidden or is_wording or (statements and not others)))
+
+
+def _called(statement: ast.stmt) -> str | None:
+    match statement:
+        case ast.Expr(ast.Call(ast.Name(name))):
+            return name
+    return None
+
+
+def _count_calls(statement: ast.stmt) -> int:
+    return sum(isinstance(node, ast.Call) for node in ast.walk(statement))
+
+
+def _only_presents(statement: ast.stmt) -> bool:
+    """Prose and records always; a figure, table or claim unless its arguments compute it."""
+    name = _called(statement)
+    return name in ("say", "record") or (name in _PRESENTING and _count_calls(statement) == 1)
 
 
 def solution_parts(cell: NotebookNode, exercise: Passage) -> dict[str, str]:

@@ -31,7 +31,7 @@ class Chapter:
 
     @property
     def packaged(self) -> bool:
-        return self.path.is_relative_to(notebooks_folder())
+        return self.path in lessons() or self.path.parent == notebooks_folder() / "own_data"
 
     @property
     def folder(self) -> Path:

@@ -21,7 +21,7 @@ from pygments.formatters import HtmlFormatter
 from pygments.lexers import PythonLexer
 
 from kit.lesson import Claim
-from kit.lesson.library import role
+from kit.lesson.library import lessons, role
 from kit.lesson.looks import sentence
 from kit.lesson.outputs import MIME
 from kit.report import cells
@@ -114,8 +114,7 @@ def render_page(
 
 
 def _lesson_number(chapter: Chapter) -> int | None:
-    is_lesson = chapter.packaged and chapter.path.parent.name == "notebooks"
-    return int(chapter.name[:2]) if is_lesson and chapter.name[:2].isdecimal() else None
+    return int(chapter.name[:2]) if chapter.path in lessons() else None
 
 
 def _shown_cells(notebook: NotebookNode) -> list[NotebookNode]:
@@ -136,8 +135,7 @@ def _exporter() -> TemplateExporter:
 
     filters = {
         "code": code,
-        "code_label": cells.code_label,
-        "code_view": cells.code_view,
+        "listing": cells.listing,
         "passages": cells.passages,
         "solution_parts": cells.solution_parts,
         "tags": cells.tags,

@@ -7,6 +7,7 @@ from nbformat import v4
 
 from kit.lesson import literal
 from kit.lesson.outputs import MIME
+from kit.report.cells import Listing, listing
 from kit.report.chapters import choose
 from kit.report.formulas import Formulas
 from kit.report.markup import ChapterMarkup
@@ -118,6 +119,22 @@ def test_exercises_and_code(page):
     plain = page(*cells, code=False)
     assert not plain.select("pre")
     assert len(plain.select(".exercise")) == 1
+
+
+@pytest.mark.parametrize(
+    ("source", "printed"),
+    [
+        ("say(f'{f(x)}')\nrecord(x=x)", None),
+        ("x = f()\nsay(\n'a'\n)\nshow(x, data=d)", Listing("x = f()")),
+        ("x = f(); say('a')", Listing("x = f(); say('a')")),
+        ("show(f(), data=d)", Listing("show(f(), data=d)", folded=True)),
+        ("import os", Listing("import os", "Setup", folded=True)),
+        ("ax = plot_froc(c)", Listing("ax = plot_froc(c)", "Code of the figure", folded=True)),
+        ("%time f()", Listing("%time f()")),
+    ],
+)
+def test_listings(source, printed):
+    assert listing(v4.new_code_cell(source)) == printed
 
 
 def test_a_summary_opens_the_page(page):
