@@ -28,6 +28,7 @@ class Smoothed:
     slope: Floats
     offset: float
     curvature: Callable[[], Curvature]
+    active: float = 1.0  # the share of the full slope in use, where the loss has a floor
 
 
 class Loss(Protocol):
@@ -135,8 +136,9 @@ class TopLoss:
         exact += (np.maximum(top, 0) if self.recall else top).sum()
 
         # The slack is at least 0, which is one more kink. Shifted so, it is never understated.
-        slack += ramp / 2 * self.k
-        active = float(np.clip(slack / width, 0, 1))
+        knee = ramp / 2 * self.k
+        slack += 2 * knee
+        active = float(np.clip(slack / knee, 0, 1))
 
         def curvature() -> Curvature:
             rows = np.flatnonzero((listed > 0) | self.positive)
@@ -147,13 +149,13 @@ class TopLoss:
                 mean = (band * matrix).sum(axis=0) / max(band.sum(), 1) if full else 0
                 product = active * unit**2 / ramp * band * (matrix - mean)
                 if 0 < active < 1:
-                    product += np.outer(slope[rows], slope[rows] @ matrix) / width
+                    product += np.outer(slope[rows], slope[rows] @ matrix) / knee
                 return product
 
             return rows, times
 
-        value = active * (slack - width / 2 * active)
-        return Smoothed(max(exact, 0), value, active * slope, active * offset, curvature)
+        value = active * (slack - knee / 2 * active)
+        return Smoothed(max(exact, 0), value, active * slope, active * offset, curvature, active)
 
     def _bar(self, worth: Floats, kth: float, ramp: float) -> float:
         """The worth above which rows begin to count, such that they add up to k."""

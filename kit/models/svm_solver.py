@@ -39,11 +39,15 @@ def minimise(X: Any, loss: Loss, c: float, *, bias: bool, tol: float, max_iter: 
     scores = X @ w
     here = loss.smooth(scores, width)
     featureless = best = Solution(w, w @ w / 2 + c * here.exact, 0.0, 0, "stopped")
-    lower = 0.0
+    lower, force = 0.0, c
     for n_iter in range(1, max_iter + 1):
-        pull = c * (X.T @ here.slope)
+        # Once the loss is at its floor, a larger c changes nothing but makes the steps tiny.
+        # So the steps use no more of c than they need, while the objective counts it all.
+        if 0 < here.active < 0.1:
+            force /= 4
+        pull = force * (X.T @ here.slope)
         gradient = w + pull
-        objective, bound = w @ w / 2 + c * here.exact, c * here.offset - pull @ pull / 2
+        objective, bound = w @ w / 2 + c * here.exact, force * here.offset - pull @ pull / 2
         lower = max(lower, bound)
         if objective < best.objective:
             best = Solution(w, objective, lower, n_iter, "stopped")
@@ -53,15 +57,18 @@ def minimise(X: Any, loss: Loss, c: float, *, bias: bool, tol: float, max_iter: 
         if best.objective - lower <= tol * min(lower, featureless.objective - best.objective):
             return Solution(best.weights, best.objective, lower, n_iter, "converged")
 
-        if gradient @ gradient < objective - bound and width > NARROWEST:
+        settled = gradient @ gradient < w @ w / 2 + force * here.exact - bound
+        if settled and force < c and here.active == 1:
+            force = min(2 * force, c)
+            continue
+        if settled and width > NARROWEST:
             # The rows that are in the band now are the best guess at those of the narrower one.
             width /= 4
             guess, here = here, loss.smooth(scores, width)
-            gradient = w + c * (X.T @ here.slope)
-            step = _newton_step(X, guess, 4 * c, gradient)
+            step = _newton_step(X, guess, 4 * force, w + force * (X.T @ here.slope))
         else:
-            step = _newton_step(X, here, c, gradient)
-        w, scores, here = _line_search(loss, c, width, w, step, scores, X @ step, here)
+            step = _newton_step(X, here, force, gradient)
+        w, scores, here = _line_search(loss, force, width, w, step, scores, X @ step, here)
     return Solution(best.weights, best.objective, lower, max_iter, "stopped")
 
 
