@@ -36,7 +36,8 @@ class Estimate:
         draws = draws[~np.isnan(draws)]
         tails = [(1 - level) / 2, (1 + level) / 2]
         low, high = np.quantile(draws, tails) if len(draws) else (np.nan, np.nan)
-        return cls(float(value), float(low), float(high))
+        # Rounding error must not decide on which side of zero a difference lies.
+        return cls(*(round(float(number), 12) + 0.0 for number in (value, low, high)))
 
     def __format__(self, spec: str) -> str:
         """For prose.
