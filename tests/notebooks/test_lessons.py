@@ -75,6 +75,12 @@ def outcome(tmp_path_factory):
 
 
 @pytest.fixture
+def report(outcome):
+    assert outcome.page, [name for name, run in outcome.runs.items() if run.failure]
+    return outcome.page
+
+
+@pytest.fixture
 def cells(outcome, name):
     run = outcome.runs[name]
     assert not run.failure, f"{run.failure}\n(An exercise's variables are gone after its check.)"
@@ -121,25 +127,25 @@ def test_exercises_overwrite_nothing_that_the_lesson_needs(cells):
             assert not overwritten & {name.id for name in names} - own, cell.source
 
 
-def test_results_hold_every_lesson_and_claims_are_unique(outcome):
-    results = json.loads(outcome.page.with_name("results.json").read_text(encoding="utf-8"))
+def test_results_hold_every_lesson_and_claims_are_unique(report):
+    results = json.loads(report.with_name("results.json").read_text(encoding="utf-8"))
     assert list(results["notebooks"]) == [path.stem for path in CHOSEN]
     for notebook in results["notebooks"].values():
         ids = [claim["id"] for claim in notebook["claims"]]
         assert len(ids) == len(set(ids))
 
 
-def test_lessons_leave_no_files_behind(outcome):
-    assert [path.name for path in outcome.page.parents[1].iterdir()] == ["build"]
+def test_lessons_leave_no_files_behind(report):
+    assert [path.name for path in report.parents[1].iterdir()] == ["build"]
 
 
 @pytest.mark.parametrize("width", [360, 1280])
-def test_report_in_a_browser(outcome, browser, width):
+def test_report_in_a_browser(report, browser, width):
     page = browser.new_page(viewport={"width": width, "height": 800}, offline=True)
     requests, errors = [], []
     page.on("request", lambda request: requests.append(request.url))
     page.on("console", lambda message: errors.append(message.text))
-    page.goto(outcome.page.as_uri())
+    page.goto(report.as_uri())
 
     def each(selector, expression):
         return page.eval_on_selector_all(selector, f"all => all.map(e => {expression})")
@@ -156,6 +162,6 @@ def test_report_in_a_browser(outcome, browser, width):
     assert len(ids) == len(set(ids))
     assert set(each("a[href^='#']", "e.getAttribute('href').slice(1)")) <= set(ids)
     assert page.locator("#scorecard a.verdict").count() == page.locator(".claim").count()
-    assert [url for url in requests if not url.startswith("data:")] == [outcome.page.as_uri()]
+    assert [url for url in requests if not url.startswith("data:")] == [report.as_uri()]
     assert errors == []
     page.close()
