@@ -2,7 +2,10 @@
 
 from kit.models.compare import Variant, compare_models
 from kit.models.comparison import Comparison, compare_scores
+from kit.models.features import QuartileClipper, location_features
 from kit.models.id_bins import IdBinner
+from kit.models.pairwise import PairwiseLogisticRegression, view_pairs
+from kit.models.per_bin import PerBinClassifier
 from kit.models.pipeline import default_pipeline
 from kit.models.recipes import bagged_svm, downsampled
 from kit.models.svm import MultivariateSVC
@@ -11,10 +14,15 @@ __all__ = [
     "Comparison",
     "IdBinner",
     "MultivariateSVC",
+    "PairwiseLogisticRegression",
+    "PerBinClassifier",
+    "QuartileClipper",
     "Variant",
     "bagged_svm",
     "compare_models",
     "compare_scores",
     "default_pipeline",
     "downsampled",
+    "location_features",
+    "view_pairs",
 ]

@@ -1,0 +1,60 @@
+from itertools import combinations, pairwise
+
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn.utils.estimator_checks import check_estimator
+
+from kit.models import IdBinner
+from kit.models.ranges import find_ranges
+from kit.simulate import make_cohort
+
+
+def penalised_likelihood(y, cuts):
+    total = -len(cuts) * np.log(len(y))
+    for start, stop in pairwise([0, *cuts, len(y)]):
+        part = y[start:stop]
+        total += sum(np.log(np.mean(part == value)) for value in part)
+    return total
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_ranges_are_the_best_of_all_ways_to_cut(seed):
+    rng = np.random.default_rng(seed)
+    y = rng.random(15) < np.repeat(rng.choice([0.05, 0.95], 3), 5)
+    ways = [cuts for count in range(4) for cuts in combinations(range(1, 15), count)]
+    best = max(penalised_likelihood(y, cuts) for cuts in ways)
+    assert penalised_likelihood(y, find_ranges(y)) == pytest.approx(best)
+
+
+def test_a_narrow_range_in_a_long_sequence_gets_exact_edges():
+    y = np.random.default_rng(0).random(50_000) < 0.2
+    y[31_234:31_300], y[[31_233, 31_300]] = True, False
+    assert find_ranges(y).tolist() == [31_234, 31_300]
+
+
+@pytest.mark.parametrize("spell", [int, str, "P{}".format, "{:020d}".format])
+def test_the_cohorts_bins_carry_over_to_new_patients(spell):
+    train, test = (make_cohort(n_patients=850, sample=s, random_state=0) for s in ("train", "test"))
+    binner = IdBinner(encode="ordinal").fit(train.info[["patient"]].map(spell), train.y)
+    patients = test.info.drop_duplicates("patient")
+    bins = binner.transform(patients[["patient"]].map(spell)).ravel()
+    assert binner.bins_[0]["patients"].sum() == 850
+    assert (bins != patients["source"]).sum() <= 8
+
+
+def test_prefixes_blanks_and_names():
+    ids = pd.DataFrame({"id": [f"{site}-{n}" for site in "AB" for n in range(5, 25)]})
+    binner = IdBinner().set_output(transform="pandas").fit(ids, ["no"] * 20 + ["yes"] * 20)
+    bins = binner.transform(pd.DataFrame({"id": ["A-900", "B-1", None]}))
+    assert bins.to_dict("list") == {"id_bin_1": [1, 0, 0], "id_bin_2": [0, 1, 0]}
+
+
+def test_many_rows_of_a_patient_are_no_evidence():
+    rng = np.random.default_rng(0)
+    ids, y = np.repeat(np.arange(300), 50)[:, None], np.repeat(rng.random(300) < 0.2, 50)
+    assert len(IdBinner().fit(ids, y).bins_[0]) == 1
+
+
+def test_scikit_learns_checks():
+    check_estimator(IdBinner(), on_skip=None)
