@@ -42,7 +42,8 @@ class Claim:
     @property
     def verdict(self) -> str:
         """Either "agrees" or "disagrees" if the whole interval does, or "too close to call"."""
-        low, high = (end - self.reference for end in self.interval)
+        # Rounded, so that an interval that touches the reference isn't cleared by rounding error.
+        low, high = (round(end - self.reference, 12) for end in self.interval)
         if math.isnan(low) or math.isnan(high) or math.isnan(self.effect):
             return TOO_CLOSE
         if self.margin is not None:

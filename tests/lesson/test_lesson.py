@@ -89,6 +89,7 @@ def test_figures_axes_and_grids_are_shown_once(shown):
     [
         ((0.1, 0.3), {}, "agrees"),
         ((0.0, 0.3), {}, "too close to call"),
+        ((0.1 + 0.2 - 0.3, 0.3), {}, "too close to call"),
         ((-0.3, -0.1), {}, "disagrees"),
         ((0.1, math.nan), {}, "too close to call"),
         ((0.1, math.inf), {}, "agrees"),
