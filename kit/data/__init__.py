@@ -3,18 +3,32 @@
 from kit.data.cohort import Cohort
 from kit.data.columns import Labels, as_dates, as_labels, as_numbers, find_column
 from kit.data.detections import read_detections
+from kit.data.entries import Entry, read_entry, write_entry
 from kit.data.kdd import load_kdd, write_kdd
+from kit.data.nips import ChallengeData, find_nips, load_nips, write_nips
+from kit.data.submissions import read_cleared, read_scores, write_cleared, write_scores
 from kit.data.table import read_table
 
 __all__ = [
+    "ChallengeData",
     "Cohort",
+    "Entry",
     "Labels",
     "as_dates",
     "as_labels",
     "as_numbers",
     "find_column",
+    "find_nips",
     "load_kdd",
+    "load_nips",
+    "read_cleared",
     "read_detections",
+    "read_entry",
+    "read_scores",
     "read_table",
+    "write_cleared",
+    "write_entry",
     "write_kdd",
+    "write_nips",
+    "write_scores",
 ]

@@ -1,16 +1,44 @@
 """Scores, with their uncertainty."""
 
+from kit.metrics.balanced import (
+    balanced_error,
+    balanced_error_bar,
+    balanced_error_interval,
+    balanced_mcnemar,
+)
 from kit.metrics.bootstrap import Estimate
+from kit.metrics.clearing import (
+    ListScore,
+    RuleOut,
+    disqualification_risk,
+    rank_patients,
+    rule_out,
+    score_cleared,
+)
 from kit.metrics.froc import FrocCurve, froc_curve, froc_score, froc_scorer
 from kit.metrics.froc_intervals import froc_band, froc_difference, froc_interval
+from kit.metrics.ranking import Ranking, rank_entries, score_entry
 
 __all__ = [
     "Estimate",
     "FrocCurve",
+    "ListScore",
+    "Ranking",
+    "RuleOut",
+    "balanced_error",
+    "balanced_error_bar",
+    "balanced_error_interval",
+    "balanced_mcnemar",
+    "disqualification_risk",
     "froc_band",
     "froc_curve",
     "froc_difference",
     "froc_interval",
     "froc_score",
     "froc_scorer",
+    "rank_entries",
+    "rank_patients",
+    "rule_out",
+    "score_cleared",
+    "score_entry",
 ]

@@ -1,5 +1,16 @@
 """Simulated data, in which the truth is known."""
 
+from kit.simulate.challenge import make_challenge
+from kit.simulate.probes import permuted_probes, product_probes, zipf_probes
 from kit.simulate.screening import make_cohort
+from kit.simulate.stand_ins import STAND_INS, make_stand_in
 
-__all__ = ["make_cohort"]
+__all__ = [
+    "STAND_INS",
+    "make_challenge",
+    "make_cohort",
+    "make_stand_in",
+    "permuted_probes",
+    "product_probes",
+    "zipf_probes",
+]

@@ -1,0 +1,132 @@
+"""The balanced error rate (BER), its error bar, and McNemar's test for it."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
+from scipy import stats
+
+from kit.data.vectors import Bools, Floats, as_binary, as_vector, check_lengths
+from kit.errors import InputError
+from kit.metrics.bootstrap import Estimate
+
+
+@dataclass(frozen=True)
+class McNemarResult:
+    """A's balanced error minus B's, that difference as a z score, and the exact p-value."""
+
+    difference: float
+    statistic: float
+    pvalue: float
+
+
+def balanced_error(y_true: ArrayLike, y_pred: ArrayLike) -> float:
+    """The mean of the two classes' error rates. Any constant answer scores 0.5.
+
+    Examples
+    --------
+    >>> balanced_error([1, -1, -1, -1], [-1, -1, -1, -1])
+    0.5
+    """
+    return float(_class_errors(y_true, y_pred)[0].mean())
+
+
+def balanced_error_bar(y_true: ArrayLike, y_pred: ArrayLike) -> float:
+    """The standard error of the balanced error, which is the challenge's error bar.
+
+    Examples
+    --------
+    >>> round(balanced_error_bar([1, 1, -1, -1], [1, -1, -1, -1]), 4)
+    0.1768
+    """
+    errors, sizes = _class_errors(y_true, y_pred)
+    return float(np.sqrt(np.sum(errors * (1 - errors) / sizes)) / 2)
+
+
+def balanced_error_interval(
+    y_true: ArrayLike, y_pred: ArrayLike, *, level: float = 0.95
+) -> Estimate:
+    """The balanced error with an interval that keeps a width when a class has no error.
+
+    Each class gets Wilson's interval, and their distances from the rate add in squares.
+
+    Examples
+    --------
+    >>> f"{balanced_error_interval([1, -1] * 50, [1, -1] * 50):.1%}"
+    '0.0% (0.0% to 5.0%)'
+    """
+    if not 0 < level < 1:
+        raise InputError(f"The level of an interval lies between 0 and 1, not {level}.")
+    errors, sizes = _class_errors(y_true, y_pred)
+    z2 = stats.norm.ppf((1 + level) / 2) ** 2 / sizes
+    middle = (errors + z2 / 2) / (1 + z2)
+    half = np.sqrt(z2 * errors * (1 - errors) + z2**2 / 4) / (1 + z2)
+    below, above = np.hypot(*(errors - middle + half)), np.hypot(*(middle + half - errors))
+    value = float(errors.mean())
+    return Estimate(value, max(value - float(below) / 2, 0.0), min(value + float(above) / 2, 1.0))
+
+
+def balanced_mcnemar(y_true: ArrayLike, pred_a: ArrayLike, pred_b: ArrayLike) -> McNemarResult:
+    """Test whether two classifiers differ in balanced error on the same rows.
+
+    Only rows that exactly one of them gets wrong count, each weighted by one over its class's
+    size. If the two are alike, a fair coin decides who errs on each such row, and the two-sided
+    p-value follows exactly from one binomial for each class. With equal classes this is the
+    ordinary exact McNemar test. The organisers' own adaptation is not published.
+
+    Examples
+    --------
+    >>> y = [1, -1] * 6
+    >>> round(balanced_mcnemar(y, [-1, 1] * 3 + y[6:], y).pvalue, 5)
+    0.03125
+    """
+    positive, wrong_a = mistakes(y_true, pred_a)
+    return mcnemar_of_mistakes(positive, wrong_a, mistakes(y_true, pred_b)[1])
+
+
+def mcnemar_of_mistakes(positive: Bools, wrong_a: Bools, wrong_b: Bools) -> McNemarResult:
+    n_pos, n_neg = int(positive.sum()), int((~positive).sum())
+    a_neg, a_pos = np.bincount(positive[wrong_a & ~wrong_b], minlength=2).tolist()
+    b_neg, b_pos = np.bincount(positive[wrong_b & ~wrong_a], minlength=2).tolist()
+    m_pos, m_neg = a_pos + b_pos, a_neg + b_neg
+    # The weighted difference times n_pos * n_neg: whole numbers, so that ties are exact.
+    seen = (a_pos - b_pos) * n_neg + (a_neg - b_neg) * n_pos
+    if seen == 0:
+        return McNemarResult(0.0, 0.0, 1.0)
+    # For each count of A's errors on positives, the fewest on negatives that reach that difference.
+    heads = np.arange(m_pos + 1)
+    needed = -(((2 * heads - m_pos) * n_neg - m_neg * n_pos - abs(seen)) // (2 * n_pos))
+    tail = stats.binom.pmf(heads, m_pos, 0.5) @ stats.binom.sf(needed - 1, m_neg, 0.5)
+    gap = seen / (n_pos * n_neg)
+    spread = (m_pos / n_pos**2 + m_neg / n_neg**2) ** 0.5
+    return McNemarResult(gap / 2, gap / spread, min(2 * float(tail), 1.0))
+
+
+def mistakes(y_true: ArrayLike, y_pred: ArrayLike) -> tuple[Bools, Bools]:
+    """Which rows are positive, and which are predicted wrongly."""
+    truth, guess = as_vector(y_true, "The label"), as_vector(y_pred, "The prediction")
+    check_lengths(y_true=truth, y_pred=guess)
+    if pd.isna(truth).any() or pd.isna(guess).any():
+        raise InputError("A label or a prediction is blank (NaN). Give every row one.")
+    classes = pd.unique(truth)
+    if len(classes) != 2:
+        raise InputError(
+            f"The balanced error is undefined: it needs two classes, not {len(classes):,}."
+        )
+    try:
+        positive = as_binary(truth)
+        return positive, positive != as_binary(guess)
+    except InputError:  # the measure is symmetric, so any two names will do
+        if (strange := ~pd.Series(guess).isin(classes).to_numpy()).any():
+            raise InputError(
+                f"The prediction {guess.tolist()[strange.argmax()]!r} is neither of the classes "
+                f"{classes.tolist()}. Pass predicted classes, not scores."
+            ) from None
+        return truth == classes[0], truth != guess
+
+
+def _class_errors(y_true: ArrayLike, y_pred: ArrayLike) -> tuple[Floats, np.ndarray]:
+    positive, wrong = mistakes(y_true, y_pred)
+    sizes = np.bincount(positive)
+    return np.bincount(positive, weights=wrong) / sizes, sizes
