@@ -9,6 +9,8 @@ from typing import Annotated
 import typer
 
 from kit import __version__
+from kit.cli.audit import audit
+from kit.cli.fetch import fetch
 from kit.cli.froc import froc
 from kit.cli.report import report
 from kit.errors import InputError
@@ -20,6 +22,7 @@ app = typer.Typer(
     rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
+app.command()(audit)
 app.command()(froc)
 
 
@@ -39,6 +42,7 @@ def kit(
 
 
 app.command()(report)
+app.command()(fetch)
 
 
 def main() -> None:

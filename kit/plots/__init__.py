@@ -2,6 +2,8 @@
 
 from kit.plots.estimates import plot_comparison, plot_estimates
 from kit.plots.froc import plot_froc
+from kit.plots.leakage import plot_finding
+from kit.plots.screening import plot_locations, plot_rule_out
 from kit.plots.style import BENIGN, MALIGNANT, PALETTE, use_style
 
 __all__ = [
@@ -10,6 +12,9 @@ __all__ = [
     "PALETTE",
     "plot_comparison",
     "plot_estimates",
+    "plot_finding",
     "plot_froc",
+    "plot_locations",
+    "plot_rule_out",
     "use_style",
 ]

@@ -1,0 +1,154 @@
+"""`kit audit`: look for leakage in a table."""
+
+import json
+import re
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+from typer import Argument, Exit, Option
+
+from kit.cli import options
+from kit.errors import InputError
+
+if TYPE_CHECKING:
+    from kit.leakage import Audit
+
+
+def audit(
+    table: Annotated[Path, Argument(metavar="TABLE", help="One row per case.")],
+    target: Annotated[str, Option(metavar="COL", help="The label: two classes.")],
+    positive: Annotated[
+        str | None, Option(metavar="VALUE", help="The positive class, against all others.")
+    ] = None,
+    group: Annotated[
+        str | None, Option(metavar="COL", help="The patient, where one has several rows.")
+    ] = None,
+    ids: Annotated[
+        list[str] | None, Option("--id", metavar="COL", help="Another ID to test; repeatable.")
+    ] = None,
+    source: Annotated[
+        str | None, Option(metavar="COL", help="Where a row came from, such as its hospital.")
+    ] = None,
+    time: Annotated[str | None, Option(metavar="COL", help="When: dates or numbers.")] = None,
+    test: Annotated[
+        Path | None, Option(metavar="TABLE", help="The test table, to check the split.")
+    ] = None,
+    drop: Annotated[
+        list[str] | None, Option(metavar="COL", help="A column to ignore; repeatable.")
+    ] = None,
+    price: Annotated[
+        bool, Option("--price", help="Also score a model with the leaks and without them.")
+    ] = False,
+    figures: Annotated[
+        Path | None, Option(metavar="DIR", help="Save each finding's figure in this new folder.")
+    ] = None,
+    seed: Annotated[int, Option(metavar="N", min=0, help="Seed of permutations and folds.")] = 0,
+    as_json: Annotated[bool, Option("--json", help="Print JSON.")] = False,
+    no_header: options.NoHeader = False,
+    sheet: options.Sheet = None,
+    separator: options.Separator = None,
+    decimal: options.Decimal = None,
+    day_first: options.DayFirst = None,
+    encoding: options.Encoding = None,
+) -> None:
+    """Look for leakage in a table. The exit status is 1 if there is a leak."""
+    if figures and figures.exists() and (not figures.is_dir() or any(figures.iterdir())):
+        raise InputError(f"{figures} is in use. Give --figures a new or empty folder.")
+
+    from kit import leakage
+    from kit.data import read_table
+
+    reading: dict[str, Any] = {
+        "text": [name for name in (group, source, *(ids or [])) if name not in (None, time)],
+        "header": not no_header,
+        "sheet": sheet,
+        "separator": separator,
+        "decimal": decimal,
+        "day_first": day_first,
+        "encoding": encoding,
+    }
+    frame, held_out = read_table(table, **reading), test and read_table(test, **reading)
+    options.print_notes(frame.attrs["notes"])
+    if held_out is not None:
+        options.print_notes(f"Test table: {note}" for note in held_out.attrs["notes"])
+        if no_header and held_out.shape[1] != frame.shape[1]:
+            raise InputError(
+                f"Without a header, columns are matched by position, but {table} has "
+                f"{frame.shape[1]} and {test} has {held_out.shape[1]}. Give both a header."
+            )
+    try:
+        result = leakage.audit(
+            frame,
+            target=target,
+            positive=positive,
+            group=group,
+            ids=ids or [],
+            source=source,
+            time=time,
+            test=held_out,
+            drop=drop or [],
+            random_state=seed,
+        )
+    except InputError as error:
+        raise InputError(f"{table}: {error}") from None
+    options.print_notes(result.notes)
+
+    printed, priced = result.to_dict(), None
+    if price:
+        try:
+            priced = leakage.price_of_leak(frame, result, random_state=seed)
+            printed["price"] = priced.to_frame().reset_index().to_dict("records")
+        except InputError as error:  # the findings stand without it
+            options.print_notes([f"No price: {error}"])
+    if figures:
+        _save_figures(result, figures)
+    if as_json:
+        print(json.dumps(printed, indent=2))
+    else:
+        _print(result)
+        if priced:
+            print(f"\nAUC of a linear model, with its 95% interval\n{priced}")
+    raise Exit(1 if result.leaks else 0)
+
+
+def _print(result: "Audit") -> None:
+    from rich.console import Console
+    from rich.text import Text
+
+    from kit.leakage.display import audit_text
+
+    console = Console()
+    width = max(min(console.width, 100), 50) if console.is_terminal else 100
+    text = Text(
+        audit_text(result, width).encode(console.encoding, "replace").decode(console.encoding)
+    )
+    for pattern, style in [
+        (r"\A.*", "bold"),
+        (r"^LEAK .*", "bold red"),
+        (r"^WARNING .*", "bold yellow"),
+        (r"^  (Evidence|Why it matters|What to do)\.", "bold"),
+        (r"^\w+ +skipped", "dim"),
+    ]:
+        text.highlight_regex(re.compile(pattern, re.MULTILINE), style)
+    console.print(text, soft_wrap=True)
+
+
+def _save_figures(result: "Audit", folder: Path) -> None:
+    import matplotlib
+
+    matplotlib.use("Agg")
+    import matplotlib.pyplot as plt
+
+    from kit.files import written_whole
+    from kit.plots import plot_finding, use_style
+
+    use_style()
+    for number, finding in enumerate(result.findings, start=1):
+        plot_finding(finding)
+        try:
+            with written_whole(folder / f"{number}-{finding.check}.png") as scratch:
+                plt.savefig(scratch, dpi=150)
+        except OSError as error:
+            raise InputError(f"Cannot write to {folder}: {error.strerror}.") from None
+        plt.close()
+    options.print_notes([f"Saved {len(result.findings)} figure(s) in {folder}."])

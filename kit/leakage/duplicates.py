@@ -1,0 +1,132 @@
+"""`duplicates`: rows repeated, within a table or across the split, more than chance explains."""
+
+import numpy as np
+from scipy.stats import poisson
+
+from kit.data.vectors import Bools, Ints
+from kit.leakage.columns import Column
+from kit.leakage.matches import chance_of_match, first_copy
+from kit.leakage.patients import Patients
+from kit.leakage.results import Finding
+from kit.leakage.statistics import ALPHA, proportion, shares
+from kit.leakage.table import Outcome, Table, percent
+
+MATERIAL_SHARE = 0.005
+UNLIKELY = 0.05  # a row's expected matches; repeats of commoner rows prove nothing
+# The expected count is a rough estimate, so it is multiplied by a margin. True copies keep their
+# label; where the labels of equal rows often differ, the margin is wide.
+MARGIN, WIDE_MARGIN = 2, 20
+
+
+def check(table: Table) -> Outcome:
+    # Copies often get new IDs, so only the features and the time are compared.
+    columns = [*table.features, *([table.columns[table.time]] if table.time else [])]
+    if not columns:
+        return Outcome("There are no features to compare.", skipped=True)
+    y, findings, alpha = table.y, [], ALPHA / (1 if table.n_test is None else 2)
+    first = first_copy([column.values for column in columns])
+    original = first == np.arange(len(y))
+    repeated, patient = ~original, table.patients.of_row
+    if table.patients.grouped and repeated.sum() >= 0.9 * (len(y) - len(table.patients)):
+        repeated &= patient != patient[first]  # the features describe the patient, not the row
+    reason, natural = "No row repeats another.", 0.0
+    if repeated.any():
+        reason = f"Repeated rows ({repeated.sum():,}) are too few to matter, or due to chance."
+        chance = chance_of_match(columns, first, table.rng("duplicates"))
+        unlikely = chance <= UNLIKELY
+        copies, expected = repeated & unlikely, chance[original & unlikely].sum() / 2
+        at_odds = (copies & (y != y[first])).sum()
+        margin = MARGIN if at_odds <= copies.sum() * y.var() / 2 else WIDE_MARGIN
+        p = _excess_p(first[copies], margin * expected)
+        if p > alpha:
+            natural = 2 * copies.mean()
+        elif copies.mean() >= MATERIAL_SHARE:
+            findings.append(_within(table, first, copies, expected, p, alpha))
+            if table.grouping is None:
+                codes = np.where(unlikely, first, -1)
+                table.patients = Patients.of(codes, y, "distinct rows", table.rng("patients"))
+
+    both = [
+        Column(column.name, column.kind, np.concatenate([column.values, column.test]))
+        for column in columns
+        if column.test is not None
+    ]
+    if both:
+        first = first_copy([column.values for column in both])
+        seen = first[len(y) :] < len(y)
+        if not seen.any():
+            return Outcome(f"{reason} No test row equals a training row.", findings)
+        reason += f" Chance can explain the test rows that equal a training row ({seen.sum():,})."
+        chance = chance_of_match(both, first, table.rng("duplicates"))[len(y) :]
+        unlikely = chance <= UNLIKELY
+        # Test rows match training rows by chance as often as these match one another.
+        expected = max(chance[unlikely].sum() * len(y) / len(first), natural * len(seen))
+        copies = seen & unlikely
+        if (p := _excess_p(first[len(y) :][copies], MARGIN * expected)) <= alpha:
+            findings.append(_across(int(copies.sum()), len(seen), expected, p, alpha))
+    return Outcome(reason, findings)
+
+
+def _excess_p(originals: Ints, expected: float) -> float:
+    # A row with many copies counts once: it is one accident.
+    return float(poisson.sf(len(np.unique(originals)) - 1, expected + 1e-9))
+
+
+def _within(
+    table: Table, first: Ints, copies: Bools, expected: float, p: float, alpha: float
+) -> Finding:
+    y, count = table.y, int(copies.sum())
+    at_odds = int((copies & (y != y[first])).sum())
+    return Finding(
+        check="duplicates",
+        severity="warning",
+        columns=[],
+        summary=(
+            f"{count:,} of {len(y):,} rows ({percent(copies.mean())}) repeat an earlier row in "
+            f"every feature; chance explains {_about(expected)}."
+            + (f" {at_odds:,} of them differ from it in the label." if at_odds else "")
+        ),
+        consequence=(
+            "A split by row puts copies on both sides, where a flexible model scores by memory."
+        ),
+        remedy=(
+            "Remove the copies, or keep each row with its copies when you split. If they come from "
+            "oversampling, do that inside the training folds."
+        ),
+        measure="share of rows that are copies",
+        effect=proportion(count, len(y)),
+        p_value=p,
+        threshold=alpha,
+        evidence=shares(
+            ["positive rows", "negative rows"],
+            [int((copies & y).sum()), int((copies & ~y).sum())],
+            [int(y.sum()), int((~y).sum())],
+        ),
+        axis="copies",
+        split="group",
+    )
+
+
+def _across(count: int, n_test: int, expected: float, p: float, alpha: float) -> Finding:
+    return Finding(
+        check="duplicates",
+        severity="leak" if count / n_test >= MATERIAL_SHARE else "warning",
+        columns=[],
+        summary=(
+            f"{count:,} of {n_test:,} test rows ({percent(count / n_test)}) equal a training row "
+            f"in every feature; chance explains {_about(expected)}."
+        ),
+        consequence="On those rows the test measures memory, so a flexible model looks too good.",
+        remedy="Remove them from the test table, or remove all copies first and split again.",
+        measure="share of test rows that are copies",
+        effect=proportion(count, n_test),
+        p_value=p,
+        threshold=alpha,
+        evidence=shares(["found", "expected by chance"], [count, round(expected)], [n_test] * 2),
+        axis="test rows",
+        split="group",
+    )
+
+
+def _about(expected: float) -> str:
+    return "less than one" if expected < 1 else f"about {expected:,.0f}"

@@ -1,0 +1,185 @@
+"""Findings on single columns, worded for values (`proxy`) or for blanks (`missingness`)."""
+
+from dataclasses import dataclass
+
+from kit.leakage.results import Finding
+from kit.leakage.statistics import ALPHA, proportion, shares
+from kit.leakage.strength import Level, Strength, Strengths
+from kit.leakage.table import listed, percent
+
+MOST_APART = 3  # more columns than this share one finding
+
+
+@dataclass(frozen=True)
+class Wording:
+    check: str
+    blank: bool
+    subject: str  # a template for the columns' names
+    cause: str  # how such a leak usually comes about
+    question_auc: float
+
+
+def find(strengths: Strengths, wording: Wording) -> list[Finding]:
+    """Columns that stand out, then strong ones, then pure levels; each column once."""
+    alpha = ALPHA / 2 / max(len(strengths.ranked), 1)  # the other half is for the levels
+
+    def significant(candidates: list[Strength]) -> list[tuple[Strength, float]]:
+        tested = [(s, strengths.p_value(s, blank=wording.blank)) for s in candidates[:10]]
+        return [(strength, p) for strength, p in tested if p <= alpha]
+
+    standing_out = strengths.standing_out()
+    leaks = significant([s for s in standing_out if s.by_blank == wording.blank])
+    findings = [_leak(strengths, wording, s, standing_out, p, alpha) for s, p in leaks]
+
+    named = {s.column.name for s in standing_out if s.by_blank != wording.blank}
+    named |= {s.column.name for s, _ in leaks}
+    strong = [
+        s
+        for s in strengths.ranked
+        if s.column.name in strengths.features
+        and s.column.name not in named
+        and (s.blank_auc if wording.blank else s.auc * (not s.by_blank)) >= wording.question_auc
+    ]
+    asked = significant(strong)
+    for part in _apart(asked):
+        findings.append(_question(strengths, wording, part, len(strong), alpha))
+    if asked:
+        named |= {s.column.name for s in strong}
+
+    level_alpha = ALPHA / 2 / max(strengths.n_levels, 1)
+    by_column: dict[str, list[Level]] = {}
+    for level in strengths.pure_levels(blanks=wording.blank):
+        if level.p_value <= level_alpha and level.column.name not in named:
+            by_column.setdefault(level.column.name, []).append(level)
+    for columns in _apart(list(by_column.values())):
+        levels = columns[0] if len(columns) == 1 else [levels[0] for levels in columns]
+        findings.append(_pure(strengths, wording, levels, level_alpha))
+    return findings
+
+
+def _apart(items: list) -> list[list]:
+    return [[item] for item in items] if len(items) <= MOST_APART else [items]
+
+
+def _leak(
+    strengths: Strengths,
+    wording: Wording,
+    strength: Strength,
+    standing_out: list[Strength],
+    p: float,
+    alpha: float,
+) -> Finding:
+    name, effect = strength.column.name, strengths.estimate(strength)
+    rest = strengths.ranked[len(standing_out) :]
+    best = f" The best of the rest, {rest[0].column.name!r}, has {rest[0].auc:.2f}." if rest else ""
+    return Finding(
+        check=wording.check,
+        severity="leak",
+        columns=[name],
+        summary=(
+            f"{wording.subject.format(repr(name))} all but gives the label, with an AUC of "
+            f"{effect.value:.3f}.{best}"
+        ),
+        consequence="A model will use it, score almost perfectly, and learn little else.",
+        remedy=(
+            f"Drop {name!r}, unless you can show that it is known, in this form, when the "
+            f"prediction is made. {wording.cause}"
+        ),
+        measure="AUC of the column alone",
+        effect=effect,
+        p_value=p,
+        threshold=alpha,
+        evidence=strengths.evidence([strength]),
+        axis="AUC alone",
+        drop=[name],
+    )
+
+
+def _question(
+    strengths: Strengths,
+    wording: Wording,
+    asked: list[tuple[Strength, float]],
+    n_strong: int,
+    alpha: float,
+) -> Finding:
+    (first, p), shown = asked[0], [strength for strength, _ in asked]
+    names = [strength.column.name for strength in shown]
+    effect = strengths.estimate(first, blank=wording.blank)
+    rank = "the strongest" if first is strengths.ranked[0] else "a strong"
+    summary = (
+        f"{wording.subject.format(repr(names[0]))} is {rank} predictor on its own, with an AUC of "
+        f"{effect.value:.2f}."
+    )
+    if len(names) > 1:
+        summary += (
+            f" {n_strong - 1} more columns reach {wording.question_auc:.2f}, led by "
+            f"{listed(names[1:4])}: the task may simply be easy."
+        )
+    return Finding(
+        check=wording.check,
+        severity="warning",
+        columns=names,
+        summary=summary,
+        consequence=(
+            "A score will rest largely on this. No statistic can tell an honest predictor from "
+            "one that is only known afterwards."
+        ),
+        remedy=_ask(names, wording),
+        measure="AUC of the column alone",
+        effect=effect,
+        p_value=p,
+        threshold=alpha,
+        evidence=strengths.evidence(shown, blank=wording.blank),
+        axis="AUC alone",
+    )
+
+
+def _pure(strengths: Strengths, wording: Wording, levels: list[Level], alpha: float) -> Finding:
+    def where(level: Level) -> str:
+        if level.value is None:
+            return f"{level.column.name!r} is {'blank' if level.is_blank else 'filled'}"
+        value = level.column.spell(level.value)
+        return (
+            f"{level.column.name!r} is {repr(value[:40]) if level.column.kind == 'text' else value}"
+        )
+
+    first, y = levels[0], strengths.table.y
+    names = list(dict.fromkeys(level.column.name for level in levels))
+    outside = int(y.sum()) - first.count, len(y) - first.total
+    how_many = {0: "none", first.total: "all"}.get(first.count, f"{first.count:,}")
+    summary = (
+        f"Where {where(first)}, {how_many} of {first.total:,} rows are positive, against "
+        f"{percent(outside[0] / outside[1])} elsewhere."
+    )
+    if len(levels) > 1:
+        more = f", and in {len(levels) - 4} more columns" if len(names) > 4 else ""
+        summary += f" It is much the same where {', or '.join(map(where, levels[1:4]))}{more}."
+    shown = levels[:11]
+    return Finding(
+        check=wording.check,
+        severity="warning",
+        columns=names,
+        summary=summary,
+        consequence=(
+            "A model gets these rows right for free. If the value follows from the outcome, or "
+            "rules it out, they flatter the score."
+        ),
+        remedy=_ask(names, wording) + " If such rows need no prediction, remove the rows instead.",
+        measure=f"share of positive rows where {where(first)}",
+        effect=proportion(first.count, first.total),
+        p_value=first.p_value,
+        threshold=alpha,
+        evidence=shares(
+            [*map(where, shown), "all rows"],
+            [*(level.count for level in shown), int(y.sum())],
+            [*(level.total for level in shown), len(y)],
+        ),
+        axis="positive rows",
+    )
+
+
+def _ask(names: list[str], wording: Wording) -> str:
+    subject = f"is {names[0]!r}" if len(names) == 1 else "is each of these"
+    return (
+        f"When {subject} recorded? If only after the moment of prediction, drop it. {wording.cause}"
+    )

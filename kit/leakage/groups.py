@@ -1,0 +1,183 @@
+"""`groups`: rows that belong together although nobody said so."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from kit.data.vectors import Ints
+from kit.leakage.columns import Column
+from kit.leakage.likeness import Likeness, likeness
+from kit.leakage.results import Finding
+from kit.leakage.statistics import ALPHA, proportion, shares
+from kit.leakage.table import Grouping, Outcome, Table, percent
+
+MOST_CANDIDATES = 40
+MIN_GROUPS = 10
+ALIKE = 0.2
+# An ID without its last part or two, or without a letter after its number; or its first part.
+_SEPARATOR = r"[-_./: +#]"
+_PREFIXES = [
+    rf"^(.+){_SEPARATOR}[^-_./: +#]+$",
+    rf"^(.+){_SEPARATOR}[^-_./: +#]+{_SEPARATOR}[^-_./: +#]+$",
+    rf"^([^-_./: +#]+){_SEPARATOR}.+$",
+    r"^(.*\d)[A-Za-z]{1,5}\d{0,3}$",
+]
+
+
+@dataclass(frozen=True)
+class _Candidate:
+    column: Column
+    is_prefix: bool
+    named: str  # "person" or "id" if the name, or the user, says that it identifies something
+    codes: Ints  # of the rows looked at
+    sizes: Ints
+
+    @property
+    def in_company(self) -> int:
+        return int(self.sizes[self.sizes > 1].sum())
+
+
+def check(table: Table) -> Outcome:
+    # With groups declared, look for larger ones that hold several of them, such as families.
+    declared = table.group is not None
+    rows = np.sort(table.patients.rows) if declared else np.arange(len(table.y))
+    candidates = []
+    for candidate in _candidates(table, rows):
+        candidates.append(candidate)
+        if len(candidates) == MOST_CANDIDATES:
+            break
+    alpha = ALPHA / 2 / max(len(candidates), 1)
+    found = []
+    for candidate in candidates:
+        alike = likeness(table, candidate.column.name, rows, candidate.codes, alpha)
+        if candidate.named or _is_evident(candidate, alike, declared):
+            found.append((candidate, alike))
+    reason = f"No {'other ' * declared}column or prefix of an ID ties rows together."
+    if not found:
+        return Outcome(reason)
+
+    def merit(pair: tuple[_Candidate, Likeness]) -> tuple[object, ...]:
+        candidate, alike = pair
+        score = round(alike.features + alike.label / 2, 1) + _lies_together(candidate) / 2
+        return candidate.named == "person", score, bool(candidate.named), not candidate.is_prefix
+
+    whole = {len(candidate.sizes) for candidate, _ in found if not candidate.is_prefix}
+    found = [(c, alike) for c, alike in found if not (c.is_prefix and len(c.sizes) in whole)]
+    found.sort(key=merit, reverse=True)
+    best, alike = found[0]
+    # A few large groups of unrelated rows would only blunt the other tests.
+    small = len(rows) <= 10 * len(best.sizes)
+    adopt = best.named == "person" or small or _lies_together(best) or alike.label >= 0.3
+    if adopt and not declared:
+        table.group_by(Grouping(best.column, bool(best.named), best.is_prefix))
+    shown = [found[0], *[pair for pair in found[1:] if pair[0].named][:2]]
+    unit = table.patients.noun if declared else "rows"
+    return Outcome(reason, [_finding(table, *pair, unit, alpha) for pair in shown])
+
+
+def _candidates(table: Table, rows: Ints) -> Iterator[_Candidate]:
+    """Columns and prefixes with many values that repeat, the likeliest first."""
+    columns = [table.columns[name] for name in table.ids if name != table.group] + table.features
+    columns.sort(key=lambda c: (c.named_as != "person", c.named_as != "id", c.kind != "text"))
+    for column in columns:
+        if not column.is_discrete:
+            continue
+        named = column.named_as if column.named_as in ("person", "id") else ""
+        named = named or ("id" if column.name in table.declared_ids else "")
+        yield from _if_it_repeats(column, rows, named, is_prefix=False)
+        if column.levels is not None and column.name in table.ids:
+            seen = set()
+            for pattern in _PREFIXES:
+                if (prefix := _prefix(column, pattern)) and len(prefix.levels) not in seen:
+                    seen.add(len(prefix.levels))
+                    yield from _if_it_repeats(prefix, rows, "", is_prefix=True)
+
+
+def _prefix(column: Column, pattern: str) -> Column | None:
+    assert column.levels is not None
+    if column.levels[:500].str.match(pattern).mean() < 0.9:
+        return None
+    codes, levels = pd.factorize(column.levels.str.replace(pattern, r"\1", regex=True))
+    codes = np.append(codes, -1)
+    test = None if column.test is None else codes[column.test]
+    return Column(column.name, "text", codes[column.values], test, levels)
+
+
+def _if_it_repeats(column: Column, rows: Ints, named: str, is_prefix: bool) -> Iterator[_Candidate]:
+    fewest, largest = {"person": (4, 0.5), "id": (20, 0.1), "": (MIN_GROUPS, 0.2)}[named]
+    glance = column.values[rows[:: max(len(rows) // 2000, 1)]]
+    if len(pd.unique(glance)) < fewest:
+        return
+    values = column.values[rows]
+    blank = column.blank(values)
+    if blank.mean() > 0.2:
+        return
+    codes = np.full(len(rows), -1)
+    codes[~blank] = pd.factorize(values[~blank], sort=True)[0]
+    candidate = _Candidate(column, is_prefix, named, codes, np.bincount(codes[~blank]))
+    many = len(candidate.sizes) >= fewest and candidate.sizes.max() <= largest * len(rows)
+    if many and candidate.in_company >= max((0.01 if named else 0.2) * len(rows), 4):
+        yield candidate
+
+
+def _lies_together(candidate: _Candidate) -> bool:
+    """Whether nearly every repeat directly follows a row of its group."""
+    codes = candidate.codes[candidate.codes >= 0]
+    return bool((np.diff(codes) == 0).sum() >= 0.9 * (len(codes) - len(candidate.sizes)))
+
+
+def _is_evident(candidate: _Candidate, alike: Likeness, declared: bool) -> bool:
+    """Whether a column with an ordinary name behaves like a group, not a category or measure."""
+    if _lies_together(candidate):
+        # A table sorted by age has its ages together too, but in order.
+        steps = np.diff(candidate.codes[candidate.codes >= 0])
+        in_order = (steps >= 0).all() or (steps <= 0).all()
+        if candidate.is_prefix or not in_order or alike.features or alike.label:
+            return True
+    if alike.features >= ALIKE:
+        return True
+    # With few levels, one that fixes the label is a proxy rather than a group.
+    return (
+        not declared and alike.label >= 0.8 and (len(candidate.sizes) >= 30 or alike.features > 0)
+    )
+
+
+def _finding(table: Table, found: _Candidate, alike: Likeness, unit: str, alpha: float) -> Finding:
+    name, sizes, n = found.column.name, found.sizes, len(found.codes)
+    subject = f"A prefix of {name!r}" if found.is_prefix else f"The column {name!r}"
+    signs = [
+        *(["lie together in the file"] if _lies_together(found) else []),
+        *(["resemble one another"] if alike.features else []),
+        *(["tend to share their label"] if alike.label else []),
+    ]
+    signs_text = f" Those of one group {' and '.join(signs)}." if signs else ""
+    adopted = table.grouping is not None and table.grouping.column is found.column
+    tests = " The other checks count each group once." if adopted else ""
+    how = "add the prefix as a column and give that" if found.is_prefix else f"give {name!r}"
+    bands = np.searchsorted([2, 3, 6, 21], sizes, "right")
+    labels = np.array(["alone", "in groups of 2", "of 3 to 5", "of 6 to 20", "of over 20"])
+    counts = np.bincount(bands, sizes, len(labels)).astype(int)
+    labels = labels[: np.flatnonzero(counts)[-1] + 1]
+    return Finding(
+        check="groups",
+        severity="warning",
+        columns=[name],
+        summary=(
+            f"{subject} ties the {unit} into {len(sizes):,} groups of up to {sizes.max():,}; "
+            f"{percent(found.in_company / n)} of the {unit} share a group.{signs_text}{tests}"
+        ),
+        consequence=(
+            "A split that ignores them puts one group on both sides, and a model then scores by "
+            "recognising the group."
+        ),
+        remedy=f"If new cases will come from new groups, split by group: {how} as --group.",
+        measure=f"share of {unit} that are not alone in their group",
+        effect=proportion(found.in_company, n),
+        p_value=alike.p_value if alike.p_value <= alpha else None,
+        threshold=alpha if alike.p_value <= alpha else None,
+        evidence=shares(labels, counts[: len(labels)], n),
+        axis=unit,
+        split="group",
+    )

@@ -1,0 +1,106 @@
+"""`identifier`: ranges of an ID predict the label."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from kit.data.vectors import Floats
+from kit.leakage.columns import Column
+from kit.leakage.patients import Patients
+from kit.leakage.results import Finding
+from kit.leakage.statistics import ALPHA, can_be_significant
+from kit.leakage.table import Outcome, Sources, Table, listed
+from kit.leakage.trends import Trend, find_trend, is_only_runs
+from kit.models.ranges import IdOrder
+
+MOST_EVIDENT = 8
+
+
+def check(table: Table) -> Outcome:
+    grouping = table.grouping
+    group = [grouping.column.name] if grouping and not grouping.is_prefix else []
+    evident = [name for name in table.ids if name not in table.declared_ids]
+    names = list(dict.fromkeys([*group, *table.declared_ids, *evident[:MOST_EVIDENT]]))
+    if not names:
+        return Outcome("No column is evidently an ID; name one with --id.", skipped=True)
+    tested, findings = [], []
+    for name in names:
+        column, rng = table.columns[name], table.rng("identifier")
+        keys, spell, gaps = _in_order(column)
+        filled = ~np.isnan(keys[table.patients.rows])
+        rows, strata = table.patients.rows[filled], table.patients.strata[filled]
+        distinct, codes = np.unique(keys[rows], return_inverse=True)
+        noun = table.patients.noun
+        if len(distinct) < len(rows):  # those who share an ID are one piece of evidence
+            noun = "IDs"
+            sharing = Patients.of(codes, table.y[rows], noun, rng)
+            rows, strata = rows[sharing.rows], sharing.strata
+        sick, alpha = table.y[rows], ALPHA / len(names)
+        if not can_be_significant(sick):
+            continue
+        tested.append(name)
+        trend = find_trend(keys[rows], sick, strata, alpha, rng, spell=spell, gaps=gaps)
+        if trend is None:
+            continue
+        declared = name in (table.group, *table.declared_ids)
+        doubt = ""
+        if not trend.material:
+            doubt = "The effect is too small to count as a leak."
+        elif not declared and name not in table.ids:
+            doubt = "If this column names patients, declare it with --group: it is then a leak."
+        elif not (declared or grouping) and is_only_runs(sick[np.argsort(keys[rows])], alpha, rng):
+            doubt = "But labels only come in short runs, as unnamed groups would leave them."
+        findings.append(_finding(name, trend, noun, alpha, doubt))
+        is_id = declared or name in table.ids or (grouping and grouping.certain)
+        if trend.material and is_id and not (table.sources and table.sources.can_leak):
+            of_row = np.where(np.isnan(keys), -1, np.searchsorted(trend.starts, keys, "right"))
+            labels = list(trend.ranges["label"])
+            table.sources = Sources([name], f"the ranges of {name!r}", of_row, labels, not doubt)
+    if not tested:
+        return Outcome(f"Too few IDs of each class in {listed(names)} to test.", skipped=True)
+    rest = [name for name in [*names, *evident[MOST_EVIDENT:]] if name not in tested]
+    untested = f" Not tested: {listed(rest)}." if rest else ""
+    return Outcome(f"No ranges of {listed(tested)} predict the label.{untested}", findings)
+
+
+def _in_order(
+    column: Column,
+) -> tuple[Floats, Callable[[Any], str], Callable[[NDArray[Any]], Floats]]:
+    """Each row's place among the IDs (NaN if blank), a place's ID, and the gaps between places."""
+    if column.levels is None:
+        return column.values.astype(float), column.spell, np.diff
+    order = IdOrder.of(column.levels)
+    ranked = order.keys(column.levels).argsort(kind="stable").to_numpy()
+    ids = column.levels[ranked]
+    places = np.append(np.argsort(ranked), np.nan)[column.values]
+    return places, lambda place: ids[int(place)], lambda seen: order.gaps(ids[seen.astype(int)])
+
+
+def _finding(name: str, trend: Trend, noun: str, alpha: float, doubt: str) -> Finding:
+    return Finding(
+        check="identifier",
+        severity="warning" if doubt else "leak",
+        columns=[name],
+        summary=(
+            f"The ID {name!r} predicts the label: over its {len(trend.ranges)} ranges, the share "
+            f"of positive {noun} runs {trend.spread}. {doubt}"
+        ).strip(),
+        consequence=(
+            f"A model that sees the ID can reach an AUC of {trend.effect.value:.2f} from it alone, "
+            "on any test set drawn from this table. New cases will not be numbered that way."
+        ),
+        remedy=(
+            f"Keep {name!r}, and anything made from it, out of the features. Ask how the IDs were "
+            "given out: ranges often stand for hospitals, machines or periods. If so, test on a "
+            "range that the model never saw."
+        ),
+        measure=f"cross-validated AUC of the ranges, over {noun}",
+        effect=trend.effect,
+        p_value=trend.p_value,
+        threshold=alpha,
+        evidence=trend.ranges,
+        axis=f"positive {noun}",
+        drop=[name],
+    )

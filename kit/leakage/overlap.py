@@ -1,0 +1,71 @@
+"""`overlap`: patients on both sides of the split."""
+
+import numpy as np
+import pandas as pd
+
+from kit.leakage.columns import Column
+from kit.leakage.results import Finding
+from kit.leakage.statistics import proportion, shares
+from kit.leakage.table import Outcome, Table, listed, percent
+
+
+def check(table: Table) -> Outcome:
+    if table.n_test is None:
+        return Outcome("No test table was given with --test.", skipped=True)
+    keys = [(table.grouping.column, table.grouping.certain)] if table.grouping else []
+    restarted = []
+    for name in table.ids:
+        column, declared = table.columns[name], name in table.declared_ids
+        if not declared and _counts_rows(column):
+            restarted.append(name)
+        elif all(name != key.name for key, _ in keys):
+            keys.append((column, declared or column.named_as in ("person", "id")))
+    keys = [(column, certain) for column, certain in keys if column.test is not None]
+    aside = f" {listed(restarted)} only counts each table's rows." if restarted else ""
+    if not keys:
+        return Outcome(
+            f"The tables share no ID column; name one with --group.{aside}", skipped=True
+        )
+    findings = [found for column, certain in keys for found in _shared(column, certain)]
+    findings.sort(key=lambda finding: finding.severity != "leak")
+    reason = f"No value of {listed(column.name for column, _ in keys)} is in both tables.{aside}"
+    return Outcome(reason, findings[:1])  # the other IDs would tell of the same rows
+
+
+def _counts_rows(column: Column) -> bool:
+    """Both tables number their rows from the same start, so equal numbers mean nothing."""
+    if column.kind != "number" or column.test is None:
+        return False
+    start = column.values[0]
+    return all(np.array_equal(v, start + np.arange(len(v))) for v in (column.values, column.test))
+
+
+def _shared(column: Column, certain: bool) -> list[Finding]:
+    assert column.test is not None
+    seen = pd.Series(column.test).isin(column.values).to_numpy() & ~column.blank(column.test)
+    if not seen.any():
+        return []
+    rows, name = int(seen.sum()), column.name
+    shared = len(pd.unique(column.test[seen]))
+    distinct = len(pd.unique(column.test[~column.blank(column.test)]))
+    doubt = "" if certain else " If it names patients, declare it with --group: it is then a leak."
+    finding = Finding(
+        check="overlap",
+        severity="leak" if certain else "warning",
+        columns=[name],
+        summary=(
+            f"{shared:,} of the test table's {distinct:,} groups by {name!r} are also in the "
+            f"training table. They hold {percent(rows / len(seen))} of the test rows.{doubt}"
+        ),
+        consequence=(
+            "On those rows the test rewards recognising someone already seen, and says little "
+            "about anyone new."
+        ),
+        remedy=f"Split again by {name!r}, so that all rows of one group fall on one side.",
+        measure="share of test groups seen in training",
+        effect=proportion(shared, distinct),
+        evidence=shares(["test groups", "test rows"], [shared, rows], [distinct, len(seen)]),
+        axis="seen in training",
+        split="group",
+    )
+    return [finding]

@@ -1,0 +1,204 @@
+"""`source`: sources differ in prevalence, and the features betray them."""
+
+from dataclasses import replace
+from itertools import zip_longest
+
+import numpy as np
+import pandas as pd
+
+from kit.data.vectors import Ints
+from kit.leakage import statistics
+from kit.leakage.recognition import MIN_PATIENTS, recognise
+from kit.leakage.results import Finding
+from kit.leakage.statistics import ALPHA
+from kit.leakage.table import Outcome, Sources, Table, listed, percent
+from kit.models.ranges import log_likelihood
+
+MOST_SOURCES = 20
+TIERS = 5
+
+
+def check(table: Table) -> Outcome:
+    if table.source is not None:
+        column = table.columns[table.source]
+        values = column.values
+        of_row, distinct = pd.factorize(np.where(column.blank(values), np.nan, values), sort=True)
+        names = [column.spell(int(v) if column.kind == "text" else v) for v in distinct]
+        table.sources = Sources(
+            [column.name], f"the sources in {column.name!r}", of_row, names, True
+        )
+    if not statistics.can_be_significant(table.patients.sick):
+        return Outcome(table.patients.too_few, skipped=True)
+    if table.sources is None:
+        return _hidden_source(table)
+    outcome = _known_sources(table, table.sources)
+    if table.source is None and not outcome.findings and not table.sources.can_leak:
+        table.sources = None  # a stretch of the file that nothing marks is no source
+        hidden = _hidden_source(table)
+        return outcome if hidden.skipped else hidden
+    return outcome
+
+
+def _known_sources(table: Table, sources: Sources) -> Outcome:
+    patients, rng = table.patients, table.rng("source")
+    source = sources.of_row[patients.rows]
+    known = source >= 0
+    sick, n_sources = patients.sick[known], len(sources.names)
+    totals = np.bincount(source[known], minlength=n_sources)
+    if np.count_nonzero(totals) < 2 or not statistics.can_be_significant(sick):
+        return Outcome(f"There are too few of {sources.what} to compare.", skipped=True)
+
+    def unevenness(counts: Ints) -> np.ndarray:
+        return log_likelihood(counts, totals).sum(axis=1, keepdims=True)
+
+    p_rates = statistics.permutation_p(
+        unevenness, source[known], n_sources, sick, patients.strata[known], ALPHA, rng
+    )
+    if p_rates > ALPHA:
+        return Outcome(f"Prevalence does not differ beyond chance among {sources.what}.")
+    rates = statistics.held_out_rates(source[known], sick, patients.folds[known])
+    effect = statistics.auc(rates, sick, folds=patients.folds[known])
+
+    pool, names = _pooled(sources, source[known], sick)
+    kind = np.append(pool, -1)[source]
+    evidence = statistics.shares(
+        names, np.bincount(kind[known][sick], minlength=len(names)), np.bincount(kind[known])
+    )
+    # Negative rows of the sick could show the disease, and through it the source.
+    clean = known & ~patients.sick if patients.by_any_row else known
+    same_source = sources.of_row == source[patients.of_row]
+    told = recognise(table, np.flatnonzero(~table.y & clean[patients.of_row] & same_source), kind)
+    for end, name in (("value", "auc"), ("low", "auc_low"), ("high", "auc_high")):
+        evidence[name] = pd.Series(
+            {k: getattr(r.by_row, end) for k, r in told.items()}, dtype=float
+        )
+    alpha = ALPHA / max(len(told), 1)
+    betrayed = [k for k, result in told.items() if result.p_value <= alpha and result.material]
+    betrayed.sort(key=lambda k: -told[k].by_row.low)
+
+    large = evidence["value"][evidence["total"] >= min(10, evidence["total"].nlargest(2).min())]
+    differ = (
+        f"Among {sources.what}, the share of positive {patients.noun} runs from "
+        f"{percent(large.min())} to {percent(large.max())}"
+    )
+    worth = f"Knowing the source alone gives an AUC of {effect.value:.2f}"
+    finding = Finding(
+        check="source",
+        severity="warning",
+        columns=sources.columns,
+        summary=f"{differ}. "
+        + (
+            "The features of negative rows do not show the source."
+            if told
+            else "Whether the features show the source cannot be tested: that takes features, and "
+            f"{MIN_PATIENTS} negative {patients.noun} from each of two sources."
+        ),
+        consequence=f"{worth}, which is worth nothing within one source or at a new one.",
+        remedy="Keep the source out of the features, and report the score within each source.",
+        measure=f"cross-validated AUC of the source, over {patients.noun}",
+        effect=effect,
+        p_value=p_rates,
+        threshold=ALPHA,
+        evidence=evidence,
+        axis=f"positive {patients.noun}",
+        drop=sources.columns,
+    )
+    if not betrayed:
+        if table.source is not None:
+            return Outcome("", [finding])
+        if told:  # that the ranges differ has been reported already
+            return Outcome(f"Negative rows do not show which of {sources.what} they come from.")
+        return Outcome(f"Too few negative rows or features to tell {sources.what}.", skipped=True)
+
+    best = told[betrayed[0]]
+    turns = zip_longest(*(told[k].features for k in betrayed))
+    features = list(dict.fromkeys(name for turn in turns for name in turn if name is not None))
+    material = statistics.is_material(effect, rates, sick)
+    cure = f"Dropping {listed(sources.columns)}" if sources.columns else "Shuffling the file"
+    finding = replace(
+        finding,
+        severity="leak" if sources.can_leak and material else "warning",
+        summary=(
+            f"{differ}, and negative rows alone show where they come from: "
+            f"{names[betrayed[0]]!r} is recognised with an AUC of {best.by_row.value:.2f}. "
+            f"The features that differ most are {listed(features[:5])}."
+        ),
+        consequence=(
+            f"{cure} cures nothing: a model can infer the source from the features, and with it "
+            f"the prevalence. {worth}. Scores from mixed folds overstate the model at a new source."
+        ),
+        remedy=(
+            "Report the score within each source, and on a source left out of training. Ask why "
+            "the named features differ; correct or drop those that only reflect the equipment."
+        ),
+        measure=f"cross-validated AUC of recognising {names[betrayed[0]]!r} from negative rows",
+        effect=best.by_row,
+        p_value=best.p_value,
+        threshold=alpha,
+        features=features,
+        split="source",
+    )
+    if not sources.columns:
+        remedy = (
+            "The named features may be what the file was sorted by. If they stand for a period or "
+            "a place, and new cases will come from another, test on a stretch left out of training."
+        )
+        finding = replace(finding, remedy=remedy, split=None)
+    return Outcome("", [finding])
+
+
+def _pooled(sources: Sources, source: Ints, sick: np.ndarray) -> tuple[Ints, list[str]]:
+    """Number the sources that have patients; pool many small ones into tiers of prevalence."""
+    totals = np.bincount(source, minlength=len(sources.names))
+    present = np.flatnonzero(totals)
+    pool = np.zeros(len(totals), np.intp)
+    if len(present) <= MOST_SOURCES:
+        pool[present] = np.arange(len(present))
+        return pool, [sources.names[k] for k in present]
+    ranked = present[
+        np.argsort(np.bincount(source, sick)[present] / totals[present], kind="stable")
+    ]
+    middle = totals[ranked].cumsum() - totals[ranked] / 2
+    pool[ranked] = pd.factorize((TIERS * middle / len(source)).astype(int))[0]
+    sizes = np.bincount(pool[ranked])
+    return pool, [f"tier {tier + 1} ({size} pooled)" for tier, size in enumerate(sizes)]
+
+
+def _hidden_source(table: Table) -> Outcome:
+    """With no source known: do a patient's negative rows predict her outcome?"""
+    patients, unknown = table.patients, "No source was named with --source or found"
+    sick = np.bincount(patients.of_row, table.y) > 0
+    # Small groups that were only inferred, such as a family's ticket, are no patients.
+    named = table.grouping and (table.grouping.certain or len(table.y) >= 3 * len(patients))
+    told = {}
+    if named and patients.mixed:
+        told = recognise(table, np.flatnonzero(~table.y), sick.astype(int))
+    if 1 not in told:
+        return Outcome(f"{unknown}.", skipped=True)
+    result, noun = told[1], patients.noun
+    if result.p_value > ALPHA or not result.material:
+        return Outcome(f"{unknown}, and negative rows do not tell which {noun} have positive ones.")
+    estimates = {"one negative row": result.by_row, "all its negative rows": result.by_patient}
+    finding = Finding(
+        check="source",
+        severity="warning",
+        columns=result.features[:5],
+        summary=(
+            f"Negative rows alone tell which {noun} also have a positive row, with an AUC of "
+            f"{result.by_patient.value:.2f}. The features that differ most are "
+            f"{listed(result.features[:5])}."
+        ),
+        consequence=(
+            f"They may be honest risk factors. Or the positive {noun} came from another hospital, "
+            "machine or period, and a model is scoring that."
+        ),
+        remedy="Ask where the rows came from. If from several places, name them with --source.",
+        measure=f"cross-validated AUC of negative rows, over {noun}",
+        effect=result.by_patient,
+        p_value=result.p_value,
+        threshold=ALPHA,
+        evidence=pd.DataFrame([{"label": k, **vars(e)} for k, e in estimates.items()]),
+        axis="AUC",
+        features=result.features,
+    )
+    return Outcome("", [finding])

@@ -1,0 +1,152 @@
+"""Estimates and tests that take the patient as the unit."""
+
+from collections.abc import Callable
+from math import ceil, lgamma, log
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
+from scipy.special import xlogy
+from scipy.stats import hypergeom
+
+from kit.data.vectors import Bools, Floats, Ints
+from kit.metrics import Estimate
+
+FALSE_ALARMS = 0.01  # over all tests together
+ALPHA = FALSE_ALARMS / 8  # for each check that tests anything; `overlap` only counts
+MATERIAL_AUC = 0.6
+MATERIAL_INFORMATION = 0.03  # a small, pure range can matter and yet barely move the AUC
+N_FOLDS = 5
+_Z = 1.959964
+
+
+def proportion(count: float, total: float) -> Estimate:
+    """A share with Wilson's 95% interval."""
+    share = count / total
+    centre = (count + _Z**2 / 2) / (total + _Z**2)
+    half = _Z * np.sqrt(count * (1 - share) + _Z**2 / 4) / (total + _Z**2)
+    low, high = np.clip([centre - half, centre + half], [0, share], [share, 1])
+    return Estimate(float(share), float(low), float(high))
+
+
+def shares(labels: ArrayLike, counts: ArrayLike, totals: ArrayLike) -> pd.DataFrame:
+    """A finding's evidence: for each label, `count` of `total` with its interval."""
+    frame = pd.DataFrame({"label": labels, "count": counts, "total": totals})
+    estimates = map(proportion, frame["count"], frame["total"])
+    return frame.join(pd.DataFrame(map(vars, estimates)))
+
+
+def beaten(scores: Floats, others: Floats) -> Floats:
+    """For each score, the share of the others below it. Ties count half."""
+    ranked = np.sort(others)
+    below = np.searchsorted(ranked, scores) + np.searchsorted(ranked, scores, "right")
+    return below / (2 * len(ranked))
+
+
+def auc(
+    scores: Floats, y: Bools, *, patients: Ints | None = None, folds: Ints | None = None
+) -> Estimate:
+    """The AUC, of pairs within a fold, with DeLong's variance summed by patient."""
+    won = np.full(len(y), np.nan)
+    for rows in [np.ones(len(y), bool)] if folds is None else (folds == k for k in range(N_FOLDS)):
+        positive, negative = rows & y, rows & ~y
+        if positive.any() and negative.any():
+            won[positive] = beaten(scores[positive], scores[negative])
+            won[negative] = 1 - beaten(scores[negative], scores[positive])
+    scored = ~np.isnan(won)
+    if not scored.any():
+        return Estimate(0.5, 0.0, 1.0)
+    patients = np.arange(len(y)) if patients is None else patients
+    won, y, patients = won[scored], y[scored], pd.factorize(patients[scored])[0]
+    value = won[y].mean()
+    influence = np.where(y, (won - value) / y.sum(), (won - won[~y].mean()) / (~y).sum())
+    variance = np.square(np.bincount(patients, influence)).sum()
+    # Wilson's interval for the equivalent number of trials stays honest near 1, where the
+    # variance is estimated from a few errors or none.
+    fewest = min(np.count_nonzero(np.bincount(patients[side])) for side in (y, ~y))
+    trials = value * (1 - value) / variance if variance > 1e-15 else fewest
+    trials = min(trials, 4 * fewest)
+    return proportion(value * trials, trials)
+
+
+def deal_folds(sick: Bools, rng: np.random.Generator) -> Ints:
+    """A fold for each patient, with the sick and the healthy in every fold."""
+    n_folds = int(np.clip(min(sick.sum(), (~sick).sum()), 2, N_FOLDS))
+    folds = np.empty(len(sick), np.int8)
+    folds[np.argsort(sick + rng.random(len(sick)))] = np.arange(len(sick)) % n_folds
+    return folds
+
+
+def smoothed(sick: Floats, total: Floats) -> Floats:
+    """Each level's prevalence, drawn towards that of all by one imagined patient."""
+    overall = (sick.sum(axis=-1, keepdims=True) + 0.5) / (total.sum(axis=-1, keepdims=True) + 1)
+    return (sick + overall) / (total + 1)
+
+
+def held_out_rates(levels: Ints, y: Bools, folds: Ints, weights: Floats | None = None) -> Floats:
+    """For each row, the prevalence of its level in the other folds."""
+    width = levels.max() + 1
+    cell = folds.astype(np.intp) * width + levels
+    weights = np.ones(len(y)) if weights is None else weights
+    sick, total = (
+        np.bincount(cell, counted, N_FOLDS * width).reshape(N_FOLDS, width)
+        for counted in (weights * y, weights)
+    )
+    return smoothed(sick.sum(axis=0) - sick, total.sum(axis=0) - total).ravel()[cell]
+
+
+def information(rates: Floats, y: Bools, weights: Floats | None = None) -> float:
+    """The share of the log-loss of guessing that these held-out rates remove."""
+    base = np.average(y, weights=weights)
+    loss = -np.average(np.log(np.where(y, rates, 1 - rates)), weights=weights)
+    return float(1 + loss / (xlogy(base, base) + xlogy(1 - base, 1 - base)))
+
+
+def is_material(effect: Estimate, rates: Floats, y: Bools) -> bool:
+    return effect.value >= MATERIAL_AUC or information(rates, y) >= MATERIAL_INFORMATION
+
+
+def can_be_significant(sick: Bools) -> bool:
+    """Whether even a perfect split of these patients would be rarer than the threshold."""
+    n, k = len(sick), int(sick.sum())
+    ways = lgamma(n + 1) - lgamma(k + 1) - lgamma(n - k + 1)
+    return min(k, n - k) >= 3 and ways > log(4 / ALPHA)
+
+
+def permutation_p(
+    statistics: Callable[[Ints], Floats],
+    cells: Ints,
+    n_cells: int,
+    sick: Bools,
+    strata: Ints,
+    alpha: float,
+    rng: np.random.Generator,
+) -> float:
+    """Deal the outcomes to the patients again and again, within strata.
+
+    `statistics` maps the sick in each cell, (draws, cells), to (draws, statistics). Each is put
+    on one scale and the largest counts, in the permutations as in the data.
+    """
+    decks = [
+        (np.bincount(cells[strata == s], minlength=n_cells), sick[strata == s].sum())
+        for s in np.unique(strata)
+    ]
+    values = statistics(np.bincount(cells[sick], minlength=n_cells)[None])
+    for wanted in (100, ceil(2 / alpha)):
+        while (size := min(wanted - len(values), 400)) > 0:
+            dealt = sum(rng.multivariate_hypergeometric(*deck, size=size) for deck in decks)
+            values = np.vstack([values, statistics(np.asarray(dealt))])
+        largest = ((values - values.mean(axis=0)) / (values.std(axis=0) + 1e-6)).max(axis=1)
+        p = float(np.mean(largest >= largest[0] - 1e-6))
+        if p > 0.05:  # more draws would not bring it down to the threshold
+            break
+    return p
+
+
+def fisher_p(flag: Bools, y: Bools) -> float:
+    """The exact two-sided p-value of flag against label."""
+    both, shape = (flag & y).sum(), (len(y), y.sum(), flag.sum())
+    # The lower tail is the upper tail of the other class.
+    other = (len(y), (~y).sum(), flag.sum())
+    tails = hypergeom.sf(both - 1, *shape), hypergeom.sf(flag.sum() - both - 1, *other)
+    return float(min(2 * min(tails), 1))

@@ -1,0 +1,229 @@
+"""How much each column says about the label on its own, for `proxy` and `missingness`."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from kit.data.vectors import Bools, Floats, Ints
+from kit.leakage import statistics
+from kit.leakage.columns import Column
+from kit.leakage.table import Table
+from kit.metrics import Estimate
+
+MAX_PER_CLASS = 10_000  # an AUC does not depend on the classes' sizes, so each is sampled
+MAX_BINS = 64
+ALL_BUT = 0.95
+PERFECT = 0.999
+MOST_COPIES = 5  # columns that can stand out together
+PURE = 0.02  # of a level's rows may be of the other class,
+PURE_RATIO = 20  # and that class must be this many times rarer there than overall
+WELL_FILLED, WELL_FILLED_SHARE = 20, 0.001  # patients, and share of rows
+
+
+@dataclass(frozen=True)
+class Level:
+    """Rows that are nearly all of one class. `value` is None for blank or filled."""
+
+    column: Column
+    value: Any
+    is_blank: bool
+    count: int
+    total: int
+    p_value: float
+
+
+@dataclass(frozen=True)
+class Strength:
+    """One column's AUC. `by_blank` says that being blank explains it."""
+
+    column: Column
+    auc: float
+    by_blank: bool
+    blank_auc: float
+    information: float
+    two_valued: bool
+
+
+@dataclass(frozen=True)
+class _Scoring:
+    """The better way to score the sample by one column: by its values, or by learned rates."""
+
+    auc: float
+    learned: bool
+    scores: Floats
+    rates: Floats
+    levels: Ints
+
+
+class Strengths:
+    """Every column's strength, the few that stand out, and the pure levels."""
+
+    def __init__(self, table: Table):
+        self.table = table
+        rng, sides = table.rng("strength"), [np.flatnonzero(~table.y), np.flatnonzero(table.y)]
+        drawn = [rng.choice(side, min(len(side), MAX_PER_CLASS), replace=False) for side in sides]
+        self.rows = np.sort(np.concatenate(drawn))
+        self.y = table.y[self.rows]
+        scale = [len(side) / len(part) for side, part in zip(sides, drawn, strict=True)]
+        self.weights = np.where(self.y, scale[1], scale[0])
+        self.patients = table.patients.of_row[self.rows]
+        self.folds = table.patients.folds[self.patients]
+
+        self.features = {column.name for column in table.features}
+        grouping = table.grouping
+        unit = grouping.column.name if grouping and not grouping.is_prefix else None
+        self.n_levels = 0
+        self._suspects: list[tuple[Column, Any]] = []
+        measured = [self._measure(c) for name, c in table.columns.items() if name != unit]
+        self.ranked = sorted(filter(None, measured), key=lambda s: (-s.auc, s.column.name))
+
+    def _levels(self, column: Column, values: np.ndarray) -> tuple[Ints, np.ndarray | None]:
+        """Each value's level or bin, 0 for a blank; and the bins' edges."""
+        blank = column.blank(values)
+        if column.name in self.table.ids:  # only a blank or a placeholder counts here
+            distinct, counts = np.unique(values, return_counts=True)
+            common = distinct[counts >= max(len(values) / 10, 5)]
+            return np.where(blank, 0, 1 + np.isin(values, common)), None
+        if column.kind == "text":
+            return pd.factorize(np.append(-1, values))[0][1:], None
+        ranked = np.sort(values[~blank])
+        n_bins = int(np.clip(min(len(self.table.patients), len(values)) // 15, 3, MAX_BINS))
+        edges = ranked[np.append(True, ranked[1:] != ranked[:-1])[: len(ranked)]]
+        if len(edges) > max(n_bins, 10):
+            edges = np.unique(ranked[np.arange(n_bins) * len(ranked) // n_bins])
+        return np.where(blank, 0, np.searchsorted(edges, values, "right")), edges
+
+    def _scoring(self, column: Column) -> _Scoring:
+        values = column.values[self.rows]
+        levels, edges = self._levels(column, values)
+        rates = statistics.held_out_rates(levels, self.y, self.folds, self.weights)
+        options = [(self._auc_in_folds(rates), True, rates)]
+        if edges is not None:
+            for end in (-np.inf, np.inf) if (levels == 0).any() else (0,):
+                plain = np.where(levels == 0, end, values)
+                area = statistics.beaten(np.sort(plain[self.y]), plain[~self.y]).mean()
+                options.append((max(area, 1 - area), False, plain if area > 0.5 else -plain))
+        area, learned, scores = max(options, key=lambda option: (option[0], not option[1]))
+        return _Scoring(area, learned, scores, rates, levels)
+
+    def _auc_in_folds(self, rates: Floats) -> float:
+        # Shifting each fold into a band of its own lets one sort serve them all.
+        shifted = rates + self.folds
+        ours, theirs = np.sort(shifted[self.y]), shifted[~self.y]
+        sizes = np.bincount(self.folds[~self.y], minlength=statistics.N_FOLDS)
+        fold = ours.astype(int)
+        below = statistics.beaten(ours, theirs) * len(theirs) - (sizes.cumsum() - sizes)[fold]
+        scored = sizes[fold] > 0
+        return float(np.mean(below[scored] / sizes[fold][scored])) if scored.any() else 0.5
+
+    def _measure(self, column: Column) -> Strength | None:
+        scoring = self._scoring(column)
+        area, levels, blank = scoring.auc, scoring.levels, scoring.levels == 0
+        if column.name in self.features:
+            self._note_levels(column, column.values[self.rows])
+        elif column.name in self.table.ids and blank.any():
+            self._suspects.append((column, None))
+        if levels.min() == levels.max():
+            return None
+        blank_auc = 0.5 + abs(blank[self.y].mean() - blank[~self.y].mean()) / 2
+        by_blank = bool(blank.any() and blank_auc >= area - 0.02)
+        information = statistics.information(scoring.rates, self.y, self.weights)
+        two_valued = by_blank or np.count_nonzero(np.bincount(levels)) == 2
+        area = max(area, blank_auc)
+        return Strength(column, area, by_blank, blank_auc, information, two_valued)
+
+    def _note_levels(self, column: Column, values: np.ndarray) -> None:
+        """Remember the levels that look pure in the sample."""
+        blank = column.blank(values)
+        if blank.any():
+            self.n_levels += 2
+            self._suspects.append((column, None))
+        codes, distinct = pd.factorize(values[~blank])
+        total = np.bincount(codes, self.weights[~blank])
+        sick = np.bincount(codes, (self.weights * self.y)[~blank])
+        filled = (np.bincount(codes) >= 5) & (total >= self._well_filled / 2)
+        self.n_levels += int(filled.sum())
+        pure = np.flatnonzero(filled & self._is_pure(sick, total, slack=2))
+        self._suspects += [(column, distinct[k]) for k in pure[np.argsort(-total[pure])][:5]]
+
+    @property
+    def _well_filled(self) -> float:
+        return max(WELL_FILLED, WELL_FILLED_SHARE * len(self.table.y))
+
+    def _is_pure(self, sick: Any, total: Any, slack: float = 1) -> Any:
+        rate, pure = np.average(self.y, weights=self.weights), False
+        for count, overall in ((sick, rate), (total - sick, 1 - rate)):
+            surprising = total * overall >= 5 / slack
+            pure |= surprising & (count <= total * slack * min(PURE, overall / PURE_RATIO))
+        return pure
+
+    def pure_levels(self, *, blanks: bool) -> list[Level]:
+        """Well-filled levels that are pure over all rows, the most significant first."""
+        y, patients, found = self.table.y, self.table.patients, []
+        for column, value in self._suspects:
+            if (value is None) != blanks:
+                continue
+            blank = column.blank(column.values)
+            for flag in [blank, ~blank] if blanks else [column.values == value]:
+                count, total = int((flag & y).sum()), int(flag.sum())
+                if total >= self._well_filled and self._is_pure(count, total):
+                    seen_in = np.count_nonzero(np.bincount(patients.of_row[flag]))
+                    if seen_in >= min(WELL_FILLED, len(patients) / 2):
+                        p = patients.association_p(flag, y)
+                        found.append(Level(column, value, flag is blank, count, total, p))
+        return sorted(found, key=lambda level: (level.p_value, -level.total, level.column.name))
+
+    def estimate(self, strength: Strength, *, blank: bool = False) -> Estimate:
+        """The AUC with its interval; with `blank`, that of being blank."""
+        if blank or strength.by_blank:
+            flag = strength.column.blank(strength.column.values[self.rows])
+            flag = flag if flag[self.y].mean() > flag[~self.y].mean() else ~flag
+            return statistics.auc(flag.astype(float), self.y, patients=self.patients)
+        scoring = self._scoring(strength.column)
+        folds = self.folds if scoring.learned else None
+        return statistics.auc(scoring.scores, self.y, patients=self.patients, folds=folds)
+
+    def p_value(self, strength: Strength, *, blank: bool = False) -> float:
+        """An exact test at the best cut, times the cuts or sets of levels there were to try."""
+        column, table = strength.column, self.table
+        if blank or strength.by_blank:
+            return table.patients.association_p(column.blank(column.values), table.y)
+        scoring = self._scoring(column)
+        scores, learned, levels = scoring.scores, scoring.learned, scoring.levels
+        cuts = np.unique(np.quantile(scores[self.y], np.arange(10) / 20, method="lower"))
+        flags: list[Bools] = [scores >= cut for cut in cuts]
+        flag = max(flags, key=lambda flag: flag[self.y].mean() - flag[~self.y].mean())
+        sample = table.patients
+        if len(self.rows) < len(table.y):
+            sample = type(sample).of(self.patients, self.y, sample.noun, table.rng("sample"))
+        n_levels = np.count_nonzero(np.bincount(levels))
+        tries = 2 ** min(n_levels - 2, 10) if learned else 1 if n_levels == 2 else 20
+        return min(sample.association_p(flag, self.y) * max(tries, 1), 1)
+
+    def standing_out(self) -> list[Strength]:
+        """The one or few columns that all but give the label, if the rest are far behind."""
+        ranked, sick = self.ranked, self.table.patients.sick
+        enough = min(sick.sum(), (~sick).sum()) >= 8 or self.table.patients.mixed
+        chosen: list[Strength] = []
+        for count, last in enumerate(ranked[:MOST_COPIES], start=1):
+            perfect = last.auc >= PERFECT and (enough or last.two_valued)
+            if not perfect and not (
+                last.auc >= ALL_BUT and last.information >= 0.5 and self.estimate(last).low >= 0.85
+            ):
+                break
+            gap = last.auc - (ranked[count].auc if count < len(ranked) else 0.5)
+            alone = count == 1 or all(strength.two_valued for strength in ranked[:count])
+            # The nearer to perfect a column is, the smaller the lead that sets it apart.
+            needed = 0.1 if not alone or last.auc < 0.995 else 0.01 if perfect else 0.05
+            if gap >= needed and (alone or count < len(ranked)):
+                chosen = ranked[:count]
+        return chosen
+
+    def evidence(self, shown: list[Strength], *, blank: bool = False) -> pd.DataFrame:
+        """These columns' AUCs beside those of the strongest others."""
+        others = [s for s in self.ranked if all(s is not own for own in shown)][:4]
+        rows = [(s, self.estimate(s, blank=blank)) for s in shown[:8]]
+        rows += [(s, self.estimate(s)) for s in others]
+        return pd.DataFrame([{"label": s.column.name, **vars(area)} for s, area in rows])

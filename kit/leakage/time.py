@@ -1,0 +1,92 @@
+"""`time`: test rows that precede training rows, and a label rate that moves with time."""
+
+import numpy as np
+
+from kit.leakage.columns import Column
+from kit.leakage.results import Finding
+from kit.leakage.statistics import ALPHA, can_be_significant, proportion, shares
+from kit.leakage.table import Outcome, Table, listed, percent
+from kit.leakage.trends import find_trend
+
+
+def check(table: Table) -> Outcome:
+    if table.time is None:
+        dates = [name for name, column in table.columns.items() if column.kind == "date"]
+        hint = f" There are dates in {listed(dates, 3)}." if dates else ""
+        return Outcome(f"No time was named with --time.{hint}", skipped=True)
+    column, patients = table.columns[table.time], table.patients
+    findings, seen = [], []
+    dated = np.isfinite(column.values)
+    if column.test is not None and dated.any() and np.isfinite(column.test).any():
+        findings += _precedence(column)
+        seen.append("No test row precedes a training row.")
+    dated = dated[patients.rows]
+    times = column.values[patients.rows[dated]]
+    if can_be_significant(patients.sick[dated]) and times.min() < times.max():
+        findings += _drift(table, column, dated)
+        seen.append(f"The label rate does not move with {column.name!r}.")
+    if not seen:
+        reason = f"Too few {patients.noun} of each class differ in {column.name!r} to test."
+        return Outcome(reason, skipped=True)
+    return Outcome(" ".join(seen), findings)
+
+
+def _precedence(column: Column) -> list[Finding]:
+    assert column.test is not None
+    train, test = (times[np.isfinite(times)] for times in (column.values, column.test))
+    early, late = int((test < train.max()).sum()), int((train > test.min()).sum())
+    if not early:
+        return []
+    labels = ["test rows before the last training row", "training rows after the first test row"]
+    finding = Finding(
+        check="time",
+        severity="leak",
+        columns=[column.name],
+        summary=(
+            f"By {column.name!r}, {early:,} of {len(test):,} test rows "
+            f"({percent(early / len(test))}) come before the last training row."
+        ),
+        consequence=(
+            "The model learns from the future of the rows that it is tested on. In use it never "
+            "can, so the test overstates it by whatever changes with time."
+        ),
+        remedy="Choose one moment; train on the rows before it and test on those after it.",
+        measure="share of test rows that precede a training row",
+        effect=proportion(early, len(test)),
+        evidence=shares(labels, [early, late], [len(test), len(train)]),
+        axis="rows",
+        split="time",
+    )
+    return [finding]
+
+
+def _drift(table: Table, column: Column, dated: np.ndarray) -> list[Finding]:
+    patients = table.patients
+    times, sick = column.values[patients.rows[dated]], patients.sick[dated]
+    trend = find_trend(
+        times, sick, patients.strata[dated], ALPHA, table.rng("time"), spell=column.spell
+    )
+    if trend is None:
+        return []
+    finding = Finding(
+        check="time",
+        severity="warning",
+        columns=[column.name],
+        summary=(
+            f"The label rate moves with {column.name!r}: over {len(trend.ranges)} periods, the "
+            f"share of positive {patients.noun} runs {trend.spread}."
+        ),
+        consequence=(
+            "Shuffled folds let a model learn each period's rate, which alone gives an AUC of "
+            f"{trend.effect.value:.2f}. It will not know the next period's."
+        ),
+        remedy="Train on earlier rows and test on later ones, and check the calibration there.",
+        measure=f"cross-validated AUC of the period, over {patients.noun}",
+        effect=trend.effect,
+        p_value=trend.p_value,
+        threshold=ALPHA,
+        evidence=trend.ranges.assign(label=trend.ranges["label"].str.replace("range", "period")),
+        axis=f"positive {patients.noun}",
+        split="time",
+    )
+    return [finding]

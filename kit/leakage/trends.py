@@ -1,0 +1,135 @@
+"""Whether the label follows some order of the patients: an ID, the file, or time."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+from scipy.special import xlogy
+
+from kit.data.vectors import Bools, Floats, Ints
+from kit.leakage import statistics
+from kit.leakage.table import percent
+from kit.metrics import Estimate
+from kit.models.ranges import find_ranges
+
+MAX_CELLS = 512
+
+
+@dataclass(frozen=True)
+class Trend:
+    """Ranges that differ in prevalence, and how well they predict patients left out."""
+
+    p_value: float
+    effect: Estimate
+    material: bool
+    starts: NDArray[Any]  # the first key of each range but the first
+    ranges: pd.DataFrame  # a finding's evidence
+
+    @property
+    def spread(self) -> str:
+        """For a sentence. Tiny ranges would exaggerate it."""
+        sizes = self.ranges["total"]
+        rates = self.ranges["value"][(sizes >= 10) | (sizes >= sizes.nlargest(2).min())]
+        return f"from {percent(rates.min())} to {percent(rates.max())}"
+
+
+def find_trend(
+    keys: NDArray[Any],
+    sick: Bools,
+    strata: Ints,
+    alpha: float,
+    rng: np.random.Generator,
+    *,
+    spell: Callable[[Any], str],
+    gaps: Callable[[NDArray[Any]], Floats] | None = None,
+) -> Trend | None:
+    """The ranges of `keys`, one a patient, if they are significant. Equal keys stay together."""
+    distinct, place = np.unique(keys, return_inverse=True)
+    p = trend_p(place, sick, strata, alpha, rng)
+    if p > alpha:
+        return None
+    widths = None if gaps is None else gaps(distinct)
+    range_of_place = _ranges(place, sick, len(distinct), widths)
+
+    folds, rates = statistics.deal_folds(sick, rng), np.empty(len(sick))
+    for fold in np.unique(folds):
+        held = folds == fold
+        level = _ranges(place[~held], sick[~held], len(distinct), None)[place]
+        counts = np.bincount(level[~held], sick[~held]), np.bincount(level[~held])
+        rates[held] = statistics.smoothed(*counts)[level[held]]
+    effect = statistics.auc(rates, sick, folds=folds)
+
+    level = range_of_place[place]
+    names = [f"range {number + 1}" for number in range(level.max() + 1)]
+    ranges = statistics.shares(
+        names, np.bincount(level[sick], None, len(names)), np.bincount(level)
+    )
+    cuts = np.flatnonzero(np.diff(range_of_place)) + 1
+    ranges["first"] = [spell(key) for key in distinct[np.append(0, cuts)]]
+    ranges["last"] = [spell(key) for key in distinct[np.append(cuts, len(distinct)) - 1]]
+    return Trend(p, effect, statistics.is_material(effect, rates, sick), distinct[cuts], ranges)
+
+
+def _ranges(place: Ints, sick: Bools, n_places: int, gaps: Floats | None) -> Ints:
+    """The range of every place, seen or not."""
+    total = np.bincount(place, minlength=n_places)
+    seen = np.flatnonzero(total)
+    counts = np.bincount(place[sick], minlength=n_places)[seen]
+    # The test has shown that there is a pattern, so look harder if the usual penalty finds none.
+    for penalty in (1, 0.6, 0.3):
+        if len(cuts := find_ranges(counts, total[seen], gaps=gaps, penalty=penalty)):
+            break
+    return np.searchsorted((seen[cuts - 1] + seen[cuts]) / 2, np.arange(n_places))
+
+
+def trend_p(
+    place: Ints, sick: Bools, strata: Ints, alpha: float, rng: np.random.Generator
+) -> float:
+    """Search for ranges in the data, and again in each permutation of the outcomes.
+
+    The search is for the one range that stands out most, of any width, and for unevenness among
+    2, 4, 8, ... equal parts, which finds many mild ranges and slow drifts.
+    """
+    depth = int(np.log2(min(len(sick), MAX_CELLS)))
+    n_cells, sizes = 2**depth, np.bincount(place)
+    cells = ((sizes.cumsum() - sizes / 2) * n_cells / len(sick)).astype(np.intp)[place]
+    before = np.append(0, np.bincount(cells, minlength=n_cells).cumsum())
+    x_log_x = xlogy(np.arange(len(sick) + 1), np.arange(len(sick) + 1))
+
+    windows = [(0, stop) for stop in range(1, n_cells)]
+    for step in 2 ** np.arange(depth):
+        for width in (2 * step, 3 * step):
+            windows += [(start, start + width) for start in range(step, n_cells - width, step)]
+    start, stop = np.array(windows).T
+
+    def fit(count: Ints, total: Ints) -> Floats:
+        return x_log_x[count] + x_log_x[total - count] - x_log_x[total]
+
+    def search(counts: Ints) -> Floats:
+        sick_before = np.pad(counts.cumsum(axis=1), ((0, 0), (1, 0)))
+        inside, size = sick_before[:, stop] - sick_before[:, start], before[stop] - before[start]
+        best = (fit(inside, size) + fit(sick.sum() - inside, len(sick) - size)).max(axis=1)
+        parts = [
+            fit(np.diff(sick_before[:, ::step]), np.diff(before[::step])).sum(axis=1)
+            for step in 2 ** np.arange(depth)
+        ]
+        return np.column_stack([best, *parts])
+
+    return statistics.permutation_p(search, cells, n_cells, sick, strata, alpha, rng)
+
+
+def is_only_runs(sick: Bools, alpha: float, rng: np.random.Generator) -> bool:
+    """Whether a sequence has no pattern beyond short runs of one label, as unnamed groups leave."""
+    changes = np.count_nonzero(np.diff(sick))
+    by_chance = 2 * sick.mean() * (1 - sick.mean()) * len(sick)
+    if changes < 10 or changes > 0.6 * by_chance:
+        return False
+    run = min(sick.sum(), (~sick).sum()) / (changes / 2)
+    thinned = sick[:: int(np.ceil(2 * run))]
+    if not statistics.can_be_significant(thinned):
+        return True
+    strata = np.zeros(len(thinned), np.intp)
+    return trend_p(np.arange(len(thinned)), thinned, strata, alpha, rng) > alpha

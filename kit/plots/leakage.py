@@ -1,0 +1,105 @@
+"""The figure of an audit's finding."""
+
+import textwrap
+
+import matplotlib.pyplot as plt
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.ticker import PercentFormatter, StrMethodFormatter
+
+from kit.leakage import Finding
+from kit.plots.style import BENIGN, INK, MALIGNANT, PALETTE, plain
+
+_TITLES = {
+    "identifier": "The label changes along the ID",
+    "order": "The label changes along the file",
+    "source": "The sources differ in prevalence",
+    "proxy": "What single columns say about the label",
+    "missingness": "What blanks say about the label",
+    "overlap": "The test table shares groups with the training table",
+    "duplicates": "Rows that are copies",
+    "groups": "Rows come in groups",
+    "time": "The label changes with time",
+}
+_ORDERED_BY = {"order": "position in the file", "identifier": "ID", "time": "time"}
+MOST_LABELS = 8
+
+
+def plot_finding(finding: Finding, *, show_ids: bool = False, ax: Axes | None = None) -> Axes:
+    """Draw a finding's evidence, with 95% intervals.
+
+    The edges of ID ranges are individuals' IDs, so they appear only with `show_ids`.
+    """
+    evidence, title = finding.evidence, _TITLES[finding.check]
+    if "first" in evidence:
+        ax = ax or plt.subplots(figsize=(6.8, 3.2))[1]
+        _draw_ranges(finding, ax, edges=show_ids or finding.check != "identifier")
+    else:
+        ax = ax or plt.subplots(figsize=(6.8, 1.3 + 0.36 * len(evidence)))[1]
+        _draw_rows(finding, ax)
+        if finding.check == "time":
+            title = "Training and test rows are mixed in time"
+        elif finding.check == "source" and "auc" not in evidence:
+            title = "Negative rows predict the outcome"
+    ax.set_title(title)
+    return ax
+
+
+def _draw_ranges(finding: Finding, ax: Axes, *, edges: bool) -> None:
+    ranges = finding.evidence
+    stops = ranges["total"].cumsum().to_numpy()
+    starts, overall = stops - ranges["total"].to_numpy(), ranges["count"].sum() / stops[-1]
+    spread = ranges["high"] - ranges["low"]
+    ax.bar(starts, spread, stops - starts, ranges["low"], align="edge", color="#F6D9C4", lw=0)
+    ax.hlines(ranges["value"], starts, stops, color=MALIGNANT, lw=2.5, clip_on=False, zorder=3)
+    ax.vlines(starts[1:], 0, 1, color=BENIGN, lw=0.5, transform=ax.get_xaxis_transform())
+    ax.axhline(overall, color=INK, lw=0.8, ls=":", label=f"overall, {overall:.1%}")
+    if len(ranges) <= MOST_LABELS:
+        for row, middle in zip(ranges.to_dict("records"), (starts + stops) / 2, strict=True):
+            text = f"{row['count']:,} of {row['total']:,}"
+            if edges:
+                text += f"\nfrom {plain(row['first'][:20])}"
+            side = "left" if middle < 0.07 * stops[-1] else "center"
+            side = "right" if middle > 0.93 * stops[-1] else side
+            ax.annotate(
+                text, (middle, row["high"]), (0, 3), textcoords="offset points", ha=side, size=8
+            )
+    ax.set_xlim(0, stops[-1])
+    ax.set_ylim(0, 1.2 * ranges["high"].max())
+    ax.set_yticks([tick for tick in ax.get_yticks() if tick <= min(1.001, ax.get_ylim()[1])])
+    noun = finding.axis.removeprefix("positive ").capitalize()
+    by = plain(finding.columns[0][:40]) if finding.columns else _ORDERED_BY[finding.check]
+    ax.set(xlabel=f"{noun}, counted in order of {by}", ylabel=f"Share of {finding.axis}")
+    ax.xaxis.set_major_formatter(StrMethodFormatter("{x:,.0f}"))
+    ax.yaxis.set_major_formatter(PercentFormatter(1))
+    ax.legend(loc="best")
+
+
+def _draw_rows(finding: Finding, ax: Axes) -> None:
+    evidence = finding.evidence
+    rows, is_share = np.arange(len(evidence)), "count" in evidence
+    at_fault = evidence["label"].isin(finding.columns) | is_share | (finding.check == "source")
+    colours = np.where(at_fault, MALIGNANT, BENIGN)
+    ax.hlines(rows, evidence["low"], evidence["high"], color=colours, lw=1.6, clip_on=False)
+    ax.scatter(evidence["value"], rows, c=colours, zorder=3, clip_on=False, label=finding.axis)
+    labels = [textwrap.fill(str(label)[:70], 30) for label in evidence["label"]]
+    ax.set_yticks(rows, map(plain, labels))
+    ax.set_ylim(len(rows) - 0.4, -0.6)
+    ax.tick_params(axis="y", length=0, pad=8)
+    ax.spines["left"].set_visible(False)
+    ax.grid(axis="x")
+    if not is_share:
+        ax.set_xlim(min(0.5, evidence["low"].min()), 1)
+        ax.set_xlabel(f"{finding.axis} (0.5 is guessing; 95% interval)")
+    elif "auc" in evidence and evidence["auc"].notna().any():
+        lower, blue = rows + 0.25, PALETTE[0]
+        ax.hlines(lower, evidence["auc_low"], evidence["auc_high"], color=blue, lw=1.6)
+        label = "AUC of recognising its negative rows"
+        ax.scatter(evidence["auc"], lower, c=blue, marker="s", s=24, clip_on=False, label=label)
+        ax.set(xlim=(0, 1), xlabel="Share, or AUC (95% interval)")
+        ax.legend(loc="upper center", bbox_to_anchor=(0.5, 1), ncols=2, borderaxespad=0)
+        ax.set_ylim(len(rows) - 0.3, -1.2)
+    else:
+        ax.set_xlim(0, min(1, 1.1 * evidence["high"].max()))
+        ax.xaxis.set_major_formatter(PercentFormatter(1))
+        ax.set_xlabel(f"{finding.axis[0].upper()}{finding.axis[1:]} (95% interval)")

@@ -1,0 +1,142 @@
+"""Simulated tables for the audit: clean ones of many shapes, and the same with one leak planted."""
+
+import numpy as np
+import pandas as pd
+
+WORDS = np.array(
+    ["pain", "left", "stable", "review", "mild", "no", "change", "seen", "in", "clinic"]
+)
+
+
+def clean_table(seed, *, n_patients=None, prevalence=None):
+    """A grouped table with honest features and no leak, and the options to audit it with."""
+    rng = np.random.default_rng(seed)
+    n = n_patients or int(np.exp(rng.uniform(np.log(20), np.log(3000))))
+    prevalence = prevalence or rng.choice([0.02, 0.05, 0.1, 0.3, 0.5])
+    sick = rng.permutation(n) < max(round(prevalence * n), 3)
+    sizes = 1 + rng.poisson(rng.choice([1, 4, 20]) * rng.gamma(2, 0.5, n))
+    patient = np.repeat(np.arange(n), sizes)
+    rows, first = len(patient), np.append(True, np.diff(patient) > 0)
+    # In two tables of three the label is constant within patients.
+    y = sick[patient] & ((rng.random() < 2 / 3) | first | (rng.random(rows) < 0.2))
+
+    numbers = rng.choice(10**6, n, replace=False) if rng.random() < 0.7 else np.arange(n)
+    ids = numbers if rng.random() < 0.5 else np.char.add("P-", numbers.astype(str))
+    columns = {
+        "patient": ids[patient],
+        "record_id": rng.permutation(rows),
+        "site": rng.choice(list("ABCDEFGH")[: rng.integers(2, 9)], n)[patient],
+        "date": pd.Timestamp("2020-01-01")
+        + pd.to_timedelta(rng.integers(1000, size=n)[patient] + rng.integers(60, size=rows), "D"),
+    }
+    shared = rng.choice([0, 0.3, 0.8])
+    for k in range(rng.integers(2, 15)):
+        noise = np.sqrt(shared) * rng.normal(size=n)[patient]
+        noise += np.sqrt(1 - shared) * rng.normal(size=rows)
+        columns[f"x{k}"] = (noise + y * rng.uniform(0, 1.2) * (k < 4)).round(rng.choice([1, 4]))
+    columns |= {
+        "age": (rng.normal(55, 12, n) + 4 * sick).astype(int)[patient],
+        "income": rng.lognormal(10 + 0.3 * sick, 0.6).astype(int)[patient],
+        "sex": rng.choice(["f", "m"], n)[patient],
+        "postcode": np.char.add("Z", rng.integers(max(n // 3, 2), size=n).astype(str))[patient],
+        "drug": np.char.add("D", np.minimum(rng.zipf(1.3, rows), 2000).astype(str)),
+        "lab": np.where(rng.random(n)[patient] < 0.3, np.nan, rng.normal(size=rows)),
+        "note": [" ".join(words) for words in rng.choice(WORDS, (rows, 5))],
+        "constant": 1,
+        "empty": np.nan,
+        "y": y.astype(int),
+    }
+    frame = pd.DataFrame(columns)
+    # The positive row that every sick patient was given must not always be her first.
+    frame = frame.iloc[np.lexsort([rng.random(rows), patient * (rng.random() < 0.6)])]
+    options = {"target": "y", "group": "patient", "source": "site", "time": "date"}
+    return frame.reset_index(drop=True), options
+
+
+def split_by_patient(frame, rng):
+    patients = frame["patient"].unique()
+    in_test = frame["patient"].isin(rng.choice(patients, len(patients) // 4, replace=False))
+    return frame[~in_test], frame[in_test]
+
+
+def _per_patient(frame):
+    patient = pd.factorize(frame["patient"])[0]
+    return patient, np.bincount(patient, frame["y"]) > 0
+
+
+def _tilted(sick, rng):
+    """A yes or no for each patient: yes for 60% of the sick and 20% of the healthy."""
+    return rng.random(len(sick)) < np.where(sick, 0.6, 0.2)
+
+
+def _identifier(frame, options, rng):
+    patient, sick = _per_patient(frame)
+    # The middle third of the numbers is rich in sick patients, so the trend is not monotone.
+    third = np.where(_tilted(sick, rng), 1, rng.choice([0, 2], len(sick)))
+    ids = third * 10**6 + rng.choice(10**6, len(sick), replace=False)
+    return frame.assign(patient=np.char.add("P", ids.astype(str))[patient]), options
+
+
+def _order(frame, options, rng):
+    patient, sick = _per_patient(frame)
+    place = _tilted(sick, rng) + rng.random(len(sick))
+    return frame.iloc[np.argsort(place[patient], kind="stable")], options
+
+
+def _source(frame, options, rng):
+    patient, sick = _per_patient(frame)
+    referral = _tilted(sick, rng)[patient]
+    return frame.assign(site=np.where(referral, "A", "B"), x1=frame["x1"] + referral), options
+
+
+def _proxy(frame, options, rng):
+    treated = frame["y"] ^ (rng.random(len(frame)) < 0.01 * frame["y"].mean() + 0.01 * frame["y"])
+    return frame.assign(treatment=np.where(treated, "surgery", "none")), options
+
+
+def _missingness(frame, options, rng):
+    filled = rng.random(len(frame)) < np.where(frame["y"], 0.98, 0.002)
+    return frame.assign(size=np.where(filled, rng.normal(size=len(frame)), np.nan)), options
+
+
+def _overlap(frame, options, rng):
+    in_test = rng.random(len(frame)) < 0.25
+    return frame[~in_test], options | {"test": frame[in_test], "time": None}
+
+
+def _duplicates(frame, options, rng):
+    train, test = split_by_patient(frame, rng)
+    copies = train.sample(len(test) // 20 + 1, random_state=rng)
+    copies = copies.assign(patient=test["patient"].iloc[0], record_id=-1 - np.arange(len(copies)))
+    return train, options | {"test": pd.concat([test, copies]), "time": None}
+
+
+def _groups(frame, options, rng):
+    visit = frame.groupby("patient").cumcount().astype(str)
+    named = frame.assign(file="scan_" + frame["patient"].astype(str) + "_" + visit)
+    return named.drop(columns="patient"), options | {"group": None}
+
+
+def _time(frame, options, rng):
+    patient, sick = _per_patient(frame)
+    later = pd.to_timedelta(1000 * _tilted(sick, rng)[patient], "D")
+    return frame.assign(date=frame["date"] + later), options
+
+
+PLANTERS = {
+    "identifier": _identifier,
+    "order": _order,
+    "source": _source,
+    "proxy": _proxy,
+    "missingness": _missingness,
+    "overlap": _overlap,
+    "duplicates": _duplicates,
+    "groups": _groups,
+    "time": _time,
+}
+
+
+def leaky_table(check, seed, *, n_patients):
+    """A clean table, a fifth of its patients sick, with the fault that this check looks for."""
+    frame, options = clean_table(seed, n_patients=n_patients, prevalence=0.2)
+    return PLANTERS[check](frame, options, np.random.default_rng([seed, 1]))
