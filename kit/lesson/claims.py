@@ -85,8 +85,8 @@ def claim(
     *,
     source: str = "",
     measure: str,
-    effect: float,
-    interval: Iterable[float],
+    effect: Any,
+    interval: Iterable[float] | None = None,
     data: str,
     expect: Literal["above", "below", "within"] = "above",
     reference: float = 0.0,
@@ -95,6 +95,7 @@ def claim(
     """Judge a claim, show the verdict, and enter it in the report's scorecard.
 
     The claim is that `measure` lies above or below `reference`, or within `margin` of it.
+    `effect` is a number with its `interval`, or an `Estimate`, which has both.
 
     >>> claim("pool-helps", "Re-ordering raises FROC.", measure="FROC gain", effect=0.002,
     ...       interval=(-0.001, 0.005), data="simulated cohort").verdict
@@ -104,6 +105,10 @@ def claim(
         raise InputError(f"expect= must be 'above', 'below' or 'within', not {expect!r}.")
     if (expect == "within") != (margin is not None) or (margin is not None and not margin >= 0):
         raise InputError("expect='within' needs a margin= of 0 or more; the others take none.")
+    if interval is None:
+        if not hasattr(effect, "interval"):
+            raise InputError("A claim needs an interval=, unless its effect is an Estimate.")
+        effect, interval = effect.value, effect.interval
     ends = [float(end) for end in interval]
     if len(ends) != 2 or ends[0] > ends[1]:
         raise InputError(f"interval= must be (low, high), not {ends}.")

@@ -24,7 +24,9 @@ _HEADINGS = {
     "blank": ("Not answered yet.", OPEN),
     "unchecked": ("Could not check.", OPEN),
     "received": ("Answer received.", OPEN),
+    "misshapen": ("✗ Not the right form.", BAD),
 }
+ANY_FORM = "any"
 # While a solution runs for reference, `check` puts its answer here instead of judging it.
 _collected: ContextVar[dict[str, Any] | None] = ContextVar("collected", default=None)
 
@@ -40,12 +42,14 @@ def check(
     hint: str = "",
     inputs: Iterable[Any] | None = None,
     tolerance: float = TOLERANCE,
+    form: str = "",
 ) -> None:
     """Say whether `answer` is right, not yet right (with the `hint`), or missing.
 
     Numbers may be off by the relative `tolerance`. With `inputs`, `answer` is a function, and is
     called on each (a tuple is several arguments). Where the kit knows no solution for `id`, it only
-    confirms the answer. It raises only while nbgrader grades.
+    confirms the answer. So it does in a graded handout, where `form` says what kind of answer is
+    expected. It raises only while nbgrader grades.
 
     >>> check("my-rate", 3 / 12)  # doctest: +ELLIPSIS
     {...'status': 'received', 'answer': 0.25, 'tolerance': 1e-06}}
@@ -59,7 +63,10 @@ def check(
         if collected is not None:
             collected[id] = given
             return
-        status, note = _judge(id, given, tolerance, hint, sys._getframe(1).f_globals)
+        if form:
+            status, note = _confirm(given, form, is_function=inputs is not None)
+        else:
+            status, note = _judge(id, given, tolerance, hint, sys._getframe(1).f_globals)
 
     heading, colour = _HEADINGS[status]
     message = f"{heading} {note}".strip()
@@ -99,6 +106,25 @@ def same_answer(given: Any, expected: Any, tolerance: float = TOLERANCE) -> bool
         with suppress(OverflowError):
             return math.isclose(given, expected, rel_tol=tolerance, abs_tol=1e-12)
     return bool(given == expected)
+
+
+def form_of(answer: Any, *, is_function: bool = False) -> str:
+    """What kind of thing an answer is, in words that do not give it away.
+
+    >>> form_of(3), form_of([[1, 2], [3]], is_function=True)
+    ('a number', 'several values')
+    """
+    if is_function:
+        forms = set(map(form_of, answer))
+        return forms.pop() if len(forms) == 1 else ANY_FORM
+    kinds = {bool: "True or False", int: "a number", float: "a number", str: "text"}
+    return kinds.get(type(answer), ANY_FORM if answer is None else "several values")
+
+
+def _confirm(given: Any, form: str, *, is_function: bool) -> tuple[str, str]:
+    if form in (ANY_FORM, form_of(given, is_function=is_function)):
+        return "received", "It has the right form. Whether it is right is judged after you hand in."
+    return "misshapen", f"{'Your function should return' if is_function else 'Give'} {form}."
 
 
 def _is_blank(answer: Any) -> bool:

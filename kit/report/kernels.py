@@ -59,6 +59,14 @@ class Kernel:
             if self._root:
                 self._seen |= {self._root, *self._root.children(recursive=True)}
 
+    def memory(self) -> int:
+        """The bytes that the kernel and its descendants hold now."""
+        total = 0
+        for process in list(self._seen):
+            with suppress(psutil.Error):
+                total += process.memory_info().rss
+        return total
+
     def kill(self) -> None:
         """End the kernel and whatever it started."""
         self.look()

@@ -13,11 +13,11 @@ from typing import Any
 
 from nbclient.exceptions import DeadKernelError
 from nbformat import NotebookNode
-from papermill.clientwrap import PapermillNotebookClient
 from papermill.engines import NotebookExecutionManager
 from papermill.parameterize import parameterize_notebook
 
 from kit.report.kernels import Kernel
+from kit.report.limits import CountingClient, Limits
 
 INJECTED = "injected-parameters"
 _QUIET = logging.Logger("kit.report.kernel", logging.CRITICAL)  # a Failure says it better
@@ -32,10 +32,14 @@ class Failure:
     source: str = ""
     bad_input: bool = False  # the notebook raised an InputError
 
+    @property
+    def place(self) -> str:
+        return f"cell {self.cell}" if self.cell else "at the start"
+
     def __str__(self) -> str:
         lines = self.source.splitlines()
         excerpt = "".join(f"\n    {line}" for line in lines[:6] + ["..."] * (len(lines) > 6))
-        return f"{f'cell {self.cell}' if self.cell else 'at the start'}: {self.cause}{excerpt}"
+        return f"{self.place}: {self.cause}{excerpt}"
 
 
 @dataclass(frozen=True)
@@ -58,6 +62,8 @@ def run_notebook(
     import_from_folder: bool = True,
     on_progress: Callable[[float], None] = lambda share: None,
     stop: threading.Event | None = None,
+    limits: Limits | None = None,
+    environment: Mapping[str, str] | None = None,
 ) -> Run:
     """Run a copy of the notebook in `folder`, for at most `timeout` seconds or until `stop` is set.
 
@@ -82,12 +88,14 @@ def run_notebook(
                 cause = "interrupted"
             elif time.monotonic() - started > timeout:
                 cause = f"still running after {timeout:g} seconds (--timeout allows more)"
+            elif limits:
+                cause = cause or limits.exceeded(kernel, client.bytes_received, [folder, log])
             if cause:
                 kernel.kill()
 
     with tempfile.TemporaryDirectory(prefix="kit-", ignore_cleanup_errors=True) as scratch:
         kernel, log = Kernel(Path(scratch), cores), Path(scratch, "log")
-        client = PapermillNotebookClient(
+        client = CountingClient(
             book,
             km=kernel.manager,
             log=_QUIET,
@@ -103,7 +111,7 @@ def run_notebook(
             with log.open("wb") as stderr:
                 client.execute(
                     cwd=str(folder),
-                    env=kernel.environment,
+                    env={**kernel.environment, **(environment or {})},
                     stdout=subprocess.DEVNULL,
                     stderr=stderr,
                     cleanup_kc=True,
