@@ -1,4 +1,4 @@
-"""What the kit's two-class linear estimators share."""
+"""What the kit's two-class estimators share."""
 
 from typing import Any
 
@@ -16,6 +16,7 @@ from kit.errors import InputError
 class BinaryLinearClassifier(ClassifierMixin, BaseEstimator):
     """Scores are `X @ coef_[0] + intercept_[0]`, and those above 0 mean `classes_[1]`."""
 
+    classes_: NDArray[Any]
     coef_: Floats
     intercept_: Floats
 
@@ -30,27 +31,28 @@ class BinaryLinearClassifier(ClassifierMixin, BaseEstimator):
         above = self.decision_function(X) > 0
         return self.classes_[above.astype(int)]
 
-    def _learn_classes(self, y: ArrayLike) -> Bools:
-        """Set `classes_`, and return which rows are of the second."""
-        check_classification_targets(y)
-        self.classes_, codes = np.unique(y, return_inverse=True)
-        if len(self.classes_) < 2:
-            raise InputError(
-                f"{type(self).__name__} needs positive and negative rows, "
-                f"but the labels hold only one class: {self.classes_.tolist()}."
-            )
-        if len(self.classes_) > 2:
-            raise InputError(
-                "Only binary classification is supported, but the labels hold "
-                f"{len(self.classes_)} classes. Wrap the model in OneVsRestClassifier."
-            )
-        return codes == 1
-
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.classifier_tags.multi_class = False
         tags.input_tags.sparse = True
         return tags
+
+
+def two_classes(y: ArrayLike) -> tuple[NDArray[Any], Bools]:
+    """The classes in order, and which rows are of the second."""
+    check_classification_targets(y)
+    classes, codes = np.unique(y, return_inverse=True)
+    if len(classes) < 2:
+        raise InputError(
+            "A fit needs positive and negative rows, "
+            f"but the labels hold only one class: {classes.tolist()}."
+        )
+    if len(classes) > 2:
+        raise InputError(
+            f"Only binary classification is supported, but the labels hold {len(classes)} "
+            "classes. Wrap the model in OneVsRestClassifier."
+        )
+    return classes, codes == 1
 
 
 def check_number(name: str, value: Any, *, whole: bool = False, zero: bool = False) -> None:

@@ -35,12 +35,15 @@ class Variant:
         Per-row arguments of `fit`, which are cut to the training rows.
     rerank : function of (scores, patients), optional
         Applied to each test fold's scores.
+    transductive : bool
+        Whether `fit` also gets the test rows, without their labels and marked by `unlabelled=`.
     """
 
     estimator: Any
     X: Any = None
     fit_rows: Mapping[str, ArrayLike] = field(default_factory=dict)
     rerank: Callable[[Floats, np.ndarray], ArrayLike] | None = None
+    transductive: bool = False
 
 
 def compare_models(
@@ -166,12 +169,16 @@ def _fit_and_score(
     variant: Variant, y: Ints, patients: np.ndarray, train: Ints, test: Ints
 ) -> tuple[ArrayLike, float, list[tuple[str, type[Warning]]]]:
     """The test scores, the seconds of fitting, and the warnings, which a worker would lose."""
-    per_row = {name: _safe_indexing(values, train) for name, values in variant.fit_rows.items()}
-    X_train, X_test = _safe_indexing(variant.X, train), _safe_indexing(variant.X, test)
+    seen = np.concatenate([train, test]) if variant.transductive else train
+    labels = np.pad(y[train], (0, len(seen) - len(train)))
+    per_row = {name: _safe_indexing(values, seen) for name, values in variant.fit_rows.items()}
+    if variant.transductive:
+        per_row["unlabelled"] = np.arange(len(seen)) >= len(train)
+    X_train, X_test = _safe_indexing(variant.X, seen), _safe_indexing(variant.X, test)
     # One thread a fit: sums then round alike, however many fits run at once.
     with threadpool_limits(1), warnings.catch_warnings(record=True) as caught:
         start = time.process_time()
-        model = clone(variant.estimator).fit(X_train, y[train], **per_row)
+        model = clone(variant.estimator).fit(X_train, labels, **per_row)
         took = time.process_time() - start
         if hasattr(model, "decision_function"):
             scores = model.decision_function(X_test)

@@ -11,7 +11,7 @@ from sklearn.utils.validation import validate_data
 
 from kit.data.vectors import Bools, Floats
 from kit.errors import InputError
-from kit.models.binary import BinaryLinearClassifier, check_number
+from kit.models.binary import BinaryLinearClassifier, check_number, two_classes
 from kit.models.svm_losses import ErrorLoss, Loss, RocLoss, TopLoss
 from kit.models.svm_solver import minimise
 
@@ -74,7 +74,7 @@ class MultivariateSVC(BinaryLinearClassifier):
         for name in ("c", "tol", "max_iter"):
             check_number(name, getattr(self, name), whole=name == "max_iter")
         X, y = validate_data(self, X, y, accept_sparse="csr", dtype=np.float64, order="C")
-        positive = self._learn_classes(y)
+        self.classes_, positive = two_classes(y)
         loss = self._make_loss(positive)
 
         bias = self.loss != "roc_auc"  # a constant cancels in every pair

@@ -1,0 +1,131 @@
+"""Entries for the two tasks of the KDD Cup 2008, as files. docs/data.md gives the syntax."""
+
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike, NDArray
+
+from kit.data.columns import as_numbers, find_column
+from kit.data.table import read_table
+from kit.data.vectors import Floats, as_scores, as_vector, number_patients
+from kit.errors import InputError
+from kit.files import PathLike, written_whole
+
+VERSION = 1  # a file of any later version will say so in a column named `version`
+ANSWERS = dict.fromkeys(["yes", "y", "true", "1", "1.0"], True) | dict.fromkeys(
+    ["no", "n", "false", "0", "0.0"], False
+)
+
+
+def write_scores(scores: ArrayLike, path: PathLike) -> None:
+    """Write an entry for Task 1: one score per test candidate, in the test rows' order.
+
+    Every digit is kept, and infinities are legal. An existing file is never replaced.
+
+    Examples
+    --------
+    >>> import tempfile
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     write_scores([0.25, float("-inf")], f"{folder}/task1.csv")
+    ...     read_scores(f"{folder}/task1.csv", n_candidates=2).tolist()
+    [0.25, -inf]
+    """
+    values = as_scores(scores)
+    _write(pd.DataFrame({"candidate": np.arange(len(values)) + 1, "score": values}), path)
+
+
+def read_scores(path: PathLike, *, n_candidates: int) -> Floats:
+    """Read an entry for Task 1, and return its scores in the test rows' order.
+
+    A missing, repeated or unknown candidate, or a blank score, raises `InputError`.
+    """
+    table = _read(path, text=[])
+    try:
+        numbers = as_numbers(table[find_column(table, "candidate")])
+        scores = as_numbers(table[find_column(table, "score")])
+        if (numbers == 0).any():
+            raise InputError("Candidates are numbered from 1, but there is a candidate 0.")
+        return scores[_rows_of(np.arange(n_candidates) + 1.0, numbers, "candidate")]
+    except InputError as error:
+        raise InputError(f"{path}: {error}") from None
+
+
+def write_cleared(cleared: ArrayLike, path: PathLike, *, patients: ArrayLike) -> None:
+    """Write an entry for Task 2: yes for each of the `cleared` IDs, no for the other `patients`.
+
+    `patients` may repeat, as a cohort's do. An existing file is never replaced.
+
+    Examples
+    --------
+    >>> import tempfile
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     write_cleared(["007"], f"{folder}/task2.csv", patients=["7", "007", "7"])
+    ...     read_cleared(f"{folder}/task2.csv", patients=["7", "007"]).tolist()
+    ['007']
+    """
+    ids, listed = number_patients(patients)[1], pd.Index(as_vector(cleared, "The list"))
+    if len(strangers := listed[~listed.isin(ids)]):
+        raise InputError(f"The list clears {strangers.tolist()[0]!r}, who is not a test patient.")
+    answers = np.where(pd.Index(ids).isin(listed), "yes", "no")
+    # A leading apostrophe keeps a spreadsheet from running an ID as a formula.
+    names = _as_text(ids).str.replace(r"^(?=[=+@']|-(?!\d+$))", "'", regex=True)
+    _write(pd.DataFrame({"patient": names, "cleared": answers}), path)
+
+
+def read_cleared(path: PathLike, *, patients: ArrayLike) -> NDArray[Any]:
+    """Read an entry for Task 2, and return the IDs that it clears, as `patients` has them.
+
+    A missing, repeated or unknown patient, or an answer other than yes or no, raises `InputError`.
+    """
+    table, ids = _read(path, text=["patient", "cleared"]), number_patients(patients)[1]
+    try:
+        names = table[find_column(table, "patient")].fillna("").str.strip().str.removeprefix("'")
+        written = table[find_column(table, "cleared")].fillna("")
+        answers = written.str.strip().str.casefold().map(ANSWERS)
+        if (unclear := answers.isna().to_numpy()).any():
+            row = unclear.argmax()
+            raise InputError(f"Row {row + 1:,} says {written.iloc[row][:40]!r}. Write yes or no.")
+        return ids[answers.to_numpy(dtype=bool)[_rows_of(_as_text(ids), names, "patient")]]
+    except InputError as error:
+        raise InputError(f"{path}: {error}") from None
+
+
+def _as_text(ids: ArrayLike) -> pd.Series:
+    return pd.Series(ids).astype("str").str.strip()
+
+
+def _write(table: pd.DataFrame, path: PathLike) -> None:
+    if Path(path).exists():
+        raise InputError(f"{path} exists already. Choose another name.")
+    with written_whole(path) as scratch:
+        table.to_csv(scratch, index=False, lineterminator="\n")
+
+
+def _read(path: PathLike, *, text: list[str]) -> pd.DataFrame:
+    table = read_table(path, text=text)
+    if "version" in table and not (table["version"] == VERSION).all():
+        raise InputError(f"{path}: this kit reads entries of version {VERSION} only. Upgrade it.")
+    return table
+
+
+def _rows_of(wanted: ArrayLike, written: ArrayLike, noun: str) -> NDArray[np.intp]:
+    """The file's row for each wanted key. The file must hold every key once, and no other."""
+    keys, expected = pd.Index(written), pd.Index(wanted)
+
+    def named(key: Any) -> str:
+        return f"{noun} {key:.15g}" if isinstance(key, float) else f"{noun} {key[:40]!r}"
+
+    for faulty, fault in [
+        (~keys.isin(expected), "is not in the test set"),
+        (keys.duplicated(), "has a row already"),
+    ]:
+        if faulty.any():
+            row = faulty.argmax()
+            raise InputError(f"Row {row + 1:,} is for {named(keys[row])}, which {fault}.")
+    rows = keys.get_indexer(expected)
+    if (absent := rows < 0).any():
+        more = f" and {absent.sum() - 1:,} more" if absent.sum() > 1 else ""
+        raise InputError(f"There is no row for {named(expected[absent][0])}{more}. Give each one.")
+    return rows

@@ -1,0 +1,43 @@
+"""Where candidates lie, and whom a ranking clears."""
+
+from collections.abc import Mapping
+from itertools import cycle
+
+import matplotlib.pyplot as plt
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.ticker import MaxNLocator
+from numpy.typing import ArrayLike
+
+from kit.data.vectors import as_binary
+from kit.metrics import RuleOut
+from kit.plots.style import BENIGN, DASHES, MALIGNANT, plain
+
+
+def plot_locations(locations: pd.DataFrame, y: ArrayLike, *, ax: Axes | None = None) -> Axes:
+    """Draw rows of `location_features`, the malignant ones on top (the KDD report's Figure 2)."""
+    ax = ax or plt.subplots(figsize=(3.6, 4.6))[1]
+    malignant, points = as_binary(y), locations[["depth", "height"]].to_numpy()
+    ax.plot(*points[~malignant].T, ".", ms=1.5, mew=0, color=BENIGN, label="benign")
+    ax.plot(*points[malignant].T, "D", ms=3.5, mew=0.4, color=MALIGNANT, mec="k", label="malignant")
+    ax.set(xlabel="Depth (0 nipple, 1 chest wall)", ylabel="Height (0 nipple)")
+    ax.legend(loc="upper left", numpoints=3, handletextpad=0.4, borderaxespad=0)
+    return ax
+
+
+def plot_rule_out(
+    results: Mapping[str, RuleOut], *, max_missed: int = 10, ax: Axes | None = None
+) -> Axes:
+    """Draw the cancers missed as each list grows, with a dot where it last misses none."""
+    ax = ax or plt.subplots()[1]
+    lines = []
+    for result, dash in zip(results.values(), cycle(DASHES)):
+        cleared, missed = np.vstack([[0, 0], result.to_frame()[["cleared", "missed"]]]).T
+        lines += ax.step(cleared, missed, where="post", linestyle=dash)
+        ax.plot(result.n_cleared, 0, "o", color=lines[-1].get_color(), zorder=3)
+    ax.set(xlabel="Patients cleared, least suspicious first", ylabel="Cancers among them")
+    ax.set_ylim(-0.04 * max_missed, max_missed)
+    ax.yaxis.set_major_locator(MaxNLocator(integer=True))
+    ax.legend(lines, [plain(name) for name in results], loc="upper left")
+    return ax
