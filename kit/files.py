@@ -26,3 +26,12 @@ def write_text(path: PathLike, text: str) -> None:
     """Write UTF-8 text whole or not at all."""
     with written_whole(path) as scratch:
         scratch.write_text(text, encoding="utf-8", newline="\n")
+
+
+def spreadsheet_text(text: str) -> str:
+    """Text for a CSV cell. An apostrophe keeps a spreadsheet from running it as a formula.
+
+    >>> spreadsheet_text("=1+1"), spreadsheet_text("Ann")
+    ("'=1+1", 'Ann')
+    """
+    return f"'{text}" if text.lstrip().startswith(("=", "+", "-", "@")) else text
