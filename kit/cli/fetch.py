@@ -1,0 +1,41 @@
+"""`kit fetch`: download the NIPS 2003 data sets."""
+
+import shlex
+import signal
+import sys
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+
+def fetch(
+    names: Annotated[
+        list[str],
+        Argument(metavar="NAME...", help="arcene, dexter, dorothea, gisette, madelon, or all."),
+    ],
+    output: Annotated[
+        Path, Option("--output", "-o", metavar="DIR", help="Where the zips go.")
+    ] = Path("build"),
+    mirror: Annotated[
+        str | None,
+        Option(
+            metavar="URL",
+            envvar="KIT_NIPS_MIRROR",
+            help="An address that holds NAME.zip, instead of the UCI repository.",
+        ),
+    ] = None,
+) -> None:
+    """Download and verify data sets of the NIPS 2003 feature-selection challenge."""
+    from kit.data.fetch import address, fetch_nips
+    from kit.data.nips import NIPS_NAMES
+
+    asked = [name.strip().lower() for name in names]
+    wanted = dict.fromkeys(n for name in asked for n in (NIPS_NAMES if name == "all" else [name]))
+    for name in wanted:
+        address(name, mirror)  # refuse a misspelt name before any download
+    # Leaving by an exception removes the unfinished file, as Ctrl-C does.
+    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+    for name in wanted:
+        print(fetch_nips(name, output, mirror=mirror))
+    print(f"Next: kit report 09 10 -p {shlex.quote(f'nips_data={output}')}", file=sys.stderr)
