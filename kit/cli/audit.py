@@ -67,7 +67,8 @@ def audit(
         "day_first": day_first,
         "encoding": encoding,
     }
-    frame, held_out = read_table(table, **reading), test and read_table(test, **reading)
+    frame = read_table(table, **reading)
+    held_out = read_table(test, **reading) if test else None
     options.print_notes(frame.attrs["notes"])
     if held_out is not None:
         options.print_notes(f"Test table: {note}" for note in held_out.attrs["notes"])

@@ -20,6 +20,7 @@ def read_table(
     path: PathLike,
     *,
     text: Iterable[str] = (),
+    verbatim: bool = False,
     header: bool = True,
     sheet: str | None = None,
     separator: str | None = None,
@@ -31,7 +32,8 @@ def read_table(
 
     Columns come back as numbers, dates or text. Those named in `text` (whatever their case and
     stray spaces; names that the table lacks are ignored) stay text, digit for digit, as does any
-    column of zero-padded or over-long digits. Without a `header` the columns are "1", "2", ...
+    column of zero-padded or over-long digits. With `verbatim`, cells such as NA and ? stay text in
+    the named columns too. Without a `header` the columns are "1", "2", ...
     The other options are found from the file unless given. `frame.attrs["notes"]` says in
     sentences what was skipped or guessed.
 
@@ -71,7 +73,7 @@ def read_table(
             raise InputError("it has a header but no rows. Export the table again.")
         columns = _named(table.columns, written, notes)
         del table
-        frame = _typed(columns, wanted, decimal, day_first, notes)
+        frame = _typed(columns, wanted, verbatim, decimal, day_first, notes)
     except InputError as error:
         raise InputError(f"{path}: {error}") from None
     except FileNotFoundError:
@@ -122,6 +124,7 @@ def _named(
 def _typed(
     columns: dict[str, pa.ChunkedArray],
     text: set[str],
+    verbatim: bool,
     decimal: str | None,
     day_first: bool | None,
     notes: list[str],
@@ -140,6 +143,7 @@ def _typed(
         rows = pc.index_in(column, distinct).to_numpy()
         values = cells.tidy(pd.Series(distinct, dtype="str"))
         if name_key(name) in text:
+            values = pd.Series(distinct, dtype="str").str.strip() if verbatim else values
             done[name] = values.array.take(rows)
             continue
         marks = cells.decimal_marks(values)
@@ -156,7 +160,7 @@ def _typed(
             notes.append(f"Column {name!r} stays text: {doubt}.")
         done[name] = values.array.take(rows)
     pa.default_memory_pool().release_unused()
-    return pd.DataFrame(done, copy=False)
+    return pd.DataFrame(done)
 
 
 def _simplest(column: pa.ChunkedArray, *, as_text: bool) -> pa.ChunkedArray:

@@ -24,7 +24,7 @@ def headline(audit: Audit) -> str:
     skipped = sum(check.status == "skipped" for check in audit.checks)
     groups = "" if audit.groups is None else f" in {_counted(audit.groups, 'group')}"
     return (
-        f"{found}. {_counted(audit.rows, 'row')}{groups}, {audit.positives:,} of them positive; "
+        f"{found}. {_counted(audit.rows, 'row')} ({audit.positives:,} positive){groups}; "
         f"{len(audit.checks) - skipped} of {len(audit.checks)} checks ran."
     )
 

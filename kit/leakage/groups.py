@@ -90,14 +90,14 @@ def _candidates(table: Table, rows: Ints) -> Iterator[_Candidate]:
         if column.levels is not None and column.name in table.ids:
             seen = set()
             for pattern in _PREFIXES:
-                if (prefix := _prefix(column, pattern)) and len(prefix.levels) not in seen:
-                    seen.add(len(prefix.levels))
+                if (prefix := _prefix(column, pattern)) and prefix.values.max() not in seen:
+                    seen.add(prefix.values.max())
                     yield from _if_it_repeats(prefix, rows, "", is_prefix=True)
 
 
 def _prefix(column: Column, pattern: str) -> Column | None:
     assert column.levels is not None
-    if column.levels[:500].str.match(pattern).mean() < 0.9:
+    if not len(column.levels) or column.levels[:500].str.match(pattern).mean() < 0.9:
         return None
     codes, levels = pd.factorize(column.levels.str.replace(pattern, r"\1", regex=True))
     codes = np.append(codes, -1)
@@ -134,7 +134,7 @@ def _is_evident(candidate: _Candidate, alike: Likeness, declared: bool) -> bool:
         # A table sorted by age has its ages together too, but in order.
         steps = np.diff(candidate.codes[candidate.codes >= 0])
         in_order = (steps >= 0).all() or (steps <= 0).all()
-        if candidate.is_prefix or not in_order or alike.features or alike.label:
+        if candidate.column.kind == "text" or not in_order or alike.features or alike.label:
             return True
     if alike.features >= ALIKE:
         return True
@@ -156,6 +156,10 @@ def _finding(table: Table, found: _Candidate, alike: Likeness, unit: str, alpha:
     adopted = table.grouping is not None and table.grouping.column is found.column
     tests = " The other checks count each group once." if adopted else ""
     how = "add the prefix as a column and give that" if found.is_prefix else f"give {name!r}"
+    if alike.label >= 0.8 and not (found.named or found.is_prefix):
+        how += " as --group. If it is rather a code given after the outcome, drop it"
+    else:
+        how += " as --group"
     bands = np.searchsorted([2, 3, 6, 21], sizes, "right")
     labels = np.array(["alone", "in groups of 2", "of 3 to 5", "of 6 to 20", "of over 20"])
     counts = np.bincount(bands, sizes, len(labels)).astype(int)
@@ -172,7 +176,7 @@ def _finding(table: Table, found: _Candidate, alike: Likeness, unit: str, alpha:
             "A split that ignores them puts one group on both sides, and a model then scores by "
             "recognising the group."
         ),
-        remedy=f"If new cases will come from new groups, split by group: {how} as --group.",
+        remedy=f"If new cases will come from new groups, split by group: {how}.",
         measure=f"share of {unit} that are not alone in their group",
         effect=proportion(found.in_company, n),
         p_value=alike.p_value if alike.p_value <= alpha else None,

@@ -50,7 +50,9 @@ def check(table: Table) -> Outcome:
             doubt = "The effect is too small to count as a leak."
         elif not declared and name not in table.ids:
             doubt = "If this column names patients, declare it with --group: it is then a leak."
-        elif not (declared or grouping) and is_only_runs(sick[np.argsort(keys[rows])], alpha, rng):
+        elif not (declared or grouping) and all(
+            is_only_runs(sick[np.argsort(place)], alpha, rng) for place in (rows, keys[rows])
+        ):
             doubt = "But labels only come in short runs, as unnamed groups would leave them."
         findings.append(_finding(name, trend, noun, alpha, doubt))
         is_id = declared or name in table.ids or (grouping and grouping.certain)

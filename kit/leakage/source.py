@@ -47,6 +47,9 @@ def _known_sources(table: Table, sources: Sources) -> Outcome:
     totals = np.bincount(source[known], minlength=n_sources)
     if np.count_nonzero(totals) < 2 or not statistics.can_be_significant(sick):
         return Outcome(f"There are too few of {sources.what} to compare.", skipped=True)
+    if np.count_nonzero(totals) > len(sick) / 2:
+        reason = f"Most of {sources.what} have too few {patients.noun} to compare."
+        return Outcome(reason, skipped=True)
 
     def unevenness(counts: Ints) -> np.ndarray:
         return log_likelihood(counts, totals).sum(axis=1, keepdims=True)

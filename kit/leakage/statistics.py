@@ -65,19 +65,19 @@ def auc(
     # variance is estimated from a few errors or none.
     fewest = min(np.count_nonzero(np.bincount(patients[side])) for side in (y, ~y))
     trials = value * (1 - value) / variance if variance > 1e-15 else fewest
-    trials = min(trials, 4 * fewest)
+    trials = float(min(trials, 4 * fewest))
     return proportion(value * trials, trials)
 
 
 def deal_folds(sick: Bools, rng: np.random.Generator) -> Ints:
     """A fold for each patient, with the sick and the healthy in every fold."""
     n_folds = int(np.clip(min(sick.sum(), (~sick).sum()), 2, N_FOLDS))
-    folds = np.empty(len(sick), np.int8)
+    folds = np.empty(len(sick), np.intp)
     folds[np.argsort(sick + rng.random(len(sick)))] = np.arange(len(sick)) % n_folds
     return folds
 
 
-def smoothed(sick: Floats, total: Floats) -> Floats:
+def smoothed(sick: np.ndarray, total: np.ndarray) -> Floats:
     """Each level's prevalence, drawn towards that of all by one imagined patient."""
     overall = (sick.sum(axis=-1, keepdims=True) + 0.5) / (total.sum(axis=-1, keepdims=True) + 1)
     return (sick + overall) / (total + 1)
@@ -86,7 +86,7 @@ def smoothed(sick: Floats, total: Floats) -> Floats:
 def held_out_rates(levels: Ints, y: Bools, folds: Ints, weights: Floats | None = None) -> Floats:
     """For each row, the prevalence of its level in the other folds."""
     width = levels.max() + 1
-    cell = folds.astype(np.intp) * width + levels
+    cell = folds * width + levels
     weights = np.ones(len(y)) if weights is None else weights
     sick, total = (
         np.bincount(cell, counted, N_FOLDS * width).reshape(N_FOLDS, width)
@@ -136,7 +136,10 @@ def permutation_p(
         while (size := min(wanted - len(values), 400)) > 0:
             dealt = sum(rng.multivariate_hypergeometric(*deck, size=size) for deck in decks)
             values = np.vstack([values, statistics(np.asarray(dealt))])
-        largest = ((values - values.mean(axis=0)) / (values.std(axis=0) + 1e-6)).max(axis=1)
+        z = (values - values.mean(axis=0)) / (values.std(axis=0) + 1e-6)
+        # Wilson and Hilferty's cube root keeps the most skewed statistic from always winning.
+        skew = np.clip((z**3).mean(axis=0), 0.1, 3)
+        largest = (6 / skew * (np.cbrt(1 + skew * z / 2) - 1) + skew / 6).max(axis=1)
         p = float(np.mean(largest >= largest[0] - 1e-6))
         if p > 0.05:  # more draws would not bring it down to the threshold
             break

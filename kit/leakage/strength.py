@@ -198,7 +198,7 @@ class Strengths:
         sample = table.patients
         if len(self.rows) < len(table.y):
             sample = type(sample).of(self.patients, self.y, sample.noun, table.rng("sample"))
-        n_levels = np.count_nonzero(np.bincount(levels))
+        n_levels = int(np.count_nonzero(np.bincount(levels)))
         tries = 2 ** min(n_levels - 2, 10) if learned else 1 if n_levels == 2 else 20
         return min(sample.association_p(flag, self.y) * max(tries, 1), 1)
 

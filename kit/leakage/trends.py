@@ -15,7 +15,7 @@ from kit.leakage.table import percent
 from kit.metrics import Estimate
 from kit.models.ranges import find_ranges
 
-MAX_CELLS = 512
+MAX_CELLS = 256
 
 
 @dataclass(frozen=True)
@@ -51,17 +51,22 @@ def find_trend(
     p = trend_p(place, sick, strata, alpha, rng)
     if p > alpha:
         return None
+    folds = statistics.deal_folds(sick, rng)
+
+    def cross_validated(penalty: float) -> tuple[float, Floats, Estimate]:
+        rates = np.empty(len(sick))
+        for fold in np.unique(folds):
+            held = folds == fold
+            level = _ranges(place[~held], sick[~held], len(distinct), penalty)[place]
+            counts = np.bincount(level[~held], sick[~held]), np.bincount(level[~held])
+            rates[held] = statistics.smoothed(*counts)[level[held]]
+        return penalty, rates, statistics.auc(rates, sick, folds=folds)
+
+    # The usual penalty misses many narrow ranges, so a milder one gets its chance.
+    usual, mild = cross_validated(1), cross_validated(0.5)
+    penalty, rates, effect = mild if mild[2].value > usual[2].high else usual
     widths = None if gaps is None else gaps(distinct)
-    range_of_place = _ranges(place, sick, len(distinct), widths)
-
-    folds, rates = statistics.deal_folds(sick, rng), np.empty(len(sick))
-    for fold in np.unique(folds):
-        held = folds == fold
-        level = _ranges(place[~held], sick[~held], len(distinct), None)[place]
-        counts = np.bincount(level[~held], sick[~held]), np.bincount(level[~held])
-        rates[held] = statistics.smoothed(*counts)[level[held]]
-    effect = statistics.auc(rates, sick, folds=folds)
-
+    range_of_place = _ranges(place, sick, len(distinct), penalty, widths)
     level = range_of_place[place]
     names = [f"range {number + 1}" for number in range(level.max() + 1)]
     ranges = statistics.shares(
@@ -73,14 +78,16 @@ def find_trend(
     return Trend(p, effect, statistics.is_material(effect, rates, sick), distinct[cuts], ranges)
 
 
-def _ranges(place: Ints, sick: Bools, n_places: int, gaps: Floats | None) -> Ints:
+def _ranges(
+    place: Ints, sick: Bools, n_places: int, penalty: float, gaps: Floats | None = None
+) -> Ints:
     """The range of every place, seen or not."""
     total = np.bincount(place, minlength=n_places)
     seen = np.flatnonzero(total)
     counts = np.bincount(place[sick], minlength=n_places)[seen]
-    # The test has shown that there is a pattern, so look harder if the usual penalty finds none.
-    for penalty in (1, 0.6, 0.3):
-        if len(cuts := find_ranges(counts, total[seen], gaps=gaps, penalty=penalty)):
+    # The test has shown that there is a pattern, so look harder if this penalty finds none.
+    for share in (1, 0.6, 0.3):
+        if len(cuts := find_ranges(counts, total[seen], gaps=gaps, penalty=share * penalty)):
             break
     return np.searchsorted((seen[cuts - 1] + seen[cuts]) / 2, np.arange(n_places))
 
@@ -99,11 +106,16 @@ def trend_p(
     before = np.append(0, np.bincount(cells, minlength=n_cells).cumsum())
     x_log_x = xlogy(np.arange(len(sick) + 1), np.arange(len(sick) + 1))
 
-    windows = [(0, stop) for stop in range(1, n_cells)]
-    for step in 2 ** np.arange(depth):
-        for width in (2 * step, 3 * step):
-            windows += [(start, start + width) for start in range(step, n_cells - width, step)]
-    start, stop = np.array(windows).T
+    # Windows of every width, each moved along in steps of a fifth to a third of that width.
+    windows = [
+        (start, min(start + width * step, n_cells), step)
+        for step in (2**power for power in range(max(depth - 1, 1)))
+        for width in range(1 if step == 1 else 3, 6)
+        for start in range(0, n_cells - (width - 1) * step, step)
+    ]
+    start, stop, steps = np.array(windows).T
+    # There are more narrow windows than wide ones, so a narrow one must stand out further.
+    head_start = np.log(steps)
 
     def fit(count: Ints, total: Ints) -> Floats:
         return x_log_x[count] + x_log_x[total - count] - x_log_x[total]
@@ -111,7 +123,8 @@ def trend_p(
     def search(counts: Ints) -> Floats:
         sick_before = np.pad(counts.cumsum(axis=1), ((0, 0), (1, 0)))
         inside, size = sick_before[:, stop] - sick_before[:, start], before[stop] - before[start]
-        best = (fit(inside, size) + fit(sick.sum() - inside, len(sick) - size)).max(axis=1)
+        fits = fit(inside, size) + fit(sick.sum() - inside, len(sick) - size)
+        best = (fits + head_start).max(axis=1)
         parts = [
             fit(np.diff(sick_before[:, ::step]), np.diff(before[::step])).sum(axis=1)
             for step in 2 ** np.arange(depth)

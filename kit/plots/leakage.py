@@ -39,6 +39,8 @@ def plot_finding(finding: Finding, *, show_ids: bool = False, ax: Axes | None = 
         _draw_rows(finding, ax)
         if finding.check == "time":
             title = "Training and test rows are mixed in time"
+        elif finding.check == "proxy" and "count" in evidence:
+            title = "Some values settle the label"
         elif finding.check == "source" and "auc" not in evidence:
             title = "Negative rows predict the outcome"
     ax.set_title(title)
@@ -58,12 +60,13 @@ def _draw_ranges(finding: Finding, ax: Axes, *, edges: bool) -> None:
         for row, middle in zip(ranges.to_dict("records"), (starts + stops) / 2, strict=True):
             text = f"{row['count']:,} of {row['total']:,}"
             if edges:
-                text += f"\nfrom {plain(row['first'][:20])}"
+                text += f"\nfrom {'row ' * (finding.check == 'order')}{plain(row['first'][:20])}"
             side = "left" if middle < 0.07 * stops[-1] else "center"
             side = "right" if middle > 0.93 * stops[-1] else side
-            ax.annotate(
-                text, (middle, row["high"]), (0, 3), textcoords="offset points", ha=side, size=8
-            )
+            style = {"size": 8, "ha": side, "bbox": {"fc": "white", "lw": 0, "pad": 0.5}}
+            x = {"left": middle - row["total"] / 2, "right": middle + row["total"] / 2}
+            spot = x.get(side, middle), row["high"]
+            ax.annotate(text, spot, (3 * (side == "left"), 4), textcoords="offset points", **style)
     ax.set_xlim(0, stops[-1])
     ax.set_ylim(0, 1.2 * ranges["high"].max())
     ax.set_yticks([tick for tick in ax.get_yticks() if tick <= min(1.001, ax.get_ylim()[1])])
@@ -72,7 +75,7 @@ def _draw_ranges(finding: Finding, ax: Axes, *, edges: bool) -> None:
     ax.set(xlabel=f"{noun}, counted in order of {by}", ylabel=f"Share of {finding.axis}")
     ax.xaxis.set_major_formatter(StrMethodFormatter("{x:,.0f}"))
     ax.yaxis.set_major_formatter(PercentFormatter(1))
-    ax.legend(loc="best")
+    ax.legend(loc="lower right", bbox_to_anchor=(1, 1), borderaxespad=0)
 
 
 def _draw_rows(finding: Finding, ax: Axes) -> None:
@@ -80,8 +83,10 @@ def _draw_rows(finding: Finding, ax: Axes) -> None:
     rows, is_share = np.arange(len(evidence)), "count" in evidence
     at_fault = evidence["label"].isin(finding.columns) | is_share | (finding.check == "source")
     colours = np.where(at_fault, MALIGNANT, BENIGN)
-    ax.hlines(rows, evidence["low"], evidence["high"], color=colours, lw=1.6, clip_on=False)
-    ax.scatter(evidence["value"], rows, c=colours, zorder=3, clip_on=False, label=finding.axis)
+    recognised = "auc" in evidence and evidence["auc"].notna().any()
+    upper = rows - 0.12 * recognised
+    ax.hlines(upper, evidence["low"], evidence["high"], color=colours, lw=1.6, clip_on=False)
+    ax.scatter(evidence["value"], upper, c=colours, zorder=3, clip_on=False, label=finding.axis)
     labels = [textwrap.fill(str(label)[:70], 30) for label in evidence["label"]]
     ax.set_yticks(rows, map(plain, labels))
     ax.set_ylim(len(rows) - 0.4, -0.6)
@@ -91,8 +96,8 @@ def _draw_rows(finding: Finding, ax: Axes) -> None:
     if not is_share:
         ax.set_xlim(min(0.5, evidence["low"].min()), 1)
         ax.set_xlabel(f"{finding.axis} (0.5 is guessing; 95% interval)")
-    elif "auc" in evidence and evidence["auc"].notna().any():
-        lower, blue = rows + 0.25, PALETTE[0]
+    elif recognised:
+        lower, blue = rows + 0.12, PALETTE[0]
         ax.hlines(lower, evidence["auc_low"], evidence["auc_high"], color=blue, lw=1.6)
         label = "AUC of recognising its negative rows"
         ax.scatter(evidence["auc"], lower, c=blue, marker="s", s=24, clip_on=False, label=label)

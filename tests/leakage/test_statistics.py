@@ -1,0 +1,66 @@
+from itertools import combinations
+
+import numpy as np
+import pytest
+from scipy.stats import binomtest, fisher_exact
+from sklearn.metrics import roc_auc_score
+
+from kit.leakage import statistics
+from kit.leakage.patients import Patients
+from kit.leakage.recognition import _held_out, _p_value
+from kit.leakage.trends import trend_p
+
+
+@pytest.mark.parametrize(("count", "total"), [(0, 9), (3, 10), (40, 40)])
+def test_proportion_is_wilsons(count, total):
+    expected = binomtest(count, total).proportion_ci(method="wilson")
+    assert statistics.proportion(count, total).interval == pytest.approx(expected, abs=1e-6)
+
+
+def test_auc_agrees_with_scikit_learn_and_its_interval_covers_with_repeated_rows():
+    rng, covered = np.random.default_rng(0), 0
+    patients = np.repeat(np.arange(80), 10)
+    y = patients < 20
+    for _ in range(200):
+        scores = y + 0.9 * rng.normal(size=80)[patients] + np.sqrt(0.19) * rng.normal(size=800)
+        area = statistics.auc(scores, y, patients=patients)
+        covered += area.low <= 0.76025 <= area.high  # the normal distribution at 1 / sqrt(2)
+    assert 180 <= covered <= 198
+    assert statistics.auc(scores.round(), y).value == pytest.approx(
+        roc_auc_score(y, scores.round())
+    )
+
+
+def test_fisher_p_is_twice_the_smaller_tail():
+    flag, y = np.arange(30) < 12, np.isin(np.arange(30), [*range(9), 20, 21])
+    expected = 2 * fisher_exact([[9, 3], [2, 16]], alternative="greater").pvalue
+    assert statistics.fisher_p(flag, y) == pytest.approx(expected)
+    assert statistics.fisher_p(~flag, y) == pytest.approx(expected)
+
+
+def test_permutation_p_agrees_with_enumeration():
+    cells, sick = np.arange(14) // 7, np.isin(np.arange(14), [0, 1, 2, 3, 4, 5, 13])
+    exact = np.mean([sum(k < 7 for k in chosen) >= 6 for chosen in combinations(range(14), 7)])
+    rng = np.random.default_rng(0)
+    p = statistics.permutation_p(lambda k: k[:, :1], cells, 2, sick, cells * 0, 1e-4, rng)
+    assert p == pytest.approx(exact, rel=0.2)
+
+
+def test_the_search_for_ranges_keeps_its_level_where_larger_patients_have_lower_ids():
+    """More rows are more chances of a positive one, which is no leak."""
+    rng, p_values = np.random.default_rng(0), []
+    of_row = np.repeat(np.arange(200), np.repeat([16, 1], 100))
+    for _ in range(60):
+        patients = Patients.of(of_row, rng.random(len(of_row)) < 0.05, "patients", rng)
+        p_values.append(trend_p(np.arange(200), patients.sick, patients.strata, 0.02, rng))
+    assert 0.35 < np.mean(p_values) < 0.65
+    assert np.mean(np.array(p_values) <= 0.05) <= 0.12
+
+
+def test_recognition_keeps_its_level_on_noise():
+    rng, member, folds = np.random.default_rng(0), np.arange(100) < 30, np.arange(100) % 5
+    p_values = [
+        _p_value(_held_out(rng.normal(size=(100, 20)), member[:, None], folds)[:, 0], member, folds)
+        for _ in range(200)
+    ]
+    assert 0 < np.mean(np.array(p_values) <= 0.05) <= 0.08
