@@ -3,6 +3,7 @@
 from kit.metrics.balanced import (
     balanced_error,
     balanced_error_bar,
+    balanced_error_difference,
     balanced_error_interval,
     balanced_mcnemar,
 )
@@ -27,6 +28,7 @@ __all__ = [
     "RuleOut",
     "balanced_error",
     "balanced_error_bar",
+    "balanced_error_difference",
     "balanced_error_interval",
     "balanced_mcnemar",
     "disqualification_risk",

@@ -56,15 +56,35 @@ def balanced_error_interval(
     >>> f"{balanced_error_interval([1, -1] * 50, [1, -1] * 50):.1%}"
     '0.0% (0.0% to 5.0%)'
     """
-    if not 0 < level < 1:
-        raise InputError(f"The level of an interval lies between 0 and 1, not {level}.")
     errors, sizes = _class_errors(y_true, y_pred)
-    z2 = stats.norm.ppf((1 + level) / 2) ** 2 / sizes
+    z2 = _normal_quantile(level) ** 2 / sizes
     middle = (errors + z2 / 2) / (1 + z2)
     half = np.sqrt(z2 * errors * (1 - errors) + z2**2 / 4) / (1 + z2)
     below, above = np.hypot(*(errors - middle + half)), np.hypot(*(middle + half - errors))
     value = float(errors.mean())
     return Estimate(value, max(value - float(below) / 2, 0.0), min(value + float(above) / 2, 1.0))
+
+
+def balanced_error_difference(
+    y_true: ArrayLike, pred_a: ArrayLike, pred_b: ArrayLike, *, level: float = 0.95
+) -> Estimate:
+    """A's balanced error minus B's on the same rows, with a paired normal interval.
+
+    Each class's variance counts one more disagreement than was seen, so that it is never zero.
+
+    Examples
+    --------
+    >>> y = [1, -1] * 50
+    >>> f"{balanced_error_difference(y, [-1, 1] * 5 + y[10:], y):.0%}"
+    '10% (4% to 16%)'
+    """
+    z = _normal_quantile(level)
+    positive, wrong_a = mistakes(y_true, pred_a)
+    extra = wrong_a.astype(float) - mistakes(y_true, pred_b)[1]
+    classes = [extra[positive], extra[~positive]]
+    value = float(sum(rows.mean() for rows in classes)) / 2
+    half = z * float(np.sqrt(sum((rows.var() + 1 / len(rows)) / len(rows) for rows in classes))) / 2
+    return Estimate(value, value - half, value + half)
 
 
 def balanced_mcnemar(y_true: ArrayLike, pred_a: ArrayLike, pred_b: ArrayLike) -> McNemarResult:
@@ -124,6 +144,12 @@ def mistakes(y_true: ArrayLike, y_pred: ArrayLike) -> tuple[Bools, Bools]:
                 f"{classes.tolist()}. Pass predicted classes, not scores."
             ) from None
         return truth == classes[0], truth != guess
+
+
+def _normal_quantile(level: float) -> float:
+    if not 0 < level < 1:
+        raise InputError(f"The level of an interval lies between 0 and 1, not {level}.")
+    return float(stats.norm.ppf((1 + level) / 2))
 
 
 def _class_errors(y_true: ArrayLike, y_pred: ArrayLike) -> tuple[Floats, np.ndarray]:

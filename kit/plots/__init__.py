@@ -1,5 +1,6 @@
 """Figures. Each function draws a result on the caller's axes and computes nothing."""
 
+from kit.plots.challenge import plot_duels, plot_probe_test, plot_stand_in
 from kit.plots.estimates import plot_comparison, plot_estimates
 from kit.plots.froc import plot_froc
 from kit.plots.leakage import plot_finding
@@ -11,10 +12,13 @@ __all__ = [
     "MALIGNANT",
     "PALETTE",
     "plot_comparison",
+    "plot_duels",
     "plot_estimates",
     "plot_finding",
     "plot_froc",
     "plot_locations",
+    "plot_probe_test",
     "plot_rule_out",
+    "plot_stand_in",
     "use_style",
 ]

@@ -10,6 +10,7 @@ from kit.errors import InputError
 from kit.metrics import (
     balanced_error,
     balanced_error_bar,
+    balanced_error_difference,
     balanced_error_interval,
     balanced_mcnemar,
 )
@@ -55,6 +56,8 @@ def test_the_error_bar_and_the_interval_match_the_spread_of_repeated_samples():
     assert np.mean([balanced_error_bar(y, g) for g in guesses]) == pytest.approx(spread, rel=0.08)
     intervals = [balanced_error_interval(y, guess) for guess in guesses]
     assert 0.93 < np.mean([each.low <= 0.125 <= each.high for each in intervals]) < 0.98
+    gaps = [balanced_error_difference(y, a, b) for a, b in guesses.reshape(500, 2, -1)]
+    assert 0.93 < np.mean([gap.low <= 0 <= gap.high for gap in gaps]) < 0.98
 
 
 @pytest.mark.parametrize(("a", "b", "pvalue"), [(0, 0, 1), (1, 1, 1), (6, 0, 0.03125)])

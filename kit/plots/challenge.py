@@ -1,0 +1,114 @@
+"""Figures for feature selection and the 2003 challenge."""
+
+import matplotlib.pyplot as plt
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.lines import Line2D
+
+from kit.data import ChallengeData
+from kit.data.nips_text import Matrix
+from kit.errors import InputError
+from kit.metrics import Ranking
+from kit.plots.style import BENIGN, INK, MALIGNANT, PALETTE, plain
+from kit.selection import ProbeTest, weston_score
+from kit.simulate.domains import SIDE
+
+_DECIDERS = {"BER": ("s", PALETTE[0]), "features": ("o", PALETTE[1]), "probes": ("^", PALETTE[2])}
+
+
+def plot_probe_test(test: ProbeTest, *, ax: Axes | None = None) -> Axes:
+    """Draw the features' scores by rank, above what the probes reach at the same rank."""
+    ax = ax or plt.subplots()[1]
+    rank, kept = np.arange(1, len(test.scores) + 1), int(test.support.sum())
+    probes = np.sort(test.probe_scores, axis=1)[:, ::-1]
+    ax.plot(rank, np.sort(test.scores)[::-1], ".-", color=PALETTE[0], lw=1, ms=4, label="features")
+    ax.plot(rank, np.median(probes, axis=0), "--", color=INK, lw=1, label="probes")
+    ax.fill_between(rank, probes.min(axis=0), probes.max(axis=0), color=BENIGN, alpha=0.4, lw=0)
+    if kept:
+        ax.axvline(kept + 0.5, color=PALETTE[1], lw=1, ls=":", label=f"cut: {kept:,} kept")
+    ax.set(xscale="log", xlabel="Rank", ylabel="Score")
+    ax.xaxis.set_major_formatter("{x:,.0f}")
+    ax.xaxis.set_minor_formatter("")
+    ax.legend(loc="upper right")
+    return ax
+
+
+def plot_duels(ranking: Ranking, name: str, *, top: int = 12, ax: Axes | None = None) -> Axes:
+    """Mark each duel that a row's entry wins on one data set, by what decided it."""
+    ax = ax or plt.subplots(figsize=(6.8, 4.2))[1]
+    results = ranking.results[ranking.results["data"] == name]
+    entries = results.sort_values(["score", "BER"], ascending=[False, True]).head(top)
+    names, places = list(entries["entry"]), range(len(entries))
+    won = ranking.duels[name].loc[names, names].to_numpy() > 0
+    deciders = ranking.deciders[name].loc[names, names].to_numpy()
+    for decider, (marker, colour) in _DECIDERS.items():
+        rows, columns = np.nonzero(won & (deciders == decider))
+        ax.scatter(columns, rows, marker=marker, color=colour, s=45, zorder=2)
+    labels = [
+        f"{place + 1}. {plain(entry)} ({error:.1%})"
+        for place, entry, error in zip(places, names, entries["BER"], strict=True)
+    ]
+    ax.set_yticks(places, labels)
+    ax.set_xticks(places, [str(place + 1) for place in places])
+    ax.set(xlim=(-0.6, len(names) - 0.4), ylim=(len(names) - 0.4, -0.6), xlabel="Beaten rival")
+    ax.grid()
+    marks = [Line2D([], [], marker=m, color=c, ls="") for m, c in _DECIDERS.values()]
+    ax.legend(marks, list(_DECIDERS), title="Won on", loc="upper left", bbox_to_anchor=(1, 1))
+    return ax
+
+
+def plot_stand_in(data: ChallengeData, *, ax: Axes | None = None) -> Axes:
+    """Draw a view of a stand-in's training rows, with the key undoing the shuffle of features."""
+    views = {
+        "spectra": _spectra,
+        "documents": _documents,
+        "molecules": _molecules,
+        "digits": _digits,
+        "hypercube": _hypercube,
+    }
+    if data.name not in views or data.columns is None:
+        raise InputError("plot_stand_in takes a result of make_stand_in.")
+    ax = ax or plt.subplots()[1]
+    X, y = data.split("train")
+    real = np.argsort(data.columns)[np.sum(data.columns < 0) :]
+    views[data.name](ax, X[:, real], y > 0, data.columns[real])
+    ax.set_title(data.name.capitalize())
+    return ax
+
+
+def _spectra(ax: Axes, X: Matrix, positive: np.ndarray, places: np.ndarray) -> None:
+    shown = slice(len(places) // 5)
+    ax.plot(places[shown], X[positive][0, shown], color=MALIGNANT, lw=0.5)
+    ax.plot(places[shown], -X[~positive][0, shown], color=INK, lw=0.5)
+    ax.set(xlabel="Mass channel", ylabel="Control, mirrored | cancer", yticks=[])
+
+
+def _documents(ax: Axes, X: Matrix, positive: np.ndarray, places: np.ndarray) -> None:
+    negatives, positives = ((X[rows] > 0).sum(axis=0) + 1 for rows in (~positive, positive))
+    ax.loglog(negatives, positives, ".", color=PALETTE[0], ms=3, alpha=0.5)
+    ax.set(xlabel="Other texts with a word, + 1", ylabel="Acquisition texts, + 1")
+
+
+def _molecules(ax: Axes, X: Matrix, positive: np.ndarray, places: np.ndarray) -> None:
+    n = positive.sum()
+    rows = np.r_[np.flatnonzero(positive), np.flatnonzero(~positive)[:n]]
+    best = np.argsort(-weston_score(X, positive, penalty=1))[:80]
+    ax.imshow(X[rows][:, best].toarray(), cmap="Greys", aspect="auto", interpolation="nearest")
+    ax.axhline(n - 0.5, color=MALIGNANT, lw=1)
+    ax.set_yticks([n / 2, 1.5 * n], ["binds", "does not"], rotation=90, va="center")
+    ax.set_xlabel("The 80 best features")
+
+
+def _digits(ax: Axes, X: Matrix, positive: np.ndarray, places: np.ndarray) -> None:
+    images, is_pixel = np.zeros((2, 3, SIDE**2)), places < SIDE**2
+    images[:, :, places[is_pixel]] = [X[rows][:3, is_pixel] for rows in (positive, ~positive)]
+    tiles = images.reshape(2, 3, SIDE, SIDE).swapaxes(1, 2).reshape(2 * SIDE, 3 * SIDE)
+    ax.imshow(tiles, cmap="Greys", aspect="auto")
+    ax.set(xticks=[], xlabel="The pixels among the features")
+    ax.set_yticks([SIDE / 2, 1.5 * SIDE], ["4", "9"])
+
+
+def _hypercube(ax: Axes, X: Matrix, positive: np.ndarray, places: np.ndarray) -> None:
+    ax.plot(*X[positive][:300, :2].T, "x", color=MALIGNANT, ms=3, mew=0.7)
+    ax.plot(*X[~positive][:300, :2].T, ".", color=PALETTE[0], ms=3)
+    ax.set(xlabel="One useful feature", ylabel="Another")

@@ -1,0 +1,26 @@
+"""Choosing features: scores, the probe test, and entries to the NIPS 2003 challenge."""
+
+from kit.metrics.one_feature import fisher_score, signal_to_noise, weston_score
+from kit.selection.entries import LambdaClassifier, make_entry
+from kit.selection.network import BayesianNetworkClassifier
+from kit.selection.probing import ProbeSelector, ProbeTest, probe_test
+from kit.selection.relevance_kernel import RelevanceKernelClassifier
+from kit.selection.relief import relieff
+from kit.selection.search import AllFeaturesSVC, AutoSelectClassifier, FilterSVC
+
+__all__ = [
+    "AllFeaturesSVC",
+    "AutoSelectClassifier",
+    "BayesianNetworkClassifier",
+    "FilterSVC",
+    "LambdaClassifier",
+    "ProbeSelector",
+    "ProbeTest",
+    "RelevanceKernelClassifier",
+    "fisher_score",
+    "make_entry",
+    "probe_test",
+    "relieff",
+    "signal_to_noise",
+    "weston_score",
+]

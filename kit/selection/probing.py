@@ -1,0 +1,230 @@
+"""The probe test: how far down a ranking of features can you go before it is chance?"""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, ClassVar, TypeAlias
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
+from sklearn.base import BaseEstimator, clone
+from sklearn.feature_selection import SelectorMixin
+from sklearn.utils import Tags
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from kit.data.nips_text import Matrix
+from kit.data.vectors import Bools, Floats, as_vector, number_patients
+from kit.errors import InputError
+from kit.metrics.one_feature import as_matrix, fisher_score
+from kit.selection.base import dense
+from kit.simulate.probes import shuffle_columns, side_by_side
+from kit.splits import Seed
+
+Ranker: TypeAlias = Callable[[Any, Any], Any] | BaseEstimator
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class ProbeTest:
+    """The result of `probe_test`. Arrays hold one value per feature, in the table's order.
+
+    Attributes
+    ----------
+    scores : the ranker's score, as the median over the rounds
+    probe_scores : (rounds, features), the score of each feature's shuffled copy
+    pvalues : the share of all probes that score at least as high
+    false_discovery : the lowest estimated false-discovery rate of any cut that keeps the feature
+    fdr : the rate that was asked for
+    names : the columns' names, or their positions
+    """
+
+    scores: Floats
+    probe_scores: Floats
+    pvalues: Floats
+    false_discovery: Floats
+    fdr: float
+    names: pd.Index
+
+    @property
+    def support(self) -> Bools:
+        """Which features are kept."""
+        return self.false_discovery <= self.fdr
+
+    @property
+    def cutoff(self) -> float:
+        """The lowest score that is kept; infinite if none is."""
+        return float(self.scores[self.support].min(initial=np.inf))
+
+    @property
+    def noise_share(self) -> float:
+        """The estimated share of all features that the ranker cannot tell from probes.
+
+        Half of such features fall below the probes' median, and hardly any others do.
+        """
+        middle = np.quantile(self.probe_scores, 0.5, method="lower")
+        return min(float(np.mean(self.scores <= middle) / np.mean(self.probe_scores <= middle)), 1)
+
+    def to_frame(self) -> pd.DataFrame:
+        """One row per feature, best first."""
+        columns = {
+            "score": self.scores,
+            "p-value": self.pvalues,
+            "false discovery": self.false_discovery,
+            "kept": self.support,
+        }
+        frame = pd.DataFrame(columns, index=self.names.rename("feature"))
+        return frame.sort_values("score", ascending=False, kind="stable")
+
+    def __repr__(self) -> str:
+        kept = f"{self.support.sum():,} of {len(self.scores):,} features"
+        return f"<ProbeTest: {kept} kept at a false-discovery rate of {100 * self.fdr:g}%>"
+
+
+def probe_test(
+    X: Any,
+    y: ArrayLike,
+    *,
+    ranker: Ranker = fisher_score,
+    fdr: float = 0.05,
+    groups: ArrayLike | None = None,
+    n_rounds: int | None = None,
+    random_state: Seed = 0,
+) -> ProbeTest:
+    """Rank the features beside shuffled copies of themselves, and cut where the copies come in.
+
+    Each round adds one probe per feature and scores all together. At any cut, the probes that
+    pass in an average round estimate how many features would pass if all were noise. That count
+    over the features that pass is the false-discovery estimate. It errs on the high side, since
+    not all features are noise. It asks whether a feature is related to the label, not whether it
+    adds anything to the others.
+
+    Parameters
+    ----------
+    X : table of finite numbers, dense or sparse
+    ranker : function of (X, y) that gives a score per feature, higher for better
+        As for `SelectKBest`. Or an estimator with `feature_importances_`, `coef_` or `scores_`.
+    fdr : the share of the kept features that may be noise, on average
+    groups : a patient for each row, optional
+        Give it wherever rows are not independent: probes then shuffle whole patients.
+    n_rounds : by default 1 / `fdr`
+        Fewer are quicker, but then no fewer than 1 / (`fdr` x `n_rounds`) features can be kept.
+
+    Examples
+    --------
+    >>> X = np.random.default_rng(0).normal(size=(200, 50))
+    >>> np.flatnonzero(probe_test(X, X[:, 3] + X[:, 7] > 0).support)
+    array([3, 7])
+    """
+    if not 0 < fdr < 1:
+        raise InputError(f"fdr is a share between 0 and 1, such as 0.05, not {fdr}.")
+    n_rounds = math.ceil(1 / fdr) if n_rounds is None else n_rounds
+    if n_rounds < 1:
+        raise InputError(f"The probe test needs at least one round, not {n_rounds}.")
+    names = getattr(X, "columns", None)
+    X, y, rng = as_matrix(X), as_vector(y, "The label"), np.random.default_rng(random_state)
+    if groups is not None:
+        groups, ids = number_patients(groups)
+        if len(ids) < 2:
+            raise InputError("All rows are in one group, so there are no patients to shuffle.")
+    width = X.shape[1]
+    rounds = np.empty((n_rounds, 2 * width))
+    for scores in rounds:
+        both = side_by_side(X, shuffle_columns(X, rng, groups))
+        # Some rankers favour earlier columns, and the features must not gain from that.
+        order = rng.permutation(2 * width)
+        scores[order] = _scores(ranker, both[:, order], y, rng)
+
+    # The median of equal numbers is exact, so a feature that ties with probes stays tied.
+    scores, probe_scores = np.median(rounds[:, :width], axis=0), rounds[:, width:]
+    pvalues = (1 + _at_least(probe_scores.ravel(), scores)) / (1 + probe_scores.size)
+    at_cut = np.minimum(pvalues * width / _at_least(scores, scores), 1)
+    worst_first = np.argsort(scores)
+    false_discovery = np.empty(width)
+    false_discovery[worst_first] = np.minimum.accumulate(at_cut[worst_first])
+    names = pd.RangeIndex(width) if names is None else pd.Index(names, tupleize_cols=False)
+    return ProbeTest(scores, probe_scores, pvalues, false_discovery, fdr, names)
+
+
+class ProbeSelector(SelectorMixin, BaseEstimator):
+    """Keep the features that pass `probe_test`, as a step of a pipeline.
+
+    If fewer than `min_features` pass, the best that many are kept, so that the next step has
+    something to fit. `test_` is the `ProbeTest`. Pass `groups` to `fit` where rows are dependent.
+
+    Examples
+    --------
+    >>> X = np.random.default_rng(0).normal(size=(200, 50))
+    >>> ProbeSelector().fit_transform(X, X[:, 3] + X[:, 7] > 0).shape
+    (200, 2)
+    """
+
+    __metadata_request__fit: ClassVar = {"groups": True}
+
+    def __init__(
+        self,
+        ranker: Ranker = fisher_score,
+        *,
+        fdr: float = 0.05,
+        n_rounds: int | None = None,
+        min_features: int = 1,
+        random_state: Seed = 0,
+    ):
+        self.ranker = ranker
+        self.fdr = fdr
+        self.n_rounds = n_rounds
+        self.min_features = min_features
+        self.random_state = random_state
+
+    def fit(self, X: Any, y: ArrayLike, groups: ArrayLike | None = None) -> "ProbeSelector":
+        X, y = validate_data(self, X, y, accept_sparse="csr", ensure_min_samples=2)
+        if hasattr(self, "feature_names_in_") and isinstance(X, np.ndarray):
+            X = pd.DataFrame(X, columns=self.feature_names_in_)
+        self.test_ = probe_test(
+            X,
+            y,
+            ranker=self.ranker,
+            fdr=self.fdr,
+            groups=groups,
+            n_rounds=self.n_rounds,
+            random_state=self.random_state,
+        )
+        self.scores_ = self.test_.scores
+        return self
+
+    def _get_support_mask(self) -> Bools:
+        check_is_fitted(self)
+        mask = self.test_.support
+        mask[np.argsort(-self.scores_, kind="stable")[: self.min_features]] = True
+        return mask
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = tags.target_tags.required = True
+        return tags
+
+
+def _scores(ranker: Ranker, X: Matrix, y: np.ndarray, rng: np.random.Generator) -> Floats:
+    if isinstance(ranker, BaseEstimator):
+        model = clone(ranker)
+        seeds = [k for k, v in model.get_params().items() if k.endswith("random_state") and not v]
+        model.set_params(**dict.fromkeys(seeds, int(rng.integers(2**32)))).fit(X, y)
+        last = model[-1] if hasattr(model, "steps") else model
+        if hasattr(last, "coef_"):
+            given = np.abs(np.atleast_2d(dense(last.coef_))).sum(axis=0)
+        else:
+            given = getattr(last, "feature_importances_", getattr(last, "scores_", None))
+    else:
+        given = ranker(X, y)
+    scores = np.asarray(given[0] if isinstance(given, tuple) else given, dtype=float)
+    if scores.shape != (X.shape[1],):
+        raise InputError(
+            "The ranker must give one score per column: as a function of (X, y), or as an "
+            "estimator with feature_importances_, coef_ or scores_."
+        )
+    return np.where(np.isnan(scores), -np.inf, scores)  # scikit-learn's score for a constant
+
+
+def _at_least(values: Floats, cuts: Floats) -> np.ndarray:
+    """How many values reach each cut. Sums in another order round otherwise, yet are ties."""
+    slack = 1e-9 * np.abs(np.nan_to_num(cuts))
+    return len(values) - np.searchsorted(np.sort(values), cuts - slack)

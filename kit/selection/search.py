@@ -1,0 +1,250 @@
+"""Entries that choose among recipes by cross-validation on the training rows."""
+
+from collections.abc import Iterator
+from itertools import product
+from typing import Any, ClassVar, Self
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
+from scipy import stats
+from scipy.special import ndtr
+from sklearn import config_context
+from sklearn.model_selection import StratifiedGroupKFold, StratifiedKFold
+
+from kit.data.nips_text import Matrix
+from kit.data.vectors import Bools, Floats, Ints, check_lengths, number_patients
+from kit.selection.base import SelectingClassifier, at_most, check_count
+from kit.selection.recipes import Recipe, fit_recipes
+from kit.splits import Seed
+
+SEARCH_ROWS, FINAL_ROWS = 20_000, 100_000
+SEARCH_SVM_ROWS, FINAL_SVM_ROWS = 1500, 6000  # an SVM's memory grows with their square
+ENOUGH = 1000  # held-out rows of the rarer class, after which further folds add little
+MAX_SHORTFALL = 1.5  # a recipe is averaged in only if its 1 - AUC is within this factor of the best
+MAX_TREE_FEATURES = 300
+
+
+class _Search(SelectingClassifier):
+    """Cross-validate recipes, average the best, and set the threshold on held-out scores."""
+
+    __metadata_request__fit: ClassVar = {"groups": True}
+    cv: int
+    random_state: Seed
+
+    def fit(self, X: Any, y: ArrayLike, groups: ArrayLike | None = None) -> Self:
+        """With `groups`, a patient's rows stay together in the inner folds."""
+        return self._fit_with(X, y, groups=groups)
+
+    def _recipes(self, n_features: int) -> list[Recipe]:
+        raise NotImplementedError
+
+    def _n_best(self) -> int:
+        return 1
+
+    def _fit(self, X: Matrix, positive: Bools, groups: ArrayLike | None = None) -> Ints:
+        check_count("cv", self.cv, 2)
+        rng = np.random.default_rng(self.random_state)
+        patient = None
+        if groups is not None:
+            patient = number_patients(groups)[0]
+            check_lengths(y=positive, groups=patient)
+        # Thousands of small fits would spend much of their time checking the same input again.
+        with config_context(assume_finite=True, skip_parameter_validation=True):
+            held_out, truth, self.cv_results_ = self._race(X, positive, patient, rng)
+            best = list(held_out)[: self._n_best()]
+            shortfall = 1 - self.cv_results_["AUC"].to_numpy()[: len(best)]
+            best = best[: np.sum(shortfall <= MAX_SHORTFALL * shortfall[0] + 0.005)]
+            rows = at_most(FINAL_ROWS, positive, rng)
+            fitted = dict(fit_recipes(best, X[rows], positive[rows], rng, FINAL_SVM_ROWS))
+        self.cv_results_["chosen"] = self.cv_results_.index < len(best)
+        self._members = [fitted[recipe] for recipe in best]
+        scores = np.array([held_out[recipe] for recipe in best])
+        self._weights = 1 / np.maximum(balanced_spread(scores, truth), 1e-9) / len(best)
+        self._cut = balanced_cut(self._weights @ scores, truth)
+        return np.concatenate([member.inputs.columns for member in self._members])
+
+    def _decide(self, X: Matrix) -> Floats:
+        return self._weights @ np.array([member.scores(X) for member in self._members]) - self._cut
+
+    def _race(
+        self, X: Matrix, positive: Bools, patient: Ints | None, rng: np.random.Generator
+    ) -> tuple[dict[Recipe, Floats], Bools, pd.DataFrame]:
+        """The finishers' held-out scores, best first; their labels; and a table of all recipes."""
+        racing = recipes = self._recipes(X.shape[1])
+        scores: dict[Recipe, Floats] = dict.fromkeys(recipes, np.empty(0))
+        auc: dict[Recipe, float] = {}
+        truth = np.empty(0, dtype=bool)
+        for train, test in _folds(positive, patient, self.cv, rng):
+            train = train[at_most(SEARCH_ROWS, positive[train], rng)]
+            test = test[at_most(4 * ENOUGH, positive[test], rng)]
+            X_test, truth = X[test], np.r_[truth, positive[test]]
+            fits = fit_recipes(racing, X[train], positive[train], rng, SEARCH_SVM_ROWS)
+            for recipe, member in fits:
+                scores[recipe] = np.r_[scores[recipe], member.scores(X_test)]
+            rarer = min(truth.sum(), (~truth).sum())
+            if rarer == 0:
+                continue
+            so_far = np.array([scores[recipe] for recipe in racing])
+            auc.update(zip(racing, _auc(so_far, truth), strict=True))
+            racing = sorted(racing, key=lambda recipe: (-auc[recipe], recipe.features))
+            # The more rows have been seen, the fewer recipes can still catch up.
+            share = min(40 / rarer, 400 / len(truth))
+            racing = racing[: max(int(share * len(recipes)), self._n_best() + 4)]
+            if rarer >= ENOUGH:
+                break
+        dropped = set(recipes) - set(racing)
+        order = racing + sorted(dropped, key=lambda r: (-len(scores[r]), -auc[r], r))
+        table = pd.DataFrame(order).assign(
+            AUC=[auc[recipe] for recipe in order], rows=[len(scores[recipe]) for recipe in order]
+        )
+        return {recipe: scores[recipe] for recipe in racing}, truth, table
+
+
+class AutoSelectClassifier(_Search):
+    """Choose features and models by cross-validation, for any dense or sparse table of numbers.
+
+    A recipe is a ranker, a number of features, a scaling and a model: logistic regression, class
+    means, SVMs, extra trees or boosting. Some hundred recipes race over the folds, the laggards
+    drop out, and up to `n_best` of the best by AUC are refitted and averaged. The threshold
+    minimises the *balanced* error of the held-out scores. Blanks take their column's median.
+
+    Attributes
+    ----------
+    cv_results_ : every recipe, with its AUC on the held-out rows it saw and whether it was chosen
+        The winners' AUCs are optimistic: judge the classifier on rows that it has not seen.
+
+    Examples
+    --------
+    >>> X = np.random.default_rng(0).normal(size=(300, 8))
+    >>> y = X[:, 0] * X[:, 1] > 0
+    >>> model = AutoSelectClassifier(cv=3).fit(X[:200], y[:200])
+    >>> bool(model.score(X[200:], y[200:]) > 0.8), bool(model.get_support()[:2].all())
+    (True, True)
+    """
+
+    def __init__(self, *, cv: int = 5, n_best: int = 20, random_state: Seed = 0):
+        self.cv = cv
+        self.n_best = n_best
+        self.random_state = random_state
+
+    def _n_best(self) -> int:
+        check_count("n_best", self.n_best)
+        return self.n_best
+
+    def _recipes(self, n_features: int) -> list[Recipe]:
+        sizes = _sizes(n_features)
+        if self._counts:
+            rankers, scalings = ["correlation"], ["raw", "tf-idf", "weighted"]
+            models = ["logistic", "class means", "soft linear SVM", "wide RBF SVM"]
+        else:
+            rankers, scalings = ["correlation", "relieff"], ["raw", "standard", "weighted"]
+            models = ["logistic", "wide RBF SVM", "RBF SVM", "narrow RBF SVM"]
+        recipes = [Recipe(*choice) for choice in product(rankers, sizes, scalings, models)]
+        # Trees pick features themselves and ignore scaling, so they need few variants.
+        most = min(n_features, MAX_TREE_FEATURES)
+        for ranker, size in {("correlation", most), (rankers[-1], min(most, 20))}:
+            recipes += [Recipe(ranker, size, "raw", model) for model in ("extra trees", "boosting")]
+        # With all features kept, the ranker matters only as a weight.
+        return sorted(
+            {
+                r._replace(ranker=rankers[0])
+                if r.features == n_features and r.scaling != "weighted"
+                else r
+                for r in recipes
+            }
+        )
+
+
+class FilterSVC(_Search):
+    """A filter and an SVM, with size and kernel width chosen by cross-validation (after Chen, Lal).
+
+    `ranker` is "fisher", "correlation" or "relieff". `cv_results_` is as for
+    `AutoSelectClassifier`; its first row is the choice.
+
+    Examples
+    --------
+    >>> X = np.random.default_rng(0).normal(size=(200, 100))
+    >>> FilterSVC().fit(X, X[:, :4].sum(axis=1) > 0).get_support(indices=True)
+    array([0, 1, 2, 3])
+    """
+
+    def __init__(self, *, ranker: str = "fisher", cv: int = 5, random_state: Seed = 0):
+        self.ranker = ranker
+        self.cv = cv
+        self.random_state = random_state
+
+    def _recipes(self, n_features: int) -> list[Recipe]:
+        scaling = "tf-idf" if self._counts else "standard"
+        models = ["soft linear SVM", "wide RBF SVM", "RBF SVM", "narrow RBF SVM"]
+        return [Recipe(self.ranker, k, scaling, m) for k, m in product(_sizes(n_features), models)]
+
+
+class AllFeaturesSVC(_Search):
+    """The organisers' second baseline: a linear SVM on all features, with C = 1 or 10 by CV.
+
+    Examples
+    --------
+    >>> X = np.random.default_rng(0).normal(size=(100, 5))
+    >>> int(AllFeaturesSVC().fit(X, X[:, 0] > 0).get_support().sum())
+    5
+    """
+
+    def __init__(self, *, cv: int = 5, random_state: Seed = 0):
+        self.cv = cv
+        self.random_state = random_state
+
+    def _recipes(self, n_features: int) -> list[Recipe]:
+        models = ["soft linear SVM", "linear SVM"]
+        return [Recipe("correlation", n_features, "raw", model) for model in models]
+
+
+def balanced_spread(scores: Floats, positive: Bools) -> Floats:
+    """Each row of scores' standard deviation, as if the classes were equally common."""
+    high, low = scores[:, positive], scores[:, ~positive]
+    gap = high.mean(axis=1) - low.mean(axis=1)
+    return np.sqrt((high.var(axis=1) + low.var(axis=1)) / 2 + gap**2 / 4)
+
+
+def balanced_cut(scores: Floats, positive: Bools) -> float:
+    """The threshold of least balanced error, with the scores blurred so that no one row decides."""
+    high, low = scores[positive], scores[~positive]
+    if high.mean() <= low.mean():  # nothing was learned
+        return float(high.mean() + low.mean()) / 2
+    blur = max(np.sqrt((high.var() + low.var()) / 2), 0.1 * (high.mean() - low.mean()))
+    blur *= min(len(high), len(low)) ** -0.2
+    cuts = np.linspace(low.mean(), high.mean(), 101)[:, None]
+    errors = ndtr((cuts - high) / blur).mean(axis=1) + ndtr((low - cuts) / blur).mean(axis=1)
+    return float(cuts[errors.argmin(), 0])
+
+
+def _sizes(n_features: int) -> list[int]:
+    """Up to nine sizes from 4 to all, evenly spaced in the logarithm."""
+    count = min(9, int(np.log2(max(n_features / 4, 1))) + 2)
+    return np.unique(
+        np.geomspace(min(4, n_features), n_features, count).round().astype(int)
+    ).tolist()
+
+
+def _auc(scores: Floats, positive: Bools) -> Floats:
+    """Of each row of scores: the Mann-Whitney statistic, for all recipes at once."""
+    ranks = stats.rankdata(scores, axis=1)[:, positive].mean(axis=1)
+    return (ranks - (positive.sum() + 1) / 2) / (~positive).sum()
+
+
+def _folds(
+    positive: Bools, patient: Ints | None, n_folds: int, rng: np.random.Generator
+) -> Iterator[tuple[Ints, Ints]]:
+    """Stratified folds, repeated on small tables."""
+    unit = np.arange(len(positive)) if patient is None else patient
+    rarer = min(len(np.unique(unit[positive])), len(np.unique(unit[~positive])))
+    splitter = StratifiedKFold if patient is None else StratifiedGroupKFold
+    folds = []
+    repeats = 2 if rarer < 100 and len(positive) <= 1000 else 1
+    for _ in range(repeats if rarer >= 2 else 0):
+        cv = splitter(min(n_folds, rarer), shuffle=True, random_state=int(rng.integers(2**32)))
+        folds += [f for f in cv.split(unit, positive, patient) if len(set(positive[f[0]])) == 2]
+    if not folds or len(set(np.concatenate([positive[test] for _, test in folds]))) < 2:
+        # A class of one row or patient cannot be held out: the training rows have to serve.
+        folds = [(np.arange(len(positive)),) * 2]
+    yield from folds

@@ -1,0 +1,63 @@
+"""ReliefF on MADELON beside skrebate and fast-select (the `bench` extra), and its memory."""
+
+import os
+import time
+import tracemalloc
+from importlib import import_module
+from importlib.util import find_spec
+from pathlib import Path
+
+import numpy as np
+
+from kit.data import load_nips
+from kit.selection import relieff
+from kit.simulate import make_stand_in
+
+DATA = Path(os.environ.get("KIT_TEST_DATA", Path(__file__).parents[3] / "shared" / "data"))
+
+
+def peer(module):
+    def scores(X, y):
+        model = import_module(module).ReliefF(n_neighbors=10, n_jobs=1)
+        return model.fit(X, y).feature_importances_
+
+    return scores
+
+
+def main():
+    real = DATA.is_dir()
+    data = (
+        load_nips("madelon", DATA / "nips2003")
+        if real
+        else make_stand_in("hypercube", random_state=0)
+    )
+    X, y = data.split("train")
+    ours = relieff(X, y)
+    print(f"{data.label}, 10 neighbours, processor time")
+    print(f"{'':26}{'seconds':>8}{'real in top 20':>16}{'correlation with ours':>23}")
+    for name, module in [
+        ("kit", None),
+        ("skrebate", "skrebate"),
+        ("fast-select, first call", "fast_select"),
+        ("fast-select, second call", "fast_select"),
+    ]:
+        if module and not find_spec(module):
+            print(f"{name:26}not installed: pip install -e '.[bench]'")
+            continue
+        start = time.process_time()
+        scores = (peer(module) if module else relieff)(X, y)
+        took = time.process_time() - start
+        found = np.sum(~data.is_probe[np.argsort(-scores)[:20]])
+        print(f"{name:26}{took:8.2f}{found:16}{np.corrcoef(scores, ours)[0, 1]:23.6f}")
+
+    print("\nPeak memory beyond the table, 50 features")
+    for n_rows in (2000, 4000, 8000, 16_000):
+        table = np.random.default_rng(0).random((n_rows, 50))
+        tracemalloc.start()
+        relieff(table, np.arange(n_rows) % 2)
+        print(f"{n_rows:7,} rows {tracemalloc.get_traced_memory()[1] / 1e6:6.1f} MB")
+        tracemalloc.stop()
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,128 @@
+import numpy as np
+import pandas as pd
+import pytest
+from scipy import sparse
+from sklearn.base import clone
+from sklearn.decomposition import PCA
+from sklearn.feature_selection import SelectKBest
+from sklearn.naive_bayes import GaussianNB
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import Normalizer, StandardScaler
+from sklearn.utils.estimator_checks import check_estimator
+
+from kit import selection
+from kit.data import load_nips
+from kit.errors import InputError
+from kit.metrics import balanced_error
+from kit.selection import AutoSelectClassifier, make_entry, search
+from kit.simulate import make_stand_in
+
+BIG = 2**127
+MODELS = [
+    selection.LambdaClassifier(8),
+    selection.AllFeaturesSVC(cv=2, random_state=BIG),
+    selection.FilterSVC(cv=2, random_state=BIG),
+    selection.RelevanceKernelClassifier(8, random_state=BIG),
+    selection.BayesianNetworkClassifier(8, n_samples=10, n_leaps=3, random_state=BIG),
+    selection.BayesianNetworkClassifier(8, n_components=3, n_samples=10, n_leaps=3),
+    AutoSelectClassifier(cv=2, n_best=3, random_state=BIG),
+]
+each_model = pytest.mark.parametrize("model", MODELS, ids=lambda model: type(model).__name__)
+
+
+def counts(rng, background):
+    """One row in six is positive, and has more of the first four of 60 features."""
+    y = np.arange(480) % 6 == 0
+    rates = background + np.outer(y, np.arange(60) < 4) * (2 + 2 * background)
+    return rng.poisson(rates).astype(float), y
+
+
+@each_model
+@pytest.mark.parametrize("background", [0.03, 1])
+def test_it_learns_and_no_feature_outside_its_support_has_any_say(model, background):
+    rng = np.random.default_rng(0)
+    (X, y), (new, truth) = counts(rng, background), counts(rng, background)
+    model = clone(model).fit(sparse.csc_matrix(X), y)
+    assert balanced_error(truth, model.predict(new)) < 0.12
+    scrambled = np.where(model.get_support(), new, rng.normal(0, 50, new.shape))
+    assert model.decision_function(scrambled) == pytest.approx(model.decision_function(new))
+    assert model.decision_function(sparse.coo_array(new)) == pytest.approx(
+        model.decision_function(new)
+    )
+
+
+@each_model
+@pytest.mark.filterwarnings("ignore")
+def test_it_passes_scikit_learn_s_checks(model, monkeypatch):
+    # The checks fit some eighty times, so the search gets one recipe of each model.
+    recipes = AutoSelectClassifier._recipes
+
+    def few(self, n_features):
+        return list({r.model: r for r in recipes(self, n_features) if "SVM" in r.model}.values())
+
+    monkeypatch.setattr(AutoSelectClassifier, "_recipes", few)
+    check_estimator(model)
+
+
+@pytest.mark.parametrize("model", [*MODELS[2:5], MODELS[-1]], ids=lambda m: type(m).__name__)
+@pytest.mark.filterwarnings("error")
+def test_tiny_constant_and_blank_tables_give_finite_scores(model):
+    frame = pd.DataFrame({"x": [1, 2, np.nan, 3, 9], "same": 0.1, "blank": np.nan})
+    labels = ["well"] * 4 + ["ill"]
+    for table in (frame, frame[["same", "blank"]], frame[["blank"]]):
+        assert np.isfinite(clone(model).fit(table, labels).decision_function(table)).all()
+
+
+def test_auto_select_finds_features_that_work_only_together():
+    X = np.random.default_rng(0).normal(size=(900, 40))
+    y = X[:, 5] * X[:, 9] > 0
+    model = AutoSelectClassifier(cv=3).fit(X[:300], y[:300])
+    assert balanced_error(y[300:], model.predict(X[300:])) < 0.15
+
+
+def test_selection_happens_inside_the_folds_and_groups_stay_together():
+    rng, patient = np.random.default_rng(0), np.arange(240) // 4
+    X, y = rng.normal(size=(60, 1000))[patient], patient % 2
+    model = selection.FilterSVC()
+    assert model.fit(X, y).cv_results_["AUC"][0] > 0.95  # it recognises the patients
+    assert model.fit(X, y, groups=patient).cv_results_["AUC"][0] < 0.75
+
+
+def test_a_table_beyond_the_row_limits_keeps_its_rare_rows(monkeypatch):
+    for limit in ("SEARCH_ROWS", "FINAL_ROWS", "SEARCH_SVM_ROWS", "FINAL_SVM_ROWS"):
+        monkeypatch.setattr(search, limit, 100)
+    rng = np.random.default_rng(0)
+    y = rng.random(8000) < 0.01
+    X = rng.normal(size=(8000, 3)) + 2 * y[:, None]
+    model = AutoSelectClassifier(cv=2).fit(X[:4000], y[:4000])
+    assert balanced_error(y[4000:], model.predict(X[4000:])) < 0.1  # the best possible is 0.042
+
+
+def test_bad_options_are_refused():
+    for model in (selection.FilterSVC(ranker="chi2"), AutoSelectClassifier(cv=1)):
+        with pytest.raises(InputError):
+            model.fit(np.eye(6), [0, 1] * 3)
+
+
+def test_an_entry_declares_the_features_that_its_pipeline_reads():
+    data = make_stand_in("hypercube", rows=0.05, features=0.05, random_state=0)
+
+    def features(*steps):
+        model = make_pipeline(*steps, GaussianNB()).fit(*data.split("train"))
+        entry = make_entry(model, data)
+        assert np.array_equal(entry.predictions["test"], model.predict(data.X_test))
+        return entry.features
+
+    best = SelectKBest(k=3).fit(*data.split("train")).get_support(indices=True)
+    assert np.array_equal(features(SelectKBest(k=9), StandardScaler(), SelectKBest(k=3)), best)
+    assert features(PCA(5), SelectKBest(k=3)) is None
+    assert features(Normalizer(), SelectKBest(k=3)) is None
+
+
+def test_auto_select_beats_the_organisers_baselines_on_real_dexter(real_data):
+    data = load_nips("dexter", real_data / "nips2003")
+    errors = [
+        balanced_error(data.y_valid, model.fit(*data.split("train")).predict(data.X_valid))
+        for model in (AutoSelectClassifier(), selection.LambdaClassifier())
+    ]
+    assert errors[0] < 0.1 < errors[1]
