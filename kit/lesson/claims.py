@@ -47,7 +47,8 @@ class Claim:
         if math.isnan(low) or math.isnan(high) or math.isnan(self.effect):
             return TOO_CLOSE
         if self.margin is not None:
-            holds = -self.margin <= low and high <= self.margin
+            # A bootstrap that never saw a difference has no width, and cannot say how small it is.
+            holds = -self.margin <= low < high <= self.margin
             fails = low > self.margin or high < -self.margin
         else:
             holds, fails = (low > 0, high < 0) if self.expect == "above" else (high < 0, low > 0)

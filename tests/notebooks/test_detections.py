@@ -16,7 +16,7 @@ def test_lesson_07_gives_the_reference_values_on_real_detections(real_data, run_
     done = run_kit("report", "07", "--quick", "-o", tmp_path, *options)
     assert done.returncode == 0, done.stderr
     notebooks = json.loads((tmp_path / "results.json").read_text("utf-8"))["notebooks"]
-    results = notebooks["07_postprocessing"]["results"]
+    results = notebooks["07_postprocessing"]["records"]
     areas = {"raw scores": 0.0883745, "pool": 0.0921374, "Algorithm 1": 0.0911499}
     assert results["detections_area"] == pytest.approx(areas, abs=5e-8)
     assert results["detections_pool_size"] == 1588
