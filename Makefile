@@ -6,10 +6,13 @@ INSTALLED := .venv/.installed
 # The pinned versions have wheels up to Python 3.14; a later one takes the newest releases.
 PINS = $$($(BIN)/python -c "import sys; print('-c constraints.txt' * (sys.version_info < (3, 15)))")
 
-.PHONY: report test lint install
+.PHONY: report lab test lint install
 
 report: $(INSTALLED)
 	$(BIN)/kit report $(ARGS)
+
+lab: $(INSTALLED)
+	$(BIN)/kit lab $(ARGS)
 
 test: $(INSTALLED)-tools
 	OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 $(BIN)/python -m pytest -n auto --maxprocesses 4 --dist loadgroup $(ARGS)

@@ -10,6 +10,8 @@ import typer
 
 from kit import __version__
 from kit.cli.audit import audit
+from kit.cli.challenge import challenge
+from kit.cli.course import grade, handout, lab
 from kit.cli.fetch import fetch
 from kit.cli.froc import froc
 from kit.cli.report import report
@@ -43,6 +45,10 @@ def kit(
 
 app.command()(report)
 app.command()(fetch)
+app.command(context_settings={"allow_extra_args": True, "ignore_unknown_options": True})(lab)
+app.command()(handout)
+app.command()(grade)
+app.add_typer(challenge, name="challenge")
 
 
 def main() -> None:
@@ -51,4 +57,9 @@ def main() -> None:
         app(prog_name="kit")
     except InputError as error:
         print(f"kit: {error}", file=sys.stderr)
+        sys.exit(2)
+    except OSError as error:  # such as a folder that cannot be written, or a file open in Excel
+        if error.filename is None:
+            raise
+        print(f"kit: {error.filename2 or error.filename}: {error.strerror}.", file=sys.stderr)
         sys.exit(2)

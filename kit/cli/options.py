@@ -20,6 +20,7 @@ Declare them with these names and defaults, and hand them on to the reader:
 
 import sys
 from collections.abc import Iterable
+from pathlib import Path
 from typing import Annotated
 
 from typer import Option
@@ -43,6 +44,7 @@ DayFirst = Annotated[
 Encoding = Annotated[
     str | None, Option("--encoding", metavar="NAME", help="The text's encoding, such as cp1251.")
 ]
+Output = Annotated[Path, Option("--output", "-o", metavar="DIR", help="The folder to write in.")]
 
 
 def print_notes(notes: Iterable[str]) -> None:

@@ -4,7 +4,6 @@ import ast
 import json
 import os
 import re
-import tomllib
 from dataclasses import replace
 from pathlib import Path
 
@@ -16,17 +15,13 @@ from kit.lesson.outputs import MIME, payloads
 from kit.report.build import build_report
 from kit.report.chapters import choose, with_values
 from kit.report.page import Layout
+from tests.notebooks.attempts import with_wrong_answer, wrong_answers
 
 HERE = Path(__file__).parent
 # KIT_TEST_LESSONS="01 07" runs only those.
 CHOSEN = [p for p in lessons() if p.name[:2] in (os.environ.get("KIT_TEST_LESSONS") or p.name[:2])]
 each_lesson = pytest.mark.parametrize("name", [path.stem for path in CHOSEN])
 pytestmark = pytest.mark.xdist_group("lessons")
-
-
-def wrong_answers(name):
-    path = HERE / "wrong_answers" / f"{name[:2]}.toml"
-    return tomllib.loads(path.read_text(encoding="utf-8")) if path.exists() else {}
 
 
 def grade_id(cell):
@@ -50,11 +45,9 @@ def with_probes(chapter):
         if exercises([cell]):
             id, start = grade_id(cell), without_solution(cell.source)
             wrong, check = wrong_answers(chapter.name).get(id, ""), sources[f"{id}-check"]
-            # The wrong answer stands in for the solution, or redefines a function around it.
-            above, *below = re.split(r"(?ms)^### BEGIN SOLUTION.*^### END SOLUTION", cell.source)
-            tried = [above, wrong, *below] if below else [start, wrong]
+            tried = with_wrong_answer(cell.source, wrong)
             cells.append(probe("attempt", id, "blank", f"{start}\n{check}"))
-            cells.append(probe("attempt", id, "wrong", "\n".join([*tried, check])))
+            cells.append(probe("attempt", id, "wrong", f"{tried}\n{check}"))
             cells.append(probe("remember"))
         cells.append(cell)
         if role(cell) == "check":

@@ -1,0 +1,122 @@
+"""`kit challenge new` and `kit challenge score`."""
+
+from enum import StrEnum
+from functools import partial
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Argument, Option, Typer
+
+from kit.cli import options
+from kit.errors import InputError
+
+challenge = Typer(no_args_is_help=True, rich_markup_mode=None, help="Run a contest for a class.")
+
+
+class Kind(StrEnum):
+    features = "features"
+    screening = "screening"
+
+
+@challenge.command()
+def new(
+    kind: Annotated[Kind, Argument(help="Feature selection as in 2003, or both KDD Cup tasks.")],
+    sets: Annotated[
+        list[str] | None,
+        Option(
+            "--set",
+            metavar="NAME",
+            help="features: spectra, documents, molecules, digits or hypercube. Default: all five.",
+        ),
+    ] = None,
+    data: Annotated[
+        Path | None, Option(metavar="TABLE", help="features: your own table instead.")
+    ] = None,
+    target: Annotated[str | None, Option(metavar="COL", help="Its two-class column.")] = None,
+    positive: Annotated[str | None, Option(metavar="VALUE", help="The positive class.")] = None,
+    group: Annotated[
+        str | None, Option(metavar="COL", help="Rows that must stay in one split.")
+    ] = None,
+    drop: Annotated[
+        list[str] | None, Option(metavar="COL", help="Leave a column out. Repeatable.")
+    ] = None,
+    name: Annotated[str, Option(metavar="TEXT", help="The stem of the table's files.")] = "table",
+    patients: Annotated[
+        int | None,
+        Option(
+            metavar="N", min=100, max=10_000, help="screening: training patients. Default: 800."
+        ),
+    ] = None,
+    quick: Annotated[bool, Option("--quick", help="Small simulated data, for a trial.")] = False,
+    output: options.Output = Path("build"),
+    no_header: options.NoHeader = False,
+    sheet: options.Sheet = None,
+    separator: options.Separator = None,
+    decimal: options.Decimal = None,
+    day_first: options.DayFirst = None,
+    encoding: options.Encoding = None,
+) -> None:
+    """Write a public folder to hand out, and a private one with the labels."""
+    if (kind == Kind.screening and (sets or data)) or (kind == Kind.features and patients):
+        raise InputError("--set and --data go with 'features', and --patients with 'screening'.")
+    if (data and (sets or not target)) or (not data and (target or positive or group or drop)):
+        raise InputError("Give either --set, or --data with --target and the table's options.")
+
+    from kit.course.challenge import features, folder, screening
+    from kit.data import read_table
+    from kit.files import write_text
+
+    def make_features(public: Path, private: Path, seed: int) -> dict[str, Any]:
+        if not (data and target):
+            return features.publish(
+                features.stand_ins(sets or [], seed, quick=quick), public, private
+            )
+        table = read_table(
+            data,
+            text=[group] if group else [],
+            header=not no_header,
+            sheet=sheet,
+            separator=separator,
+            decimal=decimal,
+            day_first=day_first,
+            encoding=encoding,
+        )
+        made, names, note = features.from_table(
+            table, seed, name=name, target=target, positive=positive, group=group, drop=drop or []
+        )
+        write_text(private / f"{made.name}_features.txt", "\n".join(names) + "\n")
+        options.print_notes([*table.attrs["notes"], note])
+        return features.publish([made], public, private)
+
+    make_screening = partial(screening.publish, n_patients=patients or (200 if quick else 800))
+    record = folder.create(output, kind, make_features if kind == Kind.features else make_screening)
+    options.print_notes(record["notes"])
+    print(f"Hand out:     {output / folder.PUBLIC}")
+    print(f"Keep private: {output / folder.PRIVATE}")
+
+
+@challenge.command()
+def score(
+    place: Annotated[Path, Argument(metavar="CHALLENGE_DIR", help="What kit challenge new wrote.")],
+    entries: Annotated[
+        Path, Argument(metavar="ENTRIES_DIR", help="Holds a folder or a zip for each entry.")
+    ],
+    final: Annotated[
+        bool, Option("--final", help="Score the test set, which ends the contest.")
+    ] = False,
+    output: options.Output = Path("build"),
+) -> None:
+    """Write the leaderboard, as a page and a CSV file: on validation data unless --final."""
+    from kit.course.challenge import features, folder, screening
+    from kit.course.challenge.board import write_board
+
+    private, record = folder.open_challenge(place)
+    found = folder.find_entries(entries)
+    if record["kind"] == Kind.features:
+        board = features.score(private, record["sets"], found, final)
+    else:
+        board = screening.score(private, found, final)
+    for section in board.sections:
+        unranked = section.unranked.items()
+        options.print_notes(f"{section.title}: {name} is unranked. {why}" for name, why in unranked)
+    print(write_board(board, output, final=final, data=record["data"]))

@@ -1,0 +1,161 @@
+"""`kit lab`, `kit handout` and `kit grade`."""
+
+import hashlib
+from collections import Counter
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+from typer import Argument, Option
+
+from kit.cli import options
+from kit.cli.signals import stopping_cleanly
+from kit.errors import InputError
+
+if TYPE_CHECKING:
+    from kit.report.chapters import Chapter
+
+Parameters = Annotated[
+    list[str] | None,
+    Option("--parameter", "-p", metavar="NAME=VALUE", help="Set a parameter. Repeatable."),
+]
+Quick = Annotated[bool, Option("--quick", help="Less data, so that the notebooks run sooner.")]
+
+
+def lab(
+    context: typer.Context,
+    folder: Annotated[str, Argument(metavar="[DIR]", help="Your own folder.")] = "lessons",
+    parameter: Parameters = None,
+    quick: Quick = False,
+    no_open: Annotated[
+        bool, Option("--no-open", help="Only copy; don't start JupyterLab.")
+    ] = False,
+) -> None:
+    """Copy the lessons, with the answers blank, and open them in JupyterLab.
+
+    Lessons that are in the folder already stay as they are. Further options, such as
+    --no-browser or --port=9000, go to JupyterLab.
+    """
+    from kit.course.lab import copy_lessons, open_jupyterlab
+
+    extra = list(context.args)
+    if folder.startswith("-"):  # with no DIR, the first of JupyterLab's options lands here
+        folder, extra = "lessons", [folder, *extra]
+    lessons, place = _chapters([], parameter, quick), Path(folder).expanduser()
+    written = copy_lessons(lessons, place)
+    kept = len(lessons) - len(written)
+    print(f"{place}: {len(written)} lessons copied" + f", {kept} left as they were" * bool(kept))
+    if not no_open:
+        raise typer.Exit(open_jupyterlab(place, lessons[0].path.name, extra))
+
+
+def handout(
+    notebooks: Annotated[
+        list[str] | None,
+        Argument(
+            metavar="[NOTEBOOK]...", help="A lesson's number, or a path. Default: all lessons."
+        ),
+    ] = None,
+    roster: Annotated[
+        Path | None, Option(metavar="FILE", help="The class list: each student gets her own data.")
+    ] = None,
+    id_column: Annotated[
+        str | None, Option("--id", metavar="COL", help="The roster's column of IDs.")
+    ] = None,
+    include: Annotated[
+        list[Path] | None,
+        Option(metavar="PATH", help="A file or folder that the notebooks read. Repeatable."),
+    ] = None,
+    parameter: Parameters = None,
+    quick: Quick = False,
+    output: options.Output = Path("build"),
+) -> None:
+    """Write student notebooks without solutions, and a private key to grade them with."""
+    from kit.course.handout import make_handout
+    from kit.course.key import PRIVATE, STUDENTS
+    from kit.course.roster import read_roster
+
+    if id_column and not roster:
+        raise InputError("--id goes with --roster.")
+    students = read_roster(roster, id_column=id_column) if roster else []
+    chapters = _chapters(notebooks or [], parameter, quick, as_typed=True)
+    with stopping_cleanly("Run the same command again to finish."):
+        written = make_handout(
+            chapters,
+            output,
+            roster=students,
+            include=include or [],
+            note=lambda text: options.print_notes([text]),
+        )
+    whose = f" for {len(students)} students, a folder each" * bool(students)
+    print(f"Hand out:     {output / STUDENTS} ({len(written)} new notebooks{whose})")
+    print(f"Keep private: {output / PRIVATE}")
+
+
+def grade(
+    handout: Annotated[Path, Argument(metavar="HANDOUT_DIR", help="What kit handout wrote.")],
+    submissions: Annotated[
+        Path, Argument(metavar="SUBMISSIONS_DIR", help="A folder or a zip of notebooks.")
+    ],
+    jobs: Annotated[
+        int | None, Option("--jobs", "-j", metavar="N", min=1, help="At once. Default: one a core.")
+    ] = None,
+    timeout: Annotated[
+        float, Option(metavar="SECONDS", min=1, help="For one run of one notebook.")
+    ] = 300,
+    memory: Annotated[float, Option(metavar="MB", min=1, help="For one notebook.")] = 4000,
+    max_output: Annotated[
+        float, Option(metavar="MB", min=1, help="What one notebook may print and write.")
+    ] = 100,
+    output: options.Output = Path("build"),
+) -> None:
+    """Run the submissions, and write a gradebook and a feedback page for each student.
+
+    This runs students' code with your rights. Marks typed into the gradebook survive a regrade.
+    """
+    from kit.course import grading
+    from kit.course.answers import Bench
+    from kit.course.feedback import FEEDBACK, WRITTEN, write_feedback
+    from kit.course.gradebook import BOOK, read_typed, write_gradebook
+    from kit.course.inbox import read_inbox
+    from kit.course.key import FILES, load_key, private_folder
+    from kit.report.limits import Limits
+
+    private = private_folder(handout)
+    key, files = load_key(private), read_inbox(submissions)
+    if not any(file.cells or file.problem for file in files):
+        raise InputError(f"{submissions} holds no notebook.")
+    questions, name = key.questions, hashlib.sha256(key.secret.encode()).hexdigest()[:16]
+    read_typed(output, questions, name)  # a mistake in the gradebook should show before the wait
+
+    bench = Bench(private / FILES, timeout, Limits(memory, max_output))
+    with stopping_cleanly("Finished submissions will not run again."):
+        sheets = grading.grade(key, files, bench, cache=private / "runs", workers=jobs)
+    rows = write_gradebook(output, sheets, questions, name)
+    write_feedback(output, key, rows)
+    counts = Counter(row.status for row in rows)
+    options.print_notes(
+        [", ".join(f"{n} {status}" for status, n in counts.most_common())]
+        + [f"Feedback pages: {output / FEEDBACK}"]
+        + [f"Written answers: {output / WRITTEN}"] * any(q.written for q in questions)
+    )
+    print(output / BOOK)
+
+
+def _chapters(
+    wanted: list[str], assignments: list[str] | None, quick: bool, *, as_typed: bool = False
+) -> list["Chapter"]:
+    """Notebooks with checked values. A path is made absolute, unless it is to travel `as_typed`."""
+    from kit.report.chapters import PATH_PARAMETERS, choose, with_values
+    from kit.report.parameters import parse_assignments
+
+    chapters, typed = choose(wanted), parse_assignments(assignments or [])
+    takes_quick = any("quick" in chapter.parameters for chapter in chapters)
+    chapters = with_values(chapters, typed | ({"quick": True} if quick and takes_quick else {}))
+    for chapter in chapters:
+        for name, value in chapter.given.items():
+            if as_typed and isinstance(value, str):
+                chapter.given[name] = typed[name]
+            elif name in PATH_PARAMETERS and value:
+                chapter.given[name] = str(Path(value).resolve())
+    return chapters

@@ -1,0 +1,197 @@
+"""Getting the answers out of a notebook, by running it in a scratch folder.
+
+The notebook only yields answers. Nothing in its process knows the reference.
+"""
+
+import re
+import shutil
+import tempfile
+import threading
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any
+
+from nbformat import NotebookNode, v4
+
+from kit.course.blanks import WRITE_HERE, confirming, for_grading, label
+from kit.course.questions import Question, check_calls, grade_id, questions
+from kit.lesson.library import role
+from kit.lesson.outputs import payloads
+from kit.report.limits import MB, Limits, size_of
+from kit.report.running import run_notebook
+
+ATTEMPTS = 3  # a cell that hangs or crashes is taken out, so that later answers still count
+CHECK = "kit-check"
+
+
+@dataclass(frozen=True)
+class Bench:
+    """The conditions of every run."""
+
+    files: Path  # a folder that is copied beside the notebook, if it exists
+    timeout: float
+    limits: Limits | None = None
+    stop: threading.Event = field(default_factory=threading.Event)
+
+
+@dataclass(frozen=True)
+class Yield:
+    """What `check` emitted, by question, and what went wrong on the way."""
+
+    answers: dict[str, dict[str, Any]]
+    problems: list[str]
+
+
+def solve(master: NotebookNode, values: Mapping[str, Any], bench: Bench) -> Yield:
+    """The reference: the answers of the notebook with its solutions."""
+    return _run(_with_checks(master.cells, master, values), bench, attempts=1)
+
+
+def collect(
+    cells: Sequence[NotebookNode], master: NotebookNode, values: Mapping[str, Any], bench: Bench
+) -> Yield:
+    """A student's answers: her own cells, run with the key's parameters and the key's checks."""
+    blanks = {grade_id(c): c.source for c in for_grading(master, values, {}).cells if role(c)}
+    kept = list(cells)
+    for id in {question.answer_cell for question in questions(master)} & set(blanks):
+        copies = [cell for cell in cells if _is_cell(cell, id)]
+        untouched = [cell for cell in copies if cell.source.strip() == blanks[id]]
+        if len(untouched) < len(copies):  # a blank duplicate would undo her answer
+            kept = [cell for cell in kept if not any(cell is other for other in untouched)]
+    return _run(_with_checks(kept, master, values), bench, ATTEMPTS)
+
+
+def written_answer(
+    cells: Sequence[NotebookNode], question: Question, master: NotebookNode
+) -> str | None:
+    """Her words, which may be none; None if the answer's cell is gone."""
+    handed_out = for_grading(master, {}, {}).cells
+    given = {line.strip() for cell in handed_out for line in cell.source.splitlines()}
+    places = [place for place, cell in enumerate(cells) if _is_cell(cell, question.id)]
+    if not places:
+        return None
+    # She may have written in new cells below the one that was meant for it.
+    for place in range(places[-1] + 1, len(cells)):
+        if cells[place].cell_type == "code" or _first_line(cells[place]) in given - {""}:
+            break
+        places.append(place)
+    (blank,) = (cell.source for cell in handed_out if _is_cell(cell, question.id))
+    texts = []
+    for place in places:
+        text = cells[place].source.replace(WRITE_HERE, "")
+        texts.append(
+            "\n".join(s for s in text.splitlines() if not s or s not in blank.splitlines())
+        )
+    return "\n\n".join(dict.fromkeys(text.strip() for text in texts)).strip()
+
+
+def _first_line(cell: NotebookNode) -> str:
+    return str(cell.source).strip().partition("\n")[0].strip()
+
+
+def _is_cell(cell: NotebookNode, id: str) -> bool:
+    """By its metadata or, where that is gone, by its first line."""
+    labels = [label(id, kind) for kind in ("code", "markdown")]
+    by_label = any(re.match(rf"{re.escape(text)}(?![\w.-])", _first_line(cell)) for text in labels)
+    return by_label or cell.metadata.get("nbgrader", {}).get("grade_id") == id
+
+
+def _with_checks(
+    cells: Sequence[NotebookNode], master: NotebookNode, values: Mapping[str, Any]
+) -> list[NotebookNode]:
+    """The code as far as the last check. Each check follows her copy of it, or her answer."""
+    code = [(n, cell) for n, cell in enumerate(cells, 1) if cell.cell_type == "code"]
+    after: dict[int, list[NotebookNode]] = {}
+    checks = {grade_id(cell): cell.source for cell in master.cells if role(cell) == "check"}
+    for id, source in checks.items():
+        asked = [question for question in questions(master) if question.check_cell == id]
+        called = "|".join(re.escape(question.id) for question in asked)
+        call = re.compile(rf"""\bcheck\(\s*["']({called})["']""")
+        related = [
+            place
+            for place, (_, cell) in enumerate(code)
+            if _is_cell(cell, id)
+            or _is_cell(cell, asked[0].answer_cell)
+            or call.search(cell.source)
+        ]
+        trusted = _cell(_trusted(source, id), **{CHECK: [question.id for question in asked]})
+        after.setdefault(max(related, default=len(code) - 1), []).append(trusted)
+
+    settings = "\n".join(f"{name} = {value!r}" for name, value in values.items())
+    defaults = "\n".join(
+        c.source for c in master.cells if "parameters" in c.metadata.get("tags", [])
+    )
+    provided = {cell.source for cell in master.cells}
+    result = [_cell(f"{defaults}\n{settings}"), *after.get(-1, [])]
+    for place, (number, cell) in enumerate(code[: max(after, default=-1) + 1]):
+        result.append(_cell(cell.source, number=number))
+        if "parameters" in cell.metadata.get("tags", []) or _is_parameters(cell.source, defaults):
+            result.append(_cell(f"{defaults}\n{settings}"))
+        elif "seed" in values and cell.source not in provided:
+            result[-1].source = re.sub(
+                r"(?m)^seed *(: *int *)?= *\d+", f"seed = {values['seed']}", cell.source
+            )
+        result += after.get(place, [])
+    return result
+
+
+def _is_parameters(source: str, defaults: str) -> bool:
+    """Whether a cell without its tag sets the same names as the parameters cell."""
+    names = [re.findall(r"(?m)^(\w+) *(?::[^=\n]+)?=", text) for text in (source, defaults)]
+    return bool(names[1]) and names[0] == names[1]
+
+
+def _trusted(source: str, id: str) -> str:
+    """The key's check cell. One that only asserts yields True if it gets to its end."""
+    if not check_calls(source):
+        source += f"\ncheck({id!r}, True)"
+    return f"from kit.lesson import check\n{confirming(source, {})}"
+
+
+def _cell(source: str, **metadata: Any) -> NotebookNode:
+    return v4.new_code_cell(source, metadata={"tags": ["raises-exception"], **metadata})
+
+
+def _run(cells: list[NotebookNode], bench: Bench, attempts: int) -> Yield:
+    answers: dict[str, dict[str, Any]] = {}
+    stops: list[str] = []
+    for _ in range(attempts):
+        with tempfile.TemporaryDirectory(prefix="kit-", ignore_cleanup_errors=True) as scratch:
+            if bench.files.is_dir():
+                shutil.copytree(bench.files, scratch, dirs_exist_ok=True)
+            limits = bench.limits and replace(
+                bench.limits, output=bench.limits.output + size_of(Path(scratch)) / MB
+            )
+            run = run_notebook(
+                v4.new_notebook(cells=cells),
+                {},
+                folder=Path(scratch),
+                timeout=bench.timeout,
+                limits=limits,
+                stop=bench.stop,
+            )
+        errors = []
+        for cell in run.notebook.cells:
+            ids = cell.metadata.get(CHECK, [])
+            answers |= {p["id"]: p for p in payloads([cell], "answer") if p.get("id") in ids}
+            for error in (output for output in cell.outputs if output.output_type == "error"):
+                if ids and error.ename == "AssertionError":  # a test that fails is a wrong answer
+                    answers |= {id: {"status": "failed"} for id in ids if id not in answers}
+                elif error.ename != "AssertionError":
+                    errors.append(f"{_where(cell)}: {error.ename}: {error.evalue[:150]}")
+        if not run.failure or bench.stop.is_set():
+            break
+        if not run.failure.cell:
+            stops.append(f"It could not be run: {run.failure.cause}")
+            continue
+        culprit = cells[run.failure.cell - 1]
+        stops.append(f"{_where(culprit)} was stopped: {run.failure.cause}")
+        cells = [cell for cell in cells if cell is not culprit]
+    return Yield(answers, stops + errors)
+
+
+def _where(cell: NotebookNode) -> str:
+    if CHECK in cell.metadata:
+        return f"The check of {', '.join(cell.metadata[CHECK])}"
+    return f"Cell {cell.metadata['number']}" if "number" in cell.metadata else "The parameters"

@@ -1,0 +1,120 @@
+"""The feature-selection challenge, ranked by the rule of 2003."""
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+
+from kit.course.challenge.board import Board, Section
+from kit.data import as_labels, find_column, nips_text
+from kit.data.entries import read_entry
+from kit.data.nips import ChallengeData, write_nips
+from kit.errors import InputError
+from kit.files import write_text
+from kit.metrics.ranking import rank_entries
+from kit.models import default_pipeline
+from kit.simulate.challenge import make_challenge
+from kit.simulate.stand_ins import STAND_INS, make_stand_in
+
+SECRET_SPLITS = ("valid", "test")
+
+
+def stand_ins(names: Sequence[str], seed: int, *, quick: bool) -> Iterator[ChallengeData]:
+    """The chosen stand-ins, or all five, each from a stream of its own."""
+    names = list(dict.fromkeys(names or STAND_INS))
+    size = {"rows": 0.25, "features": 0.1} if quick else {}
+    for name, rng in zip(names, np.random.default_rng(seed).spawn(len(names)), strict=True):
+        yield make_stand_in(name, random_state=rng, **size)
+
+
+def from_table(
+    table: pd.DataFrame,
+    seed: int,
+    *,
+    name: str,
+    target: str,
+    positive: str | None,
+    group: str | None,
+    drop: Sequence[str],
+) -> tuple[ChallengeData, list[str], str]:
+    """A challenge from the instructor's table, its features' names, and which label is +1."""
+    labels = as_labels(table[find_column(table, target)], positive=positive)
+    left_out = [find_column(table, column) for column in (target, group, *drop) if column]
+    inputs = table.drop(columns=left_out)
+    if not inputs.notna().any(axis=None):
+        raise InputError("No column is left to be a feature. Drop fewer.")
+    encoder = default_pipeline()[:-1]
+    X = encoder.fit_transform(inputs)
+    groups = table[find_column(table, group)] if group else None
+    data = make_challenge(X, labels.y, name=name, groups=groups, random_state=seed)
+    names = [column.partition("__")[2] for column in encoder[-1].get_feature_names_out()]
+    assert data.columns is not None
+    return data, [names[i] if i >= 0 else "(probe)" for i in data.columns], labels.note
+
+
+def publish(datasets: Iterable[ChallengeData], public: Path, private: Path) -> dict[str, Any]:
+    """Write the data, and apart from it the secret labels and keys, all in the original formats."""
+    labels, notes = {}, []
+    for data in datasets:
+        write_nips(data, public / "data")
+        assert data.is_probe is not None
+        secret = {split: data.y[split] for split in SECRET_SPLITS}
+        for part, signs in (secret | {"feat": np.where(data.is_probe, -1, 1)}).items():
+            write_text(private / f"{data.name}_{part}.labels", nips_text.format_column(signs))
+        labels[data.name] = data.label
+        notes += [f"{data.name}: {note}" for note in data.notes]
+    described = "; ".join(f"{name}, {label}" for name, label in labels.items())
+    return {"data": described, "sets": list(labels), "notes": notes}
+
+
+def score(private: Path, names: Sequence[str], entries: Mapping[str, Path], final: bool) -> Board:
+    split = "test" if final else "valid"
+    # Before the end the key stays out: probe fractions would reveal it, one entry at a time.
+    datasets = [_secret_data(private, name, with_key=final) for name in names]
+    read, unranked = {}, {}
+    for entrant, path in entries.items():
+        try:
+            read[entrant] = {
+                data.name: read_entry(path, data, required=[split]) for data in datasets
+            }
+        except InputError as reason:
+            unranked[entrant] = str(reason).replace(str(path), path.name)
+    ranking = rank_entries(read, datasets, split=split)
+    unranked |= ranking.unranked
+
+    formats = {"score": "+.2f", "BER": ".1%", "error bar": ".1%", "AUC": ".3f"}
+    formats |= {"feature fraction": ".1%"} | ({"probe fraction": ".1%"} if final else {})
+    overall = ranking.board.reset_index()[["rank", "entry", *formats]]
+    rule = (
+        "Entries duel in pairs on each data set. The lower balanced error (BER) wins if McNemar's "
+        f"test tells the two apart; if not, fewer features{', then fewer probes' * final}. The "
+        "score is wins minus losses over rivals, from −1 to +1."
+    )
+    sections = [Section("Overall", rule, overall, formats, unranked)]
+    for name, rows in ranking.results.groupby("data", sort=False) if len(names) > 1 else []:
+        rows = rows.assign(rank=rows["score"].rank(method="min", ascending=False))
+        sections.append(Section(str(name), "", rows.sort_values("rank"), formats, {}))
+    reasons = pd.DataFrame(
+        {"entry": list(unranked), "reason": list(unranked.values())}, dtype="str"
+    )
+    return Board("Feature-selection challenge", pd.concat([overall, reasons]), sections)
+
+
+def _secret_data(private: Path, name: str, *, with_key: bool) -> ChallengeData:
+    """The labels, with empty rows of the right shape: scoring needs no more."""
+
+    def signs(part: str) -> np.ndarray:
+        path = private / f"{name}_{part}.labels"
+        if not path.is_file():
+            raise InputError(f"{path} is missing. Restore the private folder.")
+        return nips_text.parse_signs(path.read_text(encoding="utf-8").splitlines(), path.name)
+
+    key = signs("feat")
+    parts: dict[str, Any] = {}
+    for split in SECRET_SPLITS:
+        y = parts[f"y_{split}"] = signs(split)
+        parts[f"X_{split}"] = sparse.csr_array((len(y), len(key)))
+    return ChallengeData(name, "", is_probe=key < 0 if with_key else None, **parts)

@@ -1,0 +1,64 @@
+"""A challenge's two folders, and the entries handed in for it."""
+
+import json
+import secrets
+import shutil
+import tempfile
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+from kit.course.storage import read_versioned
+from kit.errors import InputError
+from kit.files import write_text
+
+FORMAT = 1
+PUBLIC, PRIVATE, SECRET = "public", "private", "challenge.json"
+_MATERIAL = Path(__file__).with_name("material")
+# Called with the public folder, the private one and the seed; returns what scoring must know.
+Maker = Callable[[Path, Path, int], dict[str, Any]]
+
+
+def create(folder: Path, kind: str, make: Maker) -> dict[str, Any]:
+    """Write both folders, whole or not at all, and return the challenge's private record."""
+    for name in (PUBLIC, PRIVATE):
+        if (folder / name).exists():
+            raise InputError(f"{folder / name} exists already. Choose another folder with -o.")
+    # The simulators are public, so a seed that could be guessed would give the labels away.
+    seed = secrets.randbits(128)
+    folder.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(prefix=".kit-", dir=folder) as scratch:
+        public, private = Path(scratch, PUBLIC), Path(scratch, PRIVATE)
+        record = {"format": FORMAT, "kind": kind, "seed": str(seed), **make(public, private, seed)}
+        write_text(private / SECRET, json.dumps(record, indent=1) + "\n")
+        rules = (_MATERIAL / f"{kind}.md").read_text(encoding="utf-8")
+        write_text(public / "RULES.md", rules.replace("{data}", record["data"]))
+        shutil.copyfile(_MATERIAL / f"{kind}.ipynb", public / "starter.ipynb")
+        for part in (private, public):
+            part.rename(folder / part.name)
+    return record
+
+
+def open_challenge(folder: Path) -> tuple[Path, dict[str, Any]]:
+    """The private folder and its record, given the challenge's folder or the private one."""
+    for private in (folder / PRIVATE, folder):
+        if (private / SECRET).is_file():
+            return private, read_versioned(private / SECRET, FORMAT, _checked)
+    raise InputError(f"{folder} has no {PRIVATE}/{SECRET}. Name what kit challenge new wrote.")
+
+
+def _checked(record: dict[str, Any]) -> dict[str, Any]:
+    if record["kind"] not in ("features", "screening") or not record["data"]:
+        raise ValueError(record["kind"])
+    return record
+
+
+def find_entries(folder: Path) -> dict[str, Path]:
+    """Each folder or file in `folder`, by the entrant's name."""
+    if not folder.is_dir():
+        raise InputError(f"{folder} is not a folder. It should hold a folder or zip per entry.")
+    paths = [p for p in sorted(folder.iterdir()) if not p.name.startswith((".", "__MACOSX"))]
+    if not paths:
+        raise InputError(f"{folder} is empty. It should hold a folder or zip per entry.")
+    names = [path.name.removesuffix(".zip") for path in paths]
+    return {n if names.count(n) == 1 else p.name: p for n, p in zip(names, paths, strict=True)}

@@ -1,0 +1,140 @@
+"""Both KDD Cup tasks, on a cohort with a leak that a new hospital does not share."""
+
+import tempfile
+from collections.abc import Callable, Mapping
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from kit.course.challenge.board import Board, Section
+from kit.data import Cohort, read_table, write_kdd
+from kit.data.bundle import Bundle
+from kit.data.submissions import read_cleared, read_scores
+from kit.errors import InputError
+from kit.files import write_text
+from kit.metrics import froc_interval
+from kit.metrics.clearing import score_cleared
+from kit.simulate import make_cohort
+from kit.simulate.patients import NEW_HOSPITAL
+from kit.splits import patient_split
+
+MAX_BYTES = 64 * 1024**2
+AWAY = "new hospital: "
+
+
+def publish(public: Path, private: Path, seed: int, *, n_patients: int) -> dict[str, Any]:
+    """Training patients, half as many for validation, and twice as many to test."""
+    draw = partial(make_cohort, random_state=seed)
+    train = draw(n_patients=n_patients)
+    later = draw(n_patients=n_patients * 3 // 2, sample="test")
+    test_rows, valid_rows = patient_split(
+        later.y, later.patients, test_size=1 / 3, random_state=seed
+    )
+    rng = np.random.default_rng(seed)
+    unlabelled = {
+        "valid": _mixed([later.take(valid_rows)], rng),
+        "test": _mixed(
+            [later.take(test_rows), draw(n_patients=n_patients, sample="new_hospital")], rng
+        ),
+    }
+    for split, cohort in {"train": train, **unlabelled}.items():
+        # Three decimals halve the download and lose nothing that matters.
+        write_kdd(replace(cohort, X=cohort.X.round(3)), public / split, labels=split == "train")
+    for split, cohort in unlabelled.items():
+        truth = cohort.info[["patient", "malignant"]].assign(
+            new_hospital=cohort.info["source"] == NEW_HOSPITAL
+        )
+        write_text(private / f"{split}.csv", truth.astype(int).to_csv(index=False))
+    return {"data": "simulated screening cohort", "notes": []}
+
+
+def _mixed(cohorts: list[Cohort], rng: np.random.Generator) -> Cohort:
+    """The patients in random order with images numbered anew, so that neither marks a sample."""
+    info = pd.concat([cohort.info for cohort in cohorts], ignore_index=True)
+    patient, ids = pd.factorize(info["patient"])
+    order = np.argsort(rng.permutation(len(ids))[patient], kind="stable")
+    mixed = Cohort(np.vstack([cohort.X for cohort in cohorts]), info, "simulated").take(order)
+    images = mixed.info.groupby(["patient", "image"], sort=False).ngroup() + 1
+    return replace(mixed, info=mixed.info.assign(image=images))
+
+
+def score(private: Path, entries: Mapping[str, Path], final: bool) -> Board:
+    split = "test" if final else "valid"
+    truth = read_table(private / f"{split}.csv")
+    parts = {AWAY if away else "": rows for away, rows in truth.groupby("new_hospital")}
+
+    def task_1(file: Path) -> dict[str, float]:
+        scores = read_scores(file, n_candidates=len(truth))
+        result: dict[str, float] = {}
+        for prefix, rows in parts.items():
+            area = froc_interval(
+                rows["malignant"], scores[rows.index], rows["patient"], images_per_patient=4
+            )
+            numbers = {"FROC": area.value, "low": area.low, "high": area.high}
+            result |= {prefix + name: value for name, value in numbers.items()}
+        return result
+
+    def task_2(file: Path) -> dict[str, float]:
+        cleared = read_cleared(file, patients=truth["patient"])
+        result: dict[str, float] = {}
+        for prefix, rows in parts.items():
+            theirs = cleared[np.isin(cleared, rows["patient"])]
+            judged = score_cleared(rows["malignant"], theirs, rows["patient"])
+            result |= {f"{prefix}cleared": judged.length, f"{prefix}cancers missed": judged.missed}
+        return result
+
+    first, invalid_1 = _measure(entries, f"{split}_scores.csv", task_1)
+    second, invalid_2 = _measure(entries, f"{split}_cleared.csv", task_2)
+    formats_1 = {p + name: ".4f" for p in parts for name in ("FROC", "low", "high")}
+    formats_2 = {p + name: ",.0f" for p in parts for name in ("cleared", "cancers missed")}
+    first, second = (
+        t.reindex(columns=["entry", *f]) for t, f in ((first, formats_1), (second, formats_2))
+    )
+    first = _ranked(first, first["FROC"])
+    second = _ranked(second, second["cleared"].where(second["cancers missed"] == 0))
+
+    away = final * (
+        " The rank counts only patients from the training set's sources. The others came from a "
+        "new hospital, where IDs say nothing: an entry that falls there leaned on the leak."
+    )
+    about_1 = "FROC from 0.2 to 0.3 false alarms per image, with the ends of its 95% interval."
+    about_2 = "The longest list of cleared patients wins. A list with a cancer on it gets no rank."
+    sections = [
+        Section("Task 1: rank the candidates", about_1 + away, first, formats_1, invalid_1),
+        Section("Task 2: clear the healthy", about_2 + away, second, formats_2, invalid_2),
+    ]
+    table = pd.DataFrame({"entry": list(entries)}, dtype="str")
+    table = table.merge(first, how="left").assign(reason=table["entry"].map(invalid_1))
+    table = table.merge(second.rename(columns={"rank": "task 2 rank"}), how="left")
+    table = table.assign(**{"task 2 reason": table["entry"].map(invalid_2)}).sort_values("rank")
+    return Board("Screening challenge", table[["rank", *table.columns.drop("rank")]], sections)
+
+
+def _measure(
+    entries: Mapping[str, Path], name: str, task: Callable[[Path], dict[str, float]]
+) -> tuple[pd.DataFrame, dict[str, str]]:
+    """Each entry's numbers from its file of this name, and the reasons why others have none."""
+    rows, invalid = [], {}
+    with tempfile.TemporaryDirectory(prefix="kit-") as scratch:
+        copy = Path(scratch, name)
+        for entrant, path in entries.items():
+            try:
+                files = Bundle(path, name, max_bytes=MAX_BYTES)
+                if name not in files:
+                    raise InputError(f"It has no {name}.")
+                write_text(copy, "\n".join(files.lines(name)))
+                rows.append({"entry": entrant, **task(copy)})
+            except InputError as reason:
+                invalid[entrant] = (
+                    str(reason).replace(str(copy), name).replace(str(path), path.name)
+                )
+    return pd.DataFrame(rows), invalid
+
+
+def _ranked(table: pd.DataFrame, by: pd.Series) -> pd.DataFrame:
+    ranks = by.rank(method="min", ascending=False)
+    return table.astype({"entry": "str"}).assign(rank=ranks).sort_values("rank", kind="stable")

@@ -1,0 +1,165 @@
+"""The gradebook, in which whatever the instructor types outlives a regrade."""
+
+import csv
+import io
+import json
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from kit.course.grading import Sheet
+from kit.course.questions import Question
+from kit.course.roster import read_text_table
+from kit.course.storage import read_versioned
+from kit.errors import InputError
+from kit.files import spreadsheet_text, write_text
+
+FORMAT = 1
+BOOK = "gradebook.csv"
+# What the kit last computed. A cell of the gradebook that differs from it was typed by a person.
+COMPUTED = ".kit-grading.json"
+_OURS = ("id", "name", "total", "out of", "status", "notes")
+
+
+@dataclass(frozen=True)
+class Typed:
+    """What a person has put in the gradebook, by student's ID."""
+
+    marks: dict[str, dict[str, float]] = field(default_factory=dict)
+    columns: dict[str, dict[str, str]] = field(default_factory=dict)  # her own, such as comments
+
+
+@dataclass(frozen=True)
+class Row:
+    """A sheet with the typed marks in force."""
+
+    sheet: Sheet
+    typed: dict[str, float]
+
+    @property
+    def points(self) -> dict[str, float | None]:
+        return {id: self.typed.get(id, mark.points) for id, mark in self.sheet.marks.items()}
+
+    @property
+    def total(self) -> float | None:
+        given = [points for points in self.points.values() if points is not None]
+        return sum(given) if given else None
+
+    @property
+    def status(self) -> str:
+        if not self.sheet.handed_in and not self.typed:
+            return "missing"
+        if self.sheet.needs_a_look:
+            return "needs a look"
+        return "to mark" if None in self.points.values() else "graded"
+
+
+def read_typed(folder: Path, questions: Sequence[Question], handout: str) -> Typed:
+    """Read the instructor's additions back, however her spreadsheet saved them."""
+    book, ids = folder / BOOK, [question.id for question in questions]
+    if not book.exists():
+        return Typed()
+    if not (folder / COMPUTED).exists():
+        raise InputError(f"{book} exists without its {COMPUTED}. Move it, or choose another -o.")
+    owner, computed = read_versioned(folder / COMPUTED, FORMAT, lambda s: (s["handout"], s["rows"]))
+    if owner != handout:
+        raise InputError(f"{book} belongs to another handout. Choose another folder with -o.")
+    table = read_text_table(book)
+    if "id" not in table:
+        raise InputError(f"{book} has lost its column 'id'. Put it back.")
+    own = [name for name in table.columns if name not in (*_OURS, *ids)]
+    typed = Typed()
+    for number, row in enumerate(table.to_dict("records"), 1):
+        id = _known_id(row, computed)
+        before = computed.get(id, {}).get("points", {})
+        cells = {q: _points(row[q], f"{book}, row {number}, {q}") for q in ids if row.get(q)}
+        marks = {q: points for q, points in cells.items() if points != before.get(q)}
+        extras = {name: row[name] for name in own}
+        if id is None and (marks or any(extras.values())):
+            raise InputError(f"{book}, row {number}: {row['id']!r} is no student's ID. Correct it.")
+        if id is not None:
+            typed.marks[id], typed.columns[id] = marks, extras
+    return typed
+
+
+def write_gradebook(
+    folder: Path, sheets: Sequence[Sheet], questions: Sequence[Question], handout: str
+) -> list[Row]:
+    """Write the gradebook, keeping what was typed into the one before."""
+    typed = read_typed(folder, questions, handout)
+    present = {sheet.student.id for sheet in sheets}
+    for id in set(typed.marks) - present:
+        if typed.marks[id] or any(typed.columns[id].values()):
+            raise InputError(
+                f"{folder / BOOK} has entries typed for {id!r}, who is not among these "
+                "submissions. Put that submission back, or delete the row."
+            )
+    rows = [Row(sheet, typed.marks.get(sheet.student.id, {})) for sheet in sheets]
+    own = list(next(iter(typed.columns.values()), {}))
+    text = io.StringIO()
+    writer = csv.writer(text, lineterminator="\n")
+    writer.writerow(
+        map(spreadsheet_text, [*_OURS[:2], *(q.id for q in questions), *_OURS[2:], *own])
+    )
+    for row in rows:
+        student, notes = row.sheet.student, " ".join(row.sheet.doubts + row.sheet.problems)
+        numbers = [
+            *(row.points[q.id] for q in questions),
+            row.total,
+            sum(q.points for q in questions),
+        ]
+        extras = typed.columns.get(student.id, {})
+        writer.writerow(
+            [
+                *map(spreadsheet_text, (student.id, student.name)),
+                *("" if number is None else f"{_rounded(number):g}" for number in numbers),
+                *map(spreadsheet_text, (row.status, notes, *(extras.get(n, "") for n in own))),
+            ]
+        )
+    computed = {
+        row.sheet.student.id: {
+            "name": row.sheet.student.name,
+            # A typed mark stays typed, even if the kit comes to agree with it for a while.
+            "points": {
+                id: None if mark.points is None or id in row.typed else _rounded(mark.points)
+                for id, mark in row.sheet.marks.items()
+            },
+        }
+        for row in rows
+    }
+    write_text(folder / BOOK, "\ufeff" + text.getvalue())  # the mark tells Excel that it is UTF-8
+    write_text(
+        folder / COMPUTED, json.dumps({"format": FORMAT, "handout": handout, "rows": computed})
+    )
+    return rows
+
+
+def _rounded(points: float) -> float:
+    return round(points, 3)
+
+
+def _points(cell: str, where: str) -> float:
+    try:
+        if math.isfinite(points := float(cell.replace(",", "."))):
+            return points
+    except ValueError:
+        pass
+    raise InputError(f"{where}: {cell!r} is not a mark. Put comments in a column of your own.")
+
+
+def _known_id(row: dict[str, str], computed: dict[str, Any]) -> str | None:
+    """The row's student. Spreadsheets drop leading zeros and round long IDs, so the name helps."""
+
+    def is_hers(cell: str, text: str) -> bool:
+        return cell in (text, spreadsheet_text(text))
+
+    by_id = [id for id in computed if is_hers(row["id"], id)]
+    by_number = [id for id in computed if id.lstrip("0") == row["id"].lstrip("0")]
+    name = row.get("name", "")
+    by_name = [id for id in computed if name and is_hers(name, computed[id]["name"])]
+    for matches in (set(by_number) & set(by_name), by_id, by_number, by_name):
+        if len(matches) == 1:
+            return next(iter(matches))
+    return None

@@ -1,0 +1,75 @@
+"""A handout's private key: the notebooks with their solutions, and who got which data."""
+
+import hashlib
+import hmac
+import json
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Any
+
+import nbformat
+from nbformat import NotebookNode
+
+from kit.course.questions import Question, questions
+from kit.course.roster import Student
+from kit.course.storage import read_versioned
+from kit.errors import InputError
+from kit.files import write_text
+
+FORMAT = 1
+STUDENTS, PRIVATE, KEY, FILES = "students", "private", "key.json", "files"
+
+
+@dataclass(frozen=True)
+class Assignment:
+    """One notebook of a handout."""
+
+    master: NotebookNode
+    values: dict[str, Any]  # of the parameters that the instructor set
+    seeded: bool  # whether each student gets a seed of her own
+
+    @property
+    def questions(self) -> list[Question]:
+        return questions(self.master)
+
+
+@dataclass(frozen=True)
+class Key:
+    secret: str
+    assignments: dict[str, Assignment]
+    students: dict[str, Student]  # by the name of her folder; empty without a roster
+
+    @property
+    def questions(self) -> list[Question]:
+        return [question for each in self.assignments.values() for question in each.questions]
+
+    def values(self, assignment: str, student: Student | None) -> dict[str, Any]:
+        """The parameters of this student's copy. Without a roster all share one seed."""
+        chosen = self.assignments[assignment]
+        who = student.id if student and self.students else ""
+        digest = hmac.digest(bytes.fromhex(self.secret), who.encode(), hashlib.sha256)
+        seed = int.from_bytes(digest) % 2**31  # small enough for any library
+        return chosen.values | ({"seed": seed} if chosen.seeded else {})
+
+    def save(self, private: Path) -> None:
+        write_text(private / KEY, json.dumps({"format": FORMAT, **asdict(self)}, indent=1) + "\n")
+
+
+def private_folder(handout: Path) -> Path:
+    """Where the key lies, given the handout's folder or the private folder itself."""
+    for folder in (handout / PRIVATE, handout):
+        if (folder / KEY).is_file():
+            return folder
+    raise InputError(f"{handout} has no {PRIVATE}/{KEY}. Name the folder that kit handout wrote.")
+
+
+def load_key(private: Path) -> Key:
+    def parse(stored: dict[str, Any]) -> Key:
+        assignments = {
+            name: Assignment(nbformat.from_dict(part["master"]), part["values"], part["seeded"])
+            for name, part in stored["assignments"].items()
+        }
+        students = {folder: Student(**student) for folder, student in stored["students"].items()}
+        return Key(stored["secret"], assignments, students)
+
+    return read_versioned(private / KEY, FORMAT, parse)

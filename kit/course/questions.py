@@ -1,0 +1,149 @@
+"""The exercises of a notebook that still has its solutions."""
+
+import ast
+import copy
+import re
+from dataclasses import dataclass
+from typing import Any
+
+from nbformat import NotebookNode
+
+from kit.errors import InputError
+from kit.lesson.library import only_solution, role, without_markers
+
+_REGIONS = ("SOLUTION", "HIDDEN TESTS", "MARK SCHEME")
+_ID = re.compile(r"[\w.-]{1,56}", re.A)
+
+
+@dataclass(frozen=True)
+class Question:
+    """One column of the gradebook."""
+
+    id: str
+    points: float
+    answer_cell: str  # the id of the cell that the student fills in
+    prompt: str
+    check_cell: str = ""  # none for a written question
+    hint: str = ""
+    is_function: bool = False
+    model_answer: str = ""
+
+    @property
+    def written(self) -> bool:
+        return not self.check_cell
+
+
+def grade_id(cell: NotebookNode) -> str:
+    return str(cell.metadata.nbgrader.grade_id)
+
+
+def markers(region: str) -> re.Pattern[str]:
+    """Matches a line that opens or closes such a region, as nbgrader would."""
+    return re.compile(rf"^([ \t]*).*\b(BEGIN|END) {region}\b.*\n?", re.M)
+
+
+def check_calls(source: str) -> list[ast.Call]:
+    """A cell's calls of `check("id", ...)`."""
+    try:
+        statements = ast.parse(source).body
+    except SyntaxError:  # IPython's magics
+        return []
+    calls = []
+    for statement in statements:
+        match statement:
+            case ast.Expr(ast.Call(ast.Name("check"), [ast.Constant(str()), *_]) as call):
+                calls.append(call)
+    return calls
+
+
+def call_id(call: ast.Call) -> str:
+    return str(ast.literal_eval(call.args[0]))
+
+
+def as_master(notebook: NotebookNode, name: str) -> NotebookNode:
+    """A copy without outputs, in which every exercise's cells have nbgrader's metadata.
+
+    An instructor may leave that metadata out: the markers and the calls of `check` are enough.
+    """
+    master = copy.deepcopy(notebook)
+    master.metadata = {
+        "kernelspec": {"name": "python3", "display_name": "Python 3", "language": "python"},
+        "language_info": {"name": "python"},
+    }
+    master.cells = [c for c in master.cells if "injected-parameters" not in _tags(c)]
+    for number, cell in enumerate(master.cells, 1):
+        where = f"{name}, cell {number}"
+        _require_closed_regions(cell.source, where)
+        cell.metadata = {k: v for k, v in cell.metadata.items() if k in ("tags", "nbgrader")}
+        if cell.cell_type == "code":
+            cell.outputs, cell.execution_count = [], None
+        calls = check_calls(cell.source) if cell.cell_type == "code" else []
+        is_answer = role(cell) == "solution" or markers("SOLUTION").search(cell.source)
+        if is_answer and calls:
+            raise InputError(f"{where} holds a solution and its check. Give each its own cell.")
+        given = cell.metadata.get("nbgrader", {})
+        fallback = {"grade_id": given.get("grade_id") or f"{_stem(name)}-cell-{number}"}
+        if is_answer:
+            written = cell.cell_type != "code" or given.get("grade", False)
+            _mark(cell, given | fallback | {"solution": True, "grade": written})
+        elif calls or role(cell) or markers("HIDDEN TESTS").search(cell.source):
+            _mark(cell, given | fallback | {"grade": cell.cell_type == "code"})
+    for ids in ([grade_id(c) for c in master.cells if role(c)], [q.id for q in questions(master)]):
+        for id in ids:
+            if ids.count(id) > 1 or not _ID.fullmatch(id):
+                raise InputError(
+                    f"{name}: the id {id!r} must be unique, and made of letters, digits, . _ or -."
+                )
+    return master
+
+
+def questions(master: NotebookNode) -> list[Question]:
+    """Each written answer, each call of `check`, and each test cell that only asserts."""
+    found, prompt, answer_cell = [], "", ""
+    for cell in master.cells:
+        if not role(cell):
+            prompt = cell.source if cell.cell_type == "markdown" else prompt
+            continue
+        id, points = grade_id(cell), float(cell.metadata.nbgrader.get("points", 1))
+        if role(cell) == "solution":
+            answer_cell = id
+            if cell.metadata.nbgrader.grade:
+                found.append(Question(id, points, id, prompt, model_answer=_model(cell)))
+        elif calls := check_calls(cell.source):
+            for call in calls:
+                options = {option.arg: option.value for option in call.keywords}
+                hint = options.get("hint")  # a computed hint could hold the answer
+                text = str(hint.value) if isinstance(hint, ast.Constant) else ""
+                share = points / len(calls)
+                found.append(
+                    Question(
+                        call_id(call), share, answer_cell, prompt, id, text, "inputs" in options
+                    )
+                )
+        else:
+            found.append(Question(id, points, answer_cell, prompt, id))
+    return found
+
+
+def _tags(cell: NotebookNode) -> list[str]:
+    return list(cell.metadata.get("tags", []))
+
+
+def _stem(name: str) -> str:
+    return re.sub(r"[^\w-]+", "-", name, flags=re.A)[:40]
+
+
+def _model(cell: NotebookNode) -> str:
+    return only_solution(cell.source) if cell.cell_type != "code" else without_markers(cell.source)
+
+
+def _mark(cell: NotebookNode, grading: dict[str, Any]) -> None:
+    cell.metadata.nbgrader = {"schema_version": 3, "solution": False, "locked": False} | grading
+
+
+def _require_closed_regions(source: str, where: str) -> None:
+    """A marker without its partner would let a solution through."""
+    for region in _REGIONS:
+        words = [line[2] for line in markers(region).finditer(source)]
+        if words != ["BEGIN", "END"] * (len(words) // 2):
+            raise InputError(f"{where}: every BEGIN {region} needs its own END {region} after it.")

@@ -1,0 +1,80 @@
+"""An instructor's own notebook, and what students do to their copies of it."""
+
+import csv
+import json
+
+import nbformat
+from nbformat import v4
+
+SUM, DOUBLE = "total = sum(sorted(numbers))", "return x + x  # twofold"
+MODEL_ANSWER, HIDDEN = "Since addition commutes.", "assert double(-21) == -42"
+CELLS = [
+    ("markdown", "# Sums"),
+    ("parameters", "seed: int = 0  # Whose numbers."),
+    ("code", "import random\nfrom pathlib import Path\n\nfrom kit.lesson import check"),
+    ("code", "size = int(Path('size.txt').read_text())\nrandom.seed(seed)"),
+    ("code", "numbers = [random.randrange(10**9) for _ in range(size)]"),
+    ("markdown", "### Exercise: add\n\nAdd them up."),
+    ("code", f"### BEGIN SOLUTION\n{SUM}\n### END SOLUTION"),
+    ("code", "check('sum', total, hint='Use every number.')"),
+    ("code", f"def double(x):\n    ### BEGIN SOLUTION\n    {DOUBLE}\n    ### END SOLUTION"),
+    ("code", "check('double', double, inputs=numbers[:2])"),
+    ("code", f"### BEGIN HIDDEN TESTS\n{HIDDEN}\n### END HIDDEN TESTS"),
+    ("markdown", "### Exercise: why\n\nWhy does the order not matter?"),
+    ("markdown", f"### BEGIN SOLUTION\n{MODEL_ANSWER}\n### END SOLUTION"),
+    ("markdown", "## The end"),
+    ("code", "print(len(numbers))"),
+]
+WRITTEN = "sums-cell-13"
+
+
+def write_master(folder, cells=CELLS):
+    made = [
+        v4.new_markdown_cell(source)
+        if kind == "markdown"
+        else v4.new_code_cell(
+            source,
+            outputs=[v4.new_output("stream", text="AN OLD OUTPUT")],
+            metadata={"tags": [kind]} if kind == "parameters" else {},
+        )
+        for kind, source in cells
+    ]
+    nbformat.write(v4.new_notebook(cells=made), folder / "sums.ipynb")
+    (folder / "size.txt").write_text("5")
+    return folder / "sums.ipynb"
+
+
+class Copy:
+    """A student's notebook, as plain JSON."""
+
+    def __init__(self, path):
+        self.data = json.loads(path.read_text("utf-8"))
+        self.cells = self.data["cells"]
+        for cell in self.cells:
+            cell["source"] = "".join(cell["source"])
+
+    def find(self, text):
+        return next(cell for cell in self.cells if text in cell["source"])
+
+    def edit(self, old, new):
+        cell = self.find(old)
+        cell["source"] = cell["source"].replace(old, new)
+        return self
+
+    def answered(self, total="sum(numbers)", double="2 * x", why=None):
+        self.edit("total = ...", f"total = {total}").edit(
+            "...  # Your code here", f"return {double}"
+        )
+        return self.edit("*Double-click here, and replace this line with your answer.*", why or "")
+
+    def add(self, source, *, before):
+        self.cells.insert(self.cells.index(self.find(before)), v4.new_code_cell(source))
+        return self
+
+    def __str__(self):
+        return json.dumps(self.data)
+
+
+def read_gradebook(folder):
+    with (folder / "gradebook.csv").open(encoding="utf-8-sig", newline="") as stream:
+        return {row["id"]: row for row in csv.DictReader(stream)}

@@ -1,0 +1,127 @@
+"""Both contests, from the public folder to the final board."""
+
+import json
+import shutil
+
+import nbformat
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn.datasets import load_breast_cancer
+
+from kit.data import Entry, load_kdd, load_nips, write_cleared, write_entry, write_scores
+from kit.report.running import run_notebook
+
+
+@pytest.fixture
+def contest(run_kit, tmp_path):
+    """Makes a challenge, and runs its starter notebook as a student would."""
+
+    def make(*arguments):
+        done = run_kit("challenge", "new", *arguments, "-o", tmp_path)
+        assert done.returncode == 0, done.stderr
+        public = tmp_path / "public"
+        seed = json.loads((tmp_path / "private/challenge.json").read_text())["seed"]
+        files = [path for path in public.rglob("*") if path.is_file()]
+        assert int(seed) > 2**100 and not any(seed.encode() in p.read_bytes() for p in files)
+        assert not {p.name for p in files} & {p.name for p in (tmp_path / "private").iterdir()}
+        run = run_notebook(
+            nbformat.read(public / "starter.ipynb", 4), {}, folder=public, timeout=600
+        )
+        assert not run.failure, run.failure
+        return public
+
+    return make
+
+
+@pytest.fixture
+def board(run_kit, tmp_path):
+    def score(*options):
+        entries, output = tmp_path / "public/entries", tmp_path / "board"
+        done = run_kit("challenge", "score", tmp_path, entries, "-o", output, *options)
+        assert done.returncode == 0, done.stderr
+        return pd.read_csv(output / "leaderboard.csv", index_col="entry")
+
+    return score
+
+
+def test_the_feature_selection_challenge(contest, board, run_kit, tmp_path):
+    entries = contest("features", "--set", "hypercube", "--set", "documents", "--quick") / "entries"
+    for name in ("hypercube", "documents"):
+        data = load_nips(name, tmp_path / "public/data")
+        assert list(data.y) == ["train"] and data.is_probe is None
+        valid, test, key = (
+            np.loadtxt(tmp_path / f"private/{name}_{part}.labels")
+            for part in ("valid", "test", "feat")
+        )
+        real = Entry.from_scores({"valid": valid, "test": test}, features=key > 0)
+        write_entry(real, data, entries / "oracle")
+        tuned = Entry.from_scores({"valid": valid, "test": -test}, features=[0])
+        write_entry(tuned, data, entries / "=overfit")
+    shutil.make_archive(entries / "zipped", "zip", entries / "oracle")
+    for name, damage in {"nan": ["nan"], "short": []}.items():
+        shutil.copytree(entries / "oracle", entries / f"has {name}")
+        for path in (entries / f"has {name}").glob("hypercube_*.resu"):
+            path.write_text("\n".join(damage + path.read_text().split()[1:]))
+
+    running, final = board(), board("--final")
+    assert running["rank"].dropna().to_dict() == {
+        "'=overfit": 1,
+        "oracle": 2,
+        "zipped": 2,
+        "baseline": 4,
+    }
+    assert final["rank"].dropna().to_dict() == {
+        "oracle": 1,
+        "zipped": 1,
+        "baseline": 3,
+        "'=overfit": 4,
+    }
+    assert "probe fraction" not in running and final["probe fraction"]["oracle"] == 0
+    assert "line 1" in final["reason"]["has nan"] and "rows" in final["reason"]["has short"]
+    again = run_kit("challenge", "new", "features", "--quick", "-o", tmp_path)
+    assert again.returncode == 2 and "exists already" in again.stderr
+
+
+def test_a_challenge_from_the_instructors_table(contest, board, tmp_path):
+    table = load_breast_cancer(as_frame=True).frame.assign(ward=["a", "b", None] * 189 + ["a"] * 2)
+    table.to_csv(tmp_path / "tumours.csv", index_label="id")
+    contest("features", "--data", tmp_path / "tumours.csv", "--target", "target", "--drop", "id")
+    names = (tmp_path / "private/table_features.txt").read_text().splitlines()
+    assert names.count("(probe)") == 33 and {"mean radius", "ward_b"} < set(names)
+    assert board("--final")["BER"]["baseline"] < 0.2
+
+
+def test_the_screening_challenge_shows_who_leaned_on_the_leak(contest, board, tmp_path):
+    public = contest("screening", "--patients", 400)
+    entries = public / "entries"
+    for split in ("valid", "test"):
+        cohort, truth = load_kdd(public / split), pd.read_csv(tmp_path / f"private/{split}.csv")
+        assert "malignant" not in cohort.info
+        scores = pd.read_csv(entries / f"baseline/{split}_scores.csv")["score"]
+        in_bin_4 = cohort.patients > 4_870_000
+        write_scores(scores.mask(in_bin_4, -np.inf), entries / f"leaner/{split}_scores.csv")
+        cleared = np.unique(cohort.patients[in_bin_4])
+        write_cleared(cleared, entries / f"leaner/{split}_cleared.csv", patients=cohort.patients)
+        write_scores(truth["malignant"], entries / f"oracle/{split}_scores.csv")
+        write_cleared(
+            cohort.patients, entries / f"oracle/{split}_cleared.csv", patients=cohort.patients
+        )
+        write_scores(scores[:-1], entries / f"short/{split}_scores.csv")
+    # Neither a patient's place in the file nor her image numbers mark the new hospital.
+    patients = truth.assign(image=cohort.info["image"]).drop_duplicates("patient")
+    assert abs(patients["new_hospital"].corr(patients["image"])) < 0.2
+    assert patients["image"].is_monotonic_increasing
+
+    running, final = board(), board("--final")
+    assert not running.columns.str.contains("hospital").any()
+    for table in (running, final):
+        assert table["rank"]["oracle"] == 1 and table["FROC"]["oracle"] == pytest.approx(0.1)
+        assert (
+            np.isnan(table["rank"]["short"]) and "no row for candidate" in table["reason"]["short"]
+        )
+        assert table["task 2 rank"]["leaner"] == 1 and np.isnan(table["task 2 rank"]["oracle"])
+    leaner, baseline = final.loc["leaner"], final.loc["baseline"]
+    assert leaner["FROC"] >= baseline["FROC"]
+    assert leaner["new hospital: FROC"] < baseline["new hospital: FROC"]
+    assert leaner["new hospital: cancers missed"] > leaner["cancers missed"] == 0

@@ -1,0 +1,41 @@
+import csv
+import os
+import shutil
+import subprocess
+import sys
+
+import nbformat
+
+from kit.lesson.library import lessons, role, without_markers
+
+
+def test_a_lesson_goes_through_nbgrader_as_it_is(tmp_path):
+    own = dict.fromkeys(["JUPYTER_CONFIG_DIR", "JUPYTER_DATA_DIR", "IPYTHONDIR"], str(tmp_path))
+    path = os.pathsep.join([os.path.split(sys.executable)[0], os.environ["PATH"]])
+
+    def nbgrader(*arguments):
+        command = [sys.executable, "-m", "nbgrader", *arguments, "--CourseDirectory.course_id=c"]
+        environment = os.environ | own | {"PATH": path}
+        done = subprocess.run(
+            command, cwd=tmp_path, env=environment, capture_output=True, text=True
+        )
+        assert done.returncode == 0, done.stderr
+
+    lesson = lessons()[0]
+    (tmp_path / "source/week1").mkdir(parents=True)
+    shutil.copy(lesson, tmp_path / "source/week1")
+    nbgrader("generate_assignment", "week1")
+    released = nbformat.read(tmp_path / "release/week1" / lesson.name, 4)
+    (solution,) = (c.source for c in nbformat.read(lesson, 4).cells if c.id == "00-marks")
+    assert "BEGIN SOLUTION" not in nbformat.writes(released)
+    for cell in released.cells:
+        if role(cell) == "solution" and cell.metadata.nbgrader.grade_id == "00-marks":
+            cell.source = without_markers(solution)  # the other exercises stay blank
+    (tmp_path / "submitted/ann/week1").mkdir(parents=True)
+    nbformat.write(released, tmp_path / "submitted/ann/week1" / lesson.name)
+
+    nbgrader("autograde", "week1", "--Execute.timeout=300")
+    nbgrader("export")
+    with (tmp_path / "grades.csv").open() as stream:
+        (row,) = csv.DictReader(stream)
+    assert (float(row["score"]), float(row["max_score"])) == (1, 3)

@@ -1,0 +1,146 @@
+import io
+import zipfile
+
+import nbformat
+import pytest
+from nbformat import v4
+
+from kit.course import inbox
+from kit.course.answers import Bench, collect, written_answer
+from kit.course.blanks import for_grading
+from kit.course.inbox import HandedIn, read_inbox
+from kit.course.key import Assignment, Key
+from kit.course.owners import find_student
+from kit.course.questions import as_master, questions
+from kit.course.roster import Student, read_roster
+from kit.errors import InputError
+from kit.lesson.library import lessons, only_solution, role
+from kit.report.limits import Limits
+from tests.course import classroom
+
+
+def master_of(*sources):
+    return as_master(v4.new_notebook(cells=[v4.new_code_cell(s) for s in sources]), "mine")
+
+
+@pytest.mark.parametrize("path", lessons(), ids=lambda path: path.stem)
+def test_no_lesson_hands_out_a_solution_and_each_has_about_three_exercises(path):
+    master = as_master(nbformat.read(path, 4), path.stem)
+    handout = for_grading(master, {"seed": 7}, {})
+    nbformat.validate(handout)
+    text = "\n".join(cell.source for cell in handout.cells)
+    assert "SOLUTION" not in text and "hint=" not in text and "seed: int = 7" in text
+    for cell in master.cells:
+        if role(cell) == "solution":
+            between = cell.source.partition("BEGIN SOLUTION")[2].partition("### END")[0].strip()
+            assert between and between not in text and only_solution(cell.source) not in text
+    assert 2 <= len(questions(master)) <= 4
+
+
+@pytest.mark.parametrize(
+    ("sources", "message"),
+    [
+        (["### BEGIN SOLUTION\nx = 1"], "cell 1: every BEGIN SOLUTION"),
+        (["### BEGIN SOLUTION\nx = 1\n### END SOLUTION\ncheck('a', x)"], "its own cell"),
+        (["check('a', 1)", "check('a', 2)"], "must be unique"),
+    ],
+)
+def test_a_notebook_that_could_leak_or_miscount_is_refused(sources, message):
+    with pytest.raises(InputError, match=message):
+        master_of(*sources)
+
+
+@pytest.mark.parametrize(
+    ("greed", "cause"),
+    [
+        ("x = b'1' * 900_000_000; time.sleep(60)", "MB of memory"),
+        ("for _ in range(9000): print('x' * 10**5); time.sleep(0.005)", "printed or wrote"),
+        ("open('big', 'w').write('x' * 10**7); time.sleep(60)", "printed or wrote"),
+    ],
+)
+def test_a_greedy_cell_is_stopped_and_later_answers_count(greed, cause, tmp_path):
+    master = master_of("### BEGIN SOLUTION\ny = 1\n### END SOLUTION", "check('y', y)")
+    cells = [v4.new_code_cell(source) for source in (f"import time\n{greed}", "y = 5")]
+    result = collect(cells, master, {}, Bench(tmp_path / "none", 120, Limits(600, 2)))
+    assert result.answers["y"]["answer"] == 5
+    assert "Cell 1 was stopped" in result.problems[0] and cause in result.problems[0]
+
+
+def test_a_graded_check_confirms_only_the_form(capsys):
+    from kit.lesson import check
+
+    for answer, status in [(-1.0, "received"), ([1], "misshapen"), (..., "blank")]:
+        check("00-marks", answer, form="a number")
+        assert f"'status': '{status}'" in capsys.readouterr().out
+
+
+def test_words_in_a_new_cell_below_count_as_the_answer(tmp_path):
+    master = as_master(nbformat.read(classroom.write_master(tmp_path), 4), "sums")
+    cells, question = for_grading(master, {}, {}).cells, questions(master)[-1]
+    assert written_answer(cells, question, master) == ""
+    cells.insert(13, v4.new_markdown_cell("My words."))
+    assert written_answer(cells, question, master) == "My words."
+    assert written_answer(cells[:12], question, master) is None
+
+
+def test_a_zip_is_read_within_bounds_and_never_unpacked(tmp_path, monkeypatch):
+    monkeypatch.setattr(inbox, "MAX_FILE", 10_000)
+    good, inner = '{"cells": [{"cell_type": "code", "source": "1"}]}', io.BytesIO()
+    with zipfile.ZipFile(inner, "w") as archive:
+        archive.writestr("a.ipynb", good)
+    with zipfile.ZipFile(tmp_path / "all.zip", "w", zipfile.ZIP_DEFLATED) as archive:
+        archive.writestr("huge.ipynb", " " * 10**7)
+        archive.writestr("ann.zip", inner.getvalue())
+        archive.writestr("torn.zip", inner.getvalue()[:40])
+        archive.writestr("../up.ipynb", good)
+    files = {file.path: file.problem or file.text for file in read_inbox(tmp_path / "all.zip")}
+    assert files == {
+        "../up.ipynb": "1",
+        "ann.zip/a.ipynb": "1",
+        "huge.ipynb": "It is too large to read",
+        "torn.zip": "It is a damaged zip",
+    }
+    assert [path.name for path in tmp_path.iterdir()] == ["all.zip"]
+
+
+@pytest.mark.parametrize(
+    ("path", "id"),
+    [
+        ("Ann Lee_123_assignsubmission_file_/01_x.ipynb", "01"),
+        ("Ann Lee Smith_1_assignsubmission_file_/01_x.ipynb", "1"),
+        ("leeann_4711_99_01_x-1.ipynb", "01"),
+        ("Week 1_s4711_attempt_2026-01-01_01_x.ipynb", "s4711"),
+        ("export/1/01_x.ipynb", "1"),
+        ("JOSE-NUNEZ.ipynb", "s4711"),
+        ("01_x (1).ipynb", None),
+    ],
+)
+def test_platforms_file_names_are_understood(path, id):
+    people = [
+        Student("01", "Ann Lee"),
+        Student("1", "Ann Lee Smith"),
+        Student("s4711", "José Núñez"),
+    ]
+    key = Key("00", {"01_x": Assignment(master_of(), {}, True)}, {f"{s.id}-f": s for s in people})
+    student, _ = find_student(HandedIn(path), key)
+    assert (student and student.id) == id
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("Surname;First name;ID number\nLee;Ann;007\n", [Student("007", "Ann Lee")]),
+        ("name\nAnn Lee\nBo\n", [Student("Ann Lee", "Ann Lee"), Student("Bo", "Bo")]),
+        ("Email,Name\na@b.example,Ann\n", [Student("a@b.example", "Ann")]),
+        ("id,name\n1,Ann\n1,Bo\n", "row 2 repeats"),
+        ("id,name\n1,Ann\n,Bo\n", "row 2 has no ID"),
+        ("matrikel,name\n1,Ann\n", "--id"),
+    ],
+)
+def test_rosters(tmp_path, text, expected):
+    (path := tmp_path / "roster.csv").write_text(text)
+    if isinstance(expected, list):
+        assert read_roster(path) == expected
+    else:
+        with pytest.raises(InputError, match=expected):
+            read_roster(path)
