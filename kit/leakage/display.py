@@ -60,8 +60,9 @@ def _cells(finding: Finding) -> tuple[list[list[str]], list[float], str]:
     if "first" in shown:
         columns |= {"from": list(shown["first"]), "to": list(shown["last"])}
     if "count" in shown:
-        counts = zip(shown["count"], shown["total"], shown["value"], strict=True)
-        columns[finding.axis] = [f"{k:,} of {n:,} {share:>6.1%}" for k, n, share in counts]
+        counts = zip(shown["count"], shown["total"], strict=True)
+        columns[finding.axis] = [f"{count:,} of {total:,}" for count, total in counts]
+        columns["share"] = [f"{share:.1%}" for share in shown["value"]]
     else:
         columns[finding.axis] = [f"{value:.3f}" for value in shown["value"]]
     if "auc" in shown:
@@ -127,7 +128,8 @@ def finding_html(finding: Finding) -> str:
     colour = _COLOURS[finding.severity]
     rows, values, cut = _cells(finding)
     bars = [""] + [
-        f'<div style="width:5em;background:#8882"><div style="height:.7em;background:{colour};'
+        f'<div style="width:5em;margin-top:.35em;background:#8882">'
+        f'<div style="height:.7em;background:{colour};'
         f'width:{max(value, 0):.0%}"></div></div>'
         for value in values
     ]

@@ -1,7 +1,8 @@
 """Findings on single columns, worded for values (`proxy`) or for blanks (`missingness`)."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
+from kit.data.vectors import Bools
 from kit.leakage.results import Finding
 from kit.leakage.statistics import ALPHA, proportion, shares
 from kit.leakage.strength import Level, Strength, Strengths
@@ -40,18 +41,22 @@ def find(strengths: Strengths, wording: Wording) -> list[Finding]:
         and s.column.name not in named
         and (s.blank_auc if wording.blank else s.auc * (not s.by_blank)) >= wording.question_auc
     ]
+    level_alpha = ALPHA / 2 / max(strengths.n_levels, 1)
+    pure: dict[str, list[Level]] = {}
+    for level in strengths.pure_levels(blanks=wording.blank):
+        if level.p_value <= level_alpha:
+            pure.setdefault(level.column.name, []).append(level)
     asked = significant(strong)
     for part in _apart(asked):
-        findings.append(_question(strengths, wording, part, len(strong), alpha))
+        finding = _question(strengths, wording, part, len(strong), alpha)
+        if len(part) == 1 and (levels := pure.get(finding.columns[0])):
+            summary = f"{finding.summary} {_describe(levels, strengths.table.y)}"
+            finding = replace(finding, summary=summary)
+        findings.append(finding)
     if asked:
         named |= {s.column.name for s in strong}
 
-    level_alpha = ALPHA / 2 / max(strengths.n_levels, 1)
-    by_column: dict[str, list[Level]] = {}
-    for level in strengths.pure_levels(blanks=wording.blank):
-        if level.p_value <= level_alpha and level.column.name not in named:
-            by_column.setdefault(level.column.name, []).append(level)
-    for columns in _apart(list(by_column.values())):
+    for columns in _apart([levels for name, levels in pure.items() if name not in named]):
         levels = columns[0] if len(columns) == 1 else [levels[0] for levels in columns]
         findings.append(_pure(strengths, wording, levels, level_alpha))
     return findings
@@ -134,43 +139,49 @@ def _question(
     )
 
 
-def _pure(strengths: Strengths, wording: Wording, levels: list[Level], alpha: float) -> Finding:
-    def where(level: Level) -> str:
-        if level.value is None:
-            return f"{level.column.name!r} is {'blank' if level.is_blank else 'filled'}"
-        value = level.column.spell(level.value)
-        return (
-            f"{level.column.name!r} is {repr(value[:40]) if level.column.kind == 'text' else value}"
-        )
+def _where(level: Level) -> str:
+    name = level.column.name
+    if level.value is None:
+        return f"{name!r} is {'blank' if level.is_blank else 'filled'}"
+    value = level.column.spell(level.value)
+    return f"{name!r} is {repr(value[:40]) if level.column.kind == 'text' else value}"
 
-    first, y = levels[0], strengths.table.y
-    names = list(dict.fromkeys(level.column.name for level in levels))
-    outside = int(y.sum()) - first.count, len(y) - first.total
+
+def _describe(levels: list[Level], y: Bools) -> str:
+    first = levels[0]
+    elsewhere = (y.sum() - first.count) / (len(y) - first.total)
     how_many = {0: "none", first.total: "all"}.get(first.count, f"{first.count:,}")
-    summary = (
-        f"Where {where(first)}, {how_many} of {first.total:,} rows are positive, against "
-        f"{percent(outside[0] / outside[1])} elsewhere."
+    text = (
+        f"Where {_where(first)}, {how_many} of {first.total:,} rows are positive, against "
+        f"{percent(elsewhere)} elsewhere."
     )
     if len(levels) > 1:
-        more = f", and in {len(levels) - 4} more columns" if len(names) > 4 else ""
-        summary += f" It is much the same where {', or '.join(map(where, levels[1:4]))}{more}."
+        more = f", and in {len(levels) - 4} more cases" if len(levels) > 4 else ""
+        others = ", or ".join(map(_where, levels[1:4]))
+        text += f" The label is as good as settled where {others}{more}."
+    return text
+
+
+def _pure(strengths: Strengths, wording: Wording, levels: list[Level], alpha: float) -> Finding:
+    first, y = levels[0], strengths.table.y
+    names = list(dict.fromkeys(level.column.name for level in levels))
     shown = levels[:11]
     return Finding(
         check=wording.check,
         severity="warning",
         columns=names,
-        summary=summary,
+        summary=_describe(levels, y),
         consequence=(
             "A model gets these rows right for free. If the value follows from the outcome, or "
             "rules it out, they flatter the score."
         ),
         remedy=_ask(names, wording) + " If such rows need no prediction, remove the rows instead.",
-        measure=f"share of positive rows where {where(first)}",
+        measure=f"share of positive rows where {_where(first)}",
         effect=proportion(first.count, first.total),
         p_value=first.p_value,
         threshold=alpha,
         evidence=shares(
-            [*map(where, shown), "all rows"],
+            [*map(_where, shown), "all rows"],
             [*(level.count for level in shown), int(y.sum())],
             [*(level.total for level in shown), len(y)],
         ),

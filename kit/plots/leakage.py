@@ -21,7 +21,6 @@ _TITLES = {
     "groups": "Rows come in groups",
     "time": "The label changes with time",
 }
-_ORDERED_BY = {"order": "position in the file", "identifier": "ID", "time": "time"}
 MOST_LABELS = 8
 
 
@@ -71,7 +70,7 @@ def _draw_ranges(finding: Finding, ax: Axes, *, edges: bool) -> None:
     ax.set_ylim(0, 1.2 * ranges["high"].max())
     ax.set_yticks([tick for tick in ax.get_yticks() if tick <= min(1.001, ax.get_ylim()[1])])
     noun = finding.axis.removeprefix("positive ").capitalize()
-    by = plain(finding.columns[0][:40]) if finding.columns else _ORDERED_BY[finding.check]
+    by = plain(repr(finding.columns[0][:40])) if finding.columns else "position in the file"
     ax.set(xlabel=f"{noun}, counted in order of {by}", ylabel=f"Share of {finding.axis}")
     ax.xaxis.set_major_formatter(StrMethodFormatter("{x:,.0f}"))
     ax.yaxis.set_major_formatter(PercentFormatter(1))
