@@ -7,6 +7,7 @@ dependencies:
   - python>=3.11
   - beautifulsoup4>=4.12
   - charset-normalizer>=3.3
+  - filelock>=3.13
   - imbalanced-learn>=0.14
   - ipykernel>=6.29
   - jinja2>=3.1

@@ -1,5 +1,6 @@
 """`kit report`: run notebooks and bind them into one page."""
 
+import inspect
 import signal
 import sys
 import textwrap
@@ -10,6 +11,8 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from kit.cli import options
+from kit.cli.batch import run_batch
 from kit.errors import InputError
 
 if TYPE_CHECKING:
@@ -18,7 +21,12 @@ if TYPE_CHECKING:
     from kit.report.running import Run
 
 
+def _option(metavar: str, meaning: str, *names: str) -> Any:
+    return typer.Option(*names, metavar=metavar, help=meaning)
+
+
 def report(
+    context: typer.Context,
     notebooks: Annotated[
         list[str] | None,
         typer.Argument(
@@ -27,76 +35,143 @@ def report(
         ),
     ] = None,
     parameter: Annotated[
-        list[str] | None,
-        typer.Option(
-            "--parameter", "-p", metavar="NAME=VALUE", help="Set a parameter. Repeatable."
-        ),
+        list[str] | None, _option("NAME=VALUE", "Set a parameter. Repeatable.", "--parameter", "-p")
     ] = None,
     params: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="Parameters in a YAML, JSON or TOML file.")
+        Path | None, _option("FILE", "Parameters in a YAML, JSON or TOML file.")
     ] = None,
     listing: Annotated[
         bool, typer.Option("--list", help="List the notebooks and their parameters; run nothing.")
     ] = False,
     quick: Annotated[bool, typer.Option("--quick", help="Less data and fewer draws.")] = False,
-    no_code: Annotated[bool, typer.Option("--no-code", help="Leave the code out.")] = False,
-    title: Annotated[str, typer.Option(metavar="TEXT", help="The report's title.")] = "",
-    author: Annotated[str, typer.Option(metavar="TEXT", help="Its author.")] = "",
-    jobs: Annotated[
-        int | None,
-        typer.Option("--jobs", "-j", metavar="N", help="Notebooks at once. Default: one a core."),
+    code: Annotated[
+        bool | None,
+        typer.Option("--code/--no-code", help="Show the code. Default: yes, but not with --data."),
     ] = None,
-    timeout: Annotated[
-        float, typer.Option(metavar="SECONDS", help="The longest that one notebook may run.")
-    ] = 1800,
-    force: Annotated[bool, typer.Option("--force", help="Run unchanged lessons too.")] = False,
-    output: Annotated[
-        Path, typer.Option("--output", "-o", metavar="DIR", help="The folder to write in.")
-    ] = Path("build"),
+    pdf: Annotated[
+        bool, typer.Option("--pdf", help="Also write report.pdf; needs Chromium, Chrome or Edge.")
+    ] = False,
+    title: Annotated[str | None, _option("TEXT", "The report's title.")] = None,
+    author: Annotated[str | None, _option("TEXT", "Its author.")] = None,
+    seed: Annotated[int | None, _option("N", "The same as -p seed=N.")] = None,
+    batch: Annotated[
+        Path | None, _option("FILE", "One report for each row of a table or item of a YAML list.")
+    ] = None,
+    scheduler: Annotated[
+        str | None, _option("ADDRESS", "Run the batch on this Dask cluster.")
+    ] = None,
+    jobs: Annotated[
+        int | None, _option("N", "Notebooks at once. Default: one a core.", "--jobs", "-j")
+    ] = None,
+    timeout: Annotated[float, _option("SECONDS", "The longest that one notebook may run.")] = 1800,
+    force: Annotated[bool, typer.Option("--force", help="Run what is unchanged too.")] = False,
+    output: Annotated[Path, _option("DIR", "The folder to write in.", "--output", "-o")] = Path(
+        "build"
+    ),
+    # From here on each option sets the parameter of its name, in the chapters on a user's table.
+    data: Annotated[
+        str | None, _option("TABLE", "Report on your own table. The options below go with this.")
+    ] = None,
+    target: Annotated[str | None, _option("COL", "The label: two classes.")] = None,
+    positive: Annotated[
+        str | None, _option("VALUE", "The positive class, against all others.")
+    ] = None,
+    group: Annotated[str | None, _option("COL", "The patient, where one has several rows.")] = None,
+    ids: Annotated[list[str] | None, _option("COL", "Another ID; repeatable.", "--id")] = None,
+    source: Annotated[str | None, _option("COL", "Where a row came from: its hospital.")] = None,
+    time: Annotated[str | None, _option("COL", "When: dates or numbers.")] = None,
+    test: Annotated[str | None, _option("TABLE", "The test table, to check and score.")] = None,
+    drop: Annotated[list[str] | None, _option("COL", "A column to ignore; repeatable.")] = None,
+    keep: Annotated[
+        list[str] | None, _option("COL", "A column that you vouch for; repeatable.")
+    ] = None,
+    score: Annotated[
+        list[str] | None, _option("COL", "Your own model's scores; repeatable.")
+    ] = None,
+    miss_cost: Annotated[
+        float | None, _option("X", "How many false alarms one missed positive is worth.")
+    ] = None,
+    images: Annotated[
+        int | None, _option("N", "For FROC: all images, those without candidates too.")
+    ] = None,
+    images_per_patient: Annotated[float | None, _option("K", "Instead of --images.")] = None,
+    lesion: Annotated[str | None, _option("COL", "Count lesions found, not patients.")] = None,
+    positives: Annotated[
+        int | None, _option("N", "All sick patients (or lesions), those without candidates too.")
+    ] = None,
+    all_patients: Annotated[
+        int | None, _option("N", "All patients, those without rows too.")
+    ] = None,
+    window: Annotated[
+        tuple[float, float] | None, _option("LO HI", "The false-alarm rates that FROC scores.")
+    ] = None,
+    predictions: Annotated[
+        bool, typer.Option("--predictions", help="Write the out-of-fold predictions.")
+    ] = False,
+    show_rows: Annotated[
+        int | None, _option("N", "Show the first N rows, and the IDs in findings.")
+    ] = None,
+    no_header: options.NoHeader = False,
+    sheet: options.Sheet = None,
+    separator: options.Separator = None,
+    decimal: options.Decimal = None,
+    day_first: options.DayFirst = None,
+    encoding: options.Encoding = None,
 ) -> None:
-    """Run notebooks and bind them into one page.
+    """Run notebooks and bind them into one page, or report on your own table.
 
     Writes report.html, results.json and the executed notebooks. --list shows every parameter
-    with its meaning.
+    with its meaning. For a table: kit report --data visits.xlsx --target outcome --group patient
     """
-    from kit.report.chapters import choose, with_values
     from kit.report.parameters import parse_assignments, read_values
+    from kit.report.request import Request
 
     if jobs is not None and jobs < 1:
         raise InputError(f"--jobs must be 1 or more, not {jobs}.")
     if not timeout > 0:
         raise InputError(f"--timeout must be more than 0 seconds, not {timeout:g}.")
-    chapters = choose(notebooks or [])
+    if scheduler and not batch:
+        raise InputError("--scheduler runs the reports of a batch. Give --batch too.")
+    arguments = list(inspect.signature(report).parameters)
+    names = ["title", "author", "seed", *arguments[arguments.index("data") :]]
+    # Whether a flag was given: --month-first is False, where the others' default is.
+    given = {
+        name: value
+        for name in names
+        if (value := context.params[name]) not in (None, (), [])
+        and (value is not False or name == "day_first")
+    }
+    values: dict[str, Any] = read_values(params) if params else {}
+    values |= parse_assignments(parameter or []) | given
+    request = Request(notebooks or [], values, quick=quick, code=code, pdf=pdf)
     if listing:
-        print(_listing(chapters))
+        print(_listing(request.chapters(values)))
+        return
+    if pdf:
+        from kit.report.pdf import find_browser
+
+        find_browser()
+    output = output.expanduser()
+    if batch:
+        with _stopping_cleanly("The same command makes the missing reports."):
+            run_batch(request, batch, output, scheduler, jobs=jobs, timeout=timeout, force=force)
         return
 
-    taken = {name for chapter in chapters for name in chapter.parameters}
-    values: dict[str, Any] = read_values(params) if params else {}
-    values |= parse_assignments(parameter or [])
-    values |= {"quick": True} if quick and "quick" in taken else {}
-    values |= {name: text for name, text in {"title": title, "author": author}.items() if text}
-    # The page takes these two, whether or not a notebook does.
-    front = {name: str(values.get(name, "")) for name in ("title", "author")}
-    chapters = with_values(
-        chapters, {n: v for n, v in values.items() if n in taken or n not in front}
-    )
+    chapters, layout = request.prepare({})
 
     from kit.report.build import build_report
-    from kit.report.page import Layout
 
-    layout = Layout(front["title"], front["author"], code=not no_code)
-    with _stopping_cleanly(), _progress(chapters) as listener:
+    with _stopping_cleanly("Finished lessons will not run again."), _progress(chapters) as listener:
         outcome = build_report(
             chapters,
-            output.expanduser(),
+            output,
             layout=layout,
             jobs=jobs,
             timeout=timeout,
             force=force,
             listener=listener,
         )
-    _conclude(outcome)
+    _conclude(outcome, own_data=chapters[0].own_data)
 
 
 def _listing(chapters: Sequence["Chapter"]) -> str:
@@ -119,7 +194,7 @@ def _listing(chapters: Sequence["Chapter"]) -> str:
 
 
 @contextmanager
-def _stopping_cleanly() -> Iterator[None]:
+def _stopping_cleanly(comfort: str) -> Iterator[None]:
     """Treat a request to end like Ctrl-C, so that the kernels end too."""
     numbers = [getattr(signal, name) for name in ("SIGTERM", "SIGHUP") if hasattr(signal, name)]
     numbers = [number for number in numbers if signal.getsignal(number) == signal.SIG_DFL]  # nohup
@@ -128,7 +203,7 @@ def _stopping_cleanly() -> Iterator[None]:
     try:
         yield
     except KeyboardInterrupt:
-        print("kit: interrupted. Finished lessons will not run again.", file=sys.stderr)
+        print(f"kit: interrupted. {comfort}", file=sys.stderr)
         raise typer.Exit(130) from None
     finally:
         for number in numbers:
@@ -158,7 +233,7 @@ def _progress(chapters: Sequence["Chapter"]) -> Iterator["Listener"]:
             state = "failed" if run.failure else "unchanged" if run.cached else "done"
         bars.start_task(tasks[name])
         bars.update(tasks[name], completed=share, state=state)
-        if run and not console.is_terminal:
+        if run and not console.is_terminal and not (run.failure and run.failure.bad_input):
             sys.stderr.write(f"{name}: {state}{'' if run.cached else f' ({run.seconds:.0f} s)'}\n")
 
     if console.is_terminal:
@@ -168,14 +243,14 @@ def _progress(chapters: Sequence["Chapter"]) -> Iterator["Listener"]:
         yield listener
 
 
-def _conclude(outcome: "Outcome") -> None:
+def _conclude(outcome: "Outcome", *, own_data: bool) -> None:
     if outcome.page:
         print(outcome.page)
         return
-    failures = {name: run.failure for name, run in outcome.runs.items() if run.failure}
+    failures = outcome.failures
     if all(failure.bad_input for failure in failures.values()):
         name, failure = next(iter(failures.items()))
-        raise InputError(f"{name}: {failure.cause}")
+        raise InputError(failure.cause if own_data else f"{name}: {failure.cause}")
     for name, failure in failures.items():
         print(f"kit: {name}, {failure}", file=sys.stderr)
         if name in outcome.failed_copies:

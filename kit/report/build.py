@@ -1,22 +1,33 @@
 """From chapters to a finished report: run what has changed, in parallel, then write it all."""
 
 import json
+import tempfile
 import threading
 from collections.abc import Callable, Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor, wait
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 
+from nbformat import NotebookNode
+
+from kit.errors import InputError
+from kit.lesson.attachments import FILE_NAME
+from kit.lesson.outputs import MIME, payloads
 from kit.report import provenance
 from kit.report.chapters import Chapter
 from kit.report.folder import OutputFolder
 from kit.report.page import Layout, render_page
+from kit.report.pdf import print_to_pdf
 from kit.report.results import collect
-from kit.report.running import Run, run_notebook
+from kit.report.running import Failure, Run, run_notebook
 
-PAGE, RESULTS = "report.html", "results.json"
+PAGE, PDF, RESULTS = "report.html", "report.pdf", "results.json"
 # Called with a chapter's name, the share of its cells that have run, and at the end its Run.
 Listener = Callable[[str, float, Run | None], None]
+# Runs the chapters, starting them in the order given, and tells the listener.
+Runner = Callable[[Sequence[Chapter], Listener], dict[str, Run]]
+_RENDERING = threading.Lock()  # the formulas' library keeps its settings in a module
 
 
 @dataclass(frozen=True)
@@ -26,6 +37,10 @@ class Outcome:
     runs: dict[str, Run]
     page: Path | None = None
     failed_copies: dict[str, Path] = field(default_factory=dict)
+
+    @property
+    def failures(self) -> dict[str, Failure]:
+        return {name: run.failure for name, run in self.runs.items() if run.failure}
 
 
 def build_report(
@@ -37,10 +52,12 @@ def build_report(
     jobs: int | None = None,
     force: bool = False,
     listener: Listener = lambda name, share, run: None,
+    runner: Runner | None = None,
 ) -> Outcome:
     """Write the page, the results and the executed notebooks, or leave the old ones as they are."""
     folder = OutputFolder(output)
-    folder.reserve([PAGE, RESULTS, *(f"executed/{chapter.name}.ipynb" for chapter in chapters)])
+    executed = [f"executed/{chapter.name}.ipynb" for chapter in chapters]
+    folder.reserve([PAGE, RESULTS, *[PDF] * layout.pdf, *executed])
     known: dict[Path, str] = {}
     data = {c.name: provenance.data_digests(c, output, known) for c in chapters}
     kit = provenance.kit_digest()
@@ -52,9 +69,22 @@ def build_report(
         if not force and (run := folder.recall(name, key)):
             runs[name] = run
             listener(name, 1, run)
-    waiting = [chapter for chapter in chapters if chapter.name not in runs]
-    runs |= _run_all(waiting, folder, keys, jobs, timeout, listener)
-    runs = {chapter.name: runs[chapter.name] for chapter in chapters}
+
+    def expected_seconds(chapter: Chapter) -> float:
+        measured = folder.last_seconds(chapter.name) if chapter.packaged else None
+        return measured or chapter.notebook.metadata.get("kit", {}).get("seconds", 0)
+
+    def remember(name: str, share: float, run: Run | None) -> None:
+        # Stored at once, so that neither another's failure nor an interruption loses it.
+        if run and name in keys and not run.failure:
+            folder.remember(name, keys[name], run)
+        listener(name, share, run)
+
+    if waiting := [chapter for chapter in chapters if chapter.name not in runs]:
+        # The longest first, or the last to start would keep one core busy and the others idle.
+        waiting.sort(key=expected_seconds, reverse=True)
+        runs |= (runner or partial(run_chapters, jobs=jobs, timeout=timeout))(waiting, remember)
+    runs = {chapter.name: runs[chapter.name] for chapter in chapters if chapter.name in runs}
 
     if failed := [name for name, run in runs.items() if run.failure]:
         copies = {name: f"failed/{name}.ipynb" for name in failed}
@@ -64,67 +94,99 @@ def build_report(
 
     results = collect(chapters, runs, data)
     text = json.dumps(results, indent=1, ensure_ascii=False, allow_nan=False) + "\n"
-    files = {
-        PAGE: render_page(chapters, runs, results, layout).encode(errors="replace"),
-        RESULTS: text.encode(errors="replace"),
-        **{f"executed/{name}.ipynb": _saved(run) for name, run in runs.items()},
-    }
-    folder.write(files, remove_others=True)
+    with _RENDERING:
+        page = render_page(chapters, runs, results, layout).encode(errors="replace")
+    files = {PAGE: page, RESULTS: text.encode(errors="replace"), **_attachments(runs)}
+    files |= dict(zip(executed, map(_saved, runs.values()), strict=True))
+    try:
+        files |= {PDF: print_to_pdf(page, output)} if layout.pdf else {}
+    finally:  # the page is worth having even if the browser failed
+        folder.write(files, remove_others=True)
     return Outcome(runs, page=output / PAGE)
 
 
+def _attachments(runs: Mapping[str, Run]) -> dict[str, bytes]:
+    """The files that the notebooks attached. A name that is taken gets its notebook's before it."""
+    files, taken = {}, {PAGE, PDF, RESULTS}
+    for chapter, run in runs.items():
+        attached = {p["name"]: p["text"] for p in payloads(run.notebook.cells, "file")}
+        for name, text in attached.items():
+            if not FILE_NAME.fullmatch(name):
+                raise InputError(f"{chapter} attaches {name!r}, which is no plain file name.")
+            while name.casefold() in taken:
+                name = f"{chapter}-{name}"
+            taken.add(name.casefold())
+            files[name] = text.encode(errors="replace")
+    return files
+
+
 def _saved(run: Run) -> bytes:
-    return json.dumps(run.notebook, indent=1).encode() + b"\n"
+    """The notebook as a file, without a second copy of what it attached."""
+
+    def lighter(cell: NotebookNode) -> dict[str, object]:
+        if "outputs" not in cell:
+            return dict(cell)
+        kinds = [out.get("data", {}).get(MIME, {}).get("kind") for out in cell.outputs]
+        kept = [out for out, kind in zip(cell.outputs, kinds, strict=True) if kind != "file"]
+        return {**cell, "outputs": kept}
+
+    notebook = {**run.notebook, "cells": [lighter(cell) for cell in run.notebook.cells]}
+    return json.dumps(notebook, indent=1).encode() + b"\n"
 
 
-def _cores() -> int:
+def count_cores() -> int:
     # joblib also knows a container's quota, but takes a while to import.
     from joblib import cpu_count
 
     return cpu_count()
 
 
-def _run_all(
+def run_chapters(
     chapters: Sequence[Chapter],
-    folder: OutputFolder,
-    keys: Mapping[str, str],
-    jobs: int | None,
+    listener: Listener = lambda name, share, run: None,
+    *,
     timeout: float,
-    listener: Listener,
+    jobs: int | None = None,
+    cores: int | None = None,
+    folder: Path | None = None,
+    stop: threading.Event | None = None,
 ) -> dict[str, Run]:
-    if not chapters:
-        return {}
-    cores, stop = _cores(), threading.Event()
+    """Run `jobs` chapters at a time on `cores`, each in its own folder unless one is given.
+
+    Chapters about one table stop at the first that refuses it, and the rest get no Run.
+    """
+    cores, stop = cores or count_cores(), stop or threading.Event()
     workers = min(jobs or cores, len(chapters))
+    runs: dict[str, Run] = {}
 
-    def expected_seconds(chapter: Chapter) -> float:
-        measured = folder.last_seconds(chapter.name) if chapter.packaged else None
-        return measured or chapter.notebook.metadata.get("kit", {}).get("seconds", 0)
-
-    def run_one(chapter: Chapter) -> Run:
+    def run_one(chapter: Chapter, shared: str) -> None:
+        if chapter.own_data and any(r.failure and r.failure.bad_input for r in [*runs.values()]):
+            return
         listener(chapter.name, 0, None)
-        run = run_notebook(
+        runs[chapter.name] = run_notebook(
             chapter.notebook,
             chapter.given,
-            folder=chapter.folder,
+            folder=folder or chapter.folder,
             timeout=timeout,
             cores=max(1, cores // workers),
             import_from_folder=not chapter.packaged,
             on_progress=lambda share: listener(chapter.name, share, None),
             stop=stop,
+            environment={"KIT_SHARED": shared},
         )
-        # Stored at once, so that neither another's failure nor an interruption loses it.
-        if chapter.name in keys and not run.failure:
-            folder.remember(chapter.name, keys[chapter.name], run)
-        listener(chapter.name, 1, run)
-        return run
+        listener(chapter.name, 1, runs[chapter.name])
 
-    # The longest first, or the last to start would keep one core busy and the others idle.
-    order = sorted(chapters, key=expected_seconds, reverse=True)
-    pool = ThreadPoolExecutor(workers)
-    try:
-        futures = {chapter.name: pool.submit(run_one, chapter) for chapter in order}
-        return {name: future.result() for name, future in futures.items()}
-    finally:
-        stop.set()
-        pool.shutdown(cancel_futures=True)
+    # Where one report's notebooks leave results for each other. Only this user can enter it.
+    with tempfile.TemporaryDirectory(prefix="kit-shared-", ignore_cleanup_errors=True) as shared:
+        pool = ThreadPoolExecutor(workers)
+        try:
+            futures = [pool.submit(run_one, chapter, shared) for chapter in chapters]
+            wait(futures)
+        except BaseException:
+            stop.set()
+            raise
+        finally:
+            pool.shutdown(cancel_futures=True)
+    for future in futures:
+        future.result()
+    return runs

@@ -14,7 +14,7 @@ from kit.lesson.outputs import payloads
 
 _EXERCISE = re.compile(r"^#{2,6} +Exercise\b", re.M | re.I)
 _HEADING = re.compile(r"^#{1,6} ", re.M)
-_PRESENTING = {"say", "record", "show", "claim"}
+_PRESENTING = {"say", "record", "attach", "show", "claim"}
 _DRAWING = re.compile(r"([\w, ()]+ = )?(plt\.subplots|sns\.\w+|plot_\w+)\(")
 
 

@@ -17,6 +17,8 @@ from kit.report.parameters import Parameter, read_parameters
 
 # In every packaged notebook these name a file or a folder.
 PATH_PARAMETERS = ("kdd_data", "nips_data", "detections")
+# In the chapters on a user's table only these do; the rest name columns, which may look like paths.
+TABLE_PARAMETERS = ("data", "test")
 
 
 @dataclass(frozen=True)
@@ -27,16 +29,15 @@ class Chapter:
     path: Path
     notebook: NotebookNode
     parameters: dict[str, Parameter]
+    folder: Path  # where it runs: beside its file, as in Jupyter, unless it came with the kit
+    packaged: bool = False
+    own_data: bool = False  # a packaged chapter on a user's table
     given: dict[str, Any] = field(default_factory=dict)
 
     @property
-    def packaged(self) -> bool:
-        return self.path in lessons() or self.path.parent == notebooks_folder() / "own_data"
-
-    @property
-    def folder(self) -> Path:
-        """Where it runs: beside its file, as in Jupyter, unless it came with the kit."""
-        return Path.cwd() if self.packaged else self.path.parent
+    def featured(self) -> list[str]:
+        """The records that a batch's index shows first."""
+        return list(self.notebook.metadata.get("kit", {}).get("compare", []))
 
     @property
     def values(self) -> dict[str, Any]:
@@ -48,6 +49,11 @@ class Chapter:
         first = next((c.source for c in self.notebook.cells if c.cell_type == "markdown"), "")
         heading = re.match(r"\s*# +(?:(?:Lesson +)?\d+ *[.:·–—-] +)?(.+)", first)
         return heading[1].strip() if heading else self.path.stem.replace("_", " ")
+
+
+def own_data_chapters() -> list[Path]:
+    """The notebooks of the report on a user's table, in order."""
+    return sorted(notebooks_folder().glob("own_data/*.ipynb"))
 
 
 def choose(wanted: Sequence[str | Path]) -> list[Chapter]:
@@ -110,7 +116,10 @@ def _load(name: str, path: Path) -> Chapter:
         parameters = read_parameters(tagged[0].source) if tagged else {}
     except SyntaxError as error:
         raise InputError(f"{path}, parameters cell, line {error.lineno}: {error.msg}.") from None
-    return Chapter(name, path, notebook, parameters)
+    own_data = path in own_data_chapters()
+    packaged = own_data or path in lessons()
+    folder = Path.cwd() if packaged else path.parent
+    return Chapter(name, path, notebook, parameters, folder, packaged, own_data)
 
 
 def with_values(chapters: Sequence[Chapter], values: Mapping[str, Any]) -> list[Chapter]:
@@ -135,10 +144,13 @@ def _checked(chapter: Chapter, name: str, raw: Any) -> Any:
     value = chapter.parameters[name].convert(raw)
     if chapter.packaged and name == "seed" and value < 0:
         raise InputError(f"Parameter seed takes a whole number from 0 up, not {value}.")
-    if chapter.packaged and name in PATH_PARAMETERS and value:
+    paths = TABLE_PARAMETERS if chapter.own_data else PATH_PARAMETERS
+    if chapter.packaged and name in paths and value:
         value = str(Path(value).expanduser())
         if not named_path(value, chapter.folder):
             raise InputError(f"Parameter {name}: there is no file or folder {value!r}.")
+        if chapter.own_data and Path(value).is_dir():
+            raise InputError(f"Parameter {name}: {value!r} is a folder. Name a table in it.")
     # A path is typed from the current folder, but the notebook may run in another.
     is_path = isinstance(value, str) and re.search(r"[./\\]", value)
     if is_path and chapter.folder != Path.cwd() and (path := named_path(value, Path.cwd())):

@@ -22,6 +22,7 @@ class OutputFolder:
     def __init__(self, path: Path) -> None:
         self.path = path
         self._list = path / ".kit-report" / "written.json"
+        self._finished = path / ".kit-report" / "finished.json"
         self._cache = path / ".kit-report" / "cache"
 
     def _written(self) -> dict[str, list[str]]:
@@ -79,6 +80,18 @@ class OutputFolder:
                     with suppress(OSError):
                         path.parent.rmdir()  # only if empty
         self._note(new if remove_others else old | new)
+
+    def mark_finished(self, key: str) -> None:
+        """Note that the files just written are the whole report for `key`."""
+        write_text(self._finished, json.dumps([key, self._written()]))
+
+    def is_finished(self, key: str) -> bool:
+        """Whether the report for `key` is here, with every file as it was written."""
+        try:
+            marked, files = json.loads(self._finished.read_text(encoding="utf-8"))
+            return marked == key and all(file_digest(self.path / n) in files[n] for n in files)
+        except (OSError, ValueError, TypeError):
+            return False
 
     def _runs(self, name: str) -> list[Path]:
         """A lesson's stored runs, the latest first."""

@@ -14,6 +14,7 @@ from nbconvert.filters.markdown_mistune import InvalidNotebook, IPythonRenderer
 
 from kit.lesson.prose import DOLLAR
 from kit.report.formulas import Formulas
+from kit.report.tables import fit_for_print
 
 # Pandoc's rule, by which "$5 and $10" is no formula: no space inside the dollars, no digit after.
 _INLINE_MATH = (
@@ -118,6 +119,7 @@ class ChapterMarkup:
             self._place(heading)
         for table in soup.find_all("table"):
             table.wrap(soup.new_tag("div", attrs={"class": "scroll", "tabindex": "0"}))
+            fit_for_print(table, soup)
         if soup.div:
             soup.div.unwrap()
         return Markup(str(soup))

@@ -20,6 +20,7 @@ from pygments import highlight
 from pygments.formatters import HtmlFormatter
 from pygments.lexers import PythonLexer
 
+from kit import __version__
 from kit.lesson import Claim
 from kit.lesson.library import lessons, role
 from kit.lesson.looks import sentence
@@ -45,6 +46,7 @@ class Layout:
     title: str = ""
     author: str = ""
     code: bool = True
+    pdf: bool = False
 
 
 class _ChapterView:
@@ -87,6 +89,7 @@ def render_page(
         summary = [cell for cell in shown if "summary" in cells.tags(cell)]
         body = [cell for cell in shown if "summary" not in cells.tags(cell)]
         view.summary = _export(exporter, summary, view, code=False)
+        markup.sections.clear()  # the summary stands before the contents
         view.body = _export(exporter, body, view, code=layout.code)
         views.append(view)
 
@@ -94,16 +97,11 @@ def render_page(
     usual_title = _COURSE_TITLE if is_course else "Report"
     if len(views) == 1 and not is_course:
         usual_title = views[0].title.striptags()
-    environment = Environment(
-        loader=FileSystemLoader(TEMPLATES), autoescape=True, undefined=StrictUndefined
-    )
-    environment.filters["slug"] = slug
-    today = date.today()
-    return environment.get_template("page.html.j2").render(
+    return render_template(
+        "page.html.j2",
         title=layout.title or usual_title,
         subtitle=_COURSE_SUBTITLE if is_course else "",
         layout=layout,
-        date=f"{today.day} {today:%B %Y}",
         chapters=views,
         verdicts=Counter(claim.verdict for view in views for _, claim in view.claims),
         quick=any(chapter.values.get("quick") is True for chapter in chapters),
@@ -111,6 +109,17 @@ def render_page(
         results=results,
         glyphs=Markup(formulas.glyphs()),
     )
+
+
+def render_template(name: str, **context: Any) -> str:
+    """A page in the report's look. Text is escaped unless it is `Markup`."""
+    environment = Environment(
+        loader=FileSystemLoader(TEMPLATES), autoescape=True, undefined=StrictUndefined
+    )
+    environment.filters["slug"] = slug
+    today = date.today()
+    about = {"date": f"{today.day} {today:%B %Y}", "version": __version__}
+    return environment.get_template(name).render(**about, **context)
 
 
 def _lesson_number(chapter: Chapter) -> int | None:
@@ -167,6 +176,8 @@ def _parameter_rows(numbered: Sequence[tuple[int, Chapter]]) -> list[dict[str, A
     rows: dict[tuple[str, str], dict[str, Any]] = {}
     for number, chapter in numbered:
         for name, value in chapter.values.items():
+            if chapter.own_data and name != "seed" and value == chapter.parameters[name].default:
+                continue  # they have dozens, and the reader wants those that were set
             text = json.dumps(value, ensure_ascii=False, default=repr)
             row = {"name": name, "value": text, "meaning": chapter.parameters[name].meaning}
             rows.setdefault((name, text), {**row, "chapters": []})["chapters"].append(number)

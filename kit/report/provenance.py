@@ -10,7 +10,7 @@ from pathlib import Path
 
 import kit
 from kit.errors import InputError
-from kit.report.chapters import Chapter, named_path
+from kit.report.chapters import TABLE_PARAMETERS, Chapter, named_path
 
 _LIBRARIES = (
     *("numpy", "scipy", "pandas", "scikit-learn", "imbalanced-learn", "joblib", "matplotlib"),
@@ -54,7 +54,9 @@ def data_digests(chapter: Chapter, output: Path, known: dict[Path, str]) -> dict
     `known` remembers digests between chapters. The report's own `output` folder is not data.
     """
     digests = {}
-    for value in chapter.values.values():
+    for name, value in chapter.values.items():
+        if chapter.own_data and name not in TABLE_PARAMETERS:
+            continue
         for item in value if isinstance(value, list | tuple) else [value]:
             path = named_path(item, chapter.folder)
             # Only the cache needs a folder's digest, and a stranger's notebook may name a huge one.

@@ -1,0 +1,105 @@
+"""Many reports at once. Each stands alone, and a finished one is not made again."""
+
+import json
+import threading
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from typing import Any, Literal
+
+from joblib import Parallel, delayed
+
+from kit.errors import InputError
+from kit.report import provenance
+from kit.report.build import RESULTS, Runner, build_report, count_cores, run_chapters
+from kit.report.chapters import Chapter
+from kit.report.folder import OutputFolder
+from kit.report.index import INDEX_FILES, Entry, render_index
+from kit.report.page import Layout
+from kit.report.rows import Row
+
+# From one row's values to its chapters and its page's layout. It may raise an InputError.
+Preparer = Callable[[Mapping[str, Any]], tuple[list[Chapter], Layout]]
+Status = Literal["done", "unchanged", "failed"]
+
+
+@dataclass(frozen=True)
+class Workforce:
+    """Who runs the notebooks, and for how many reports at a time."""
+
+    size: int
+    runner: Callable[[threading.Event], Runner]  # given the signal to stop
+
+
+def local_workforce(jobs: int | None, n_rows: int, timeout: float) -> Workforce:
+    cores = count_cores()
+    size = min(jobs or cores, n_rows)
+    jobs, cores = (max(total // size, 1) for total in (jobs or cores, cores))
+    run = partial(run_chapters, timeout=timeout, jobs=jobs, cores=cores)
+    return Workforce(size, lambda stop: partial(run, stop=stop))
+
+
+def build_batch(
+    rows: Sequence[Row],
+    prepare: Preparer,
+    output: Path,
+    *,
+    workforce: Workforce,
+    layout: Layout,
+    force: bool = False,
+    listener: Callable[[Entry, Status], None] = lambda entry, status: None,
+) -> list[Entry]:
+    """Write each row's report in a folder of its own, and the index, even if interrupted."""
+    top = OutputFolder(output)
+    top.reserve(INDEX_FILES)
+    stop, kit = threading.Event(), provenance.kit_digest()
+    digests: dict[Path, str] = {}
+    entries = {row.folder: Entry(row) for row in rows}
+    busy = {row.folder: threading.Lock() for row in rows}
+
+    def make(row: Row) -> tuple[Entry, Status]:
+        chapters, page = prepare(row.values)
+        folder = OutputFolder(output / row.folder)
+        data = [provenance.data_digests(chapter, output, digests) for chapter in chapters]
+        keys = [provenance.cache_key(c, d, kit) for c, d in zip(chapters, data, strict=True)]
+        key = json.dumps([keys, [chapter.name for chapter in chapters], vars(page)])
+        status: Status = "unchanged"
+        if force or not folder.is_finished(key):
+            runner = workforce.runner(stop)
+            outcome = build_report(
+                chapters, folder.path, layout=page, timeout=0, force=force, runner=runner
+            )
+            if outcome.failures:
+                name, failure = next(iter(outcome.failures.items()))
+                where = "" if failure.bad_input else f"{name}, {failure.place}: "
+                return Entry(row, error=where + failure.cause), "failed"
+            folder.mark_finished(key)
+            status = "done"
+        results = json.loads((folder.path / RESULTS).read_text(encoding="utf-8"))
+        featured = [name for chapter in chapters for name in chapter.featured]
+        return Entry(row, results=results, pdf=page.pdf, featured=featured), status
+
+    def attempt(row: Row) -> None:
+        with busy[row.folder]:
+            if stop.is_set():
+                return
+            try:
+                entry, status = make(row)
+            except Exception as error:  # whatever it was, the other reports go on
+                kind = "" if isinstance(error, InputError) else f"{type(error).__name__}: "
+                entry, status = Entry(row, error=f"{kind}{error}"), "failed"
+            if status != "failed" or not stop.is_set():
+                entries[row.folder] = entry
+                listener(entry, status)
+
+    try:
+        # Threads are enough: the work happens in the kernels.
+        Parallel(workforce.size, backend="threading", batch_size=1)(map(delayed(attempt), rows))
+    finally:
+        stop.set()
+        for lock in busy.values():  # joblib does not wait for its threads, nor so for the kernels
+            with lock:
+                pass
+        top.write(render_index([*entries.values()], layout), remove_others=False)
+    return [*entries.values()]

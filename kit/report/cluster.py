@@ -1,0 +1,96 @@
+"""Running a batch's notebooks on a Dask cluster.
+
+Notebooks and parameters go out and executed notebooks come back; every file is written here.
+"""
+
+import logging
+import tempfile
+import threading
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import kit
+from kit.errors import InputError
+from kit.report import provenance
+from kit.report.batch import Workforce
+from kit.report.build import Listener, run_chapters
+from kit.report.chapters import Chapter
+from kit.report.running import Run
+
+_PATIENCE = 20  # seconds, for the scheduler to answer
+_AT_ONCE = 64  # reports handed over at a time, or twice the cluster's threads if that is more
+
+
+@contextmanager
+def dask_workforce(address: str, output: Path, timeout: float) -> Iterator[Workforce]:
+    """Connect to a scheduler, and check that its workers have this version of the kit."""
+    try:
+        from distributed import Client
+    except ImportError:
+        raise InputError("--scheduler needs Dask: pip install 'challenge-kit[dask]'.") from None
+    logging.getLogger("distributed").setLevel(logging.ERROR)
+    try:
+        client = Client(address, timeout=_PATIENCE, set_as_default=False)
+    except (OSError, ValueError) as error:
+        raise InputError(
+            f"No Dask scheduler answers at {address!r} ({error}). Give the address that "
+            "`dask scheduler` prints, such as tcp://HOST:8786."
+        ) from None
+    with client:
+        try:
+            client.wait_for_workers(1, timeout=timeout)
+            versions = set(client.run(_kit_version).values())
+        except TimeoutError:
+            raise InputError(f"The scheduler at {address} has no workers. Start some.") from None
+        except ImportError as error:
+            raise InputError(f"Install challenge-kit on every worker ({error}).") from None
+        if others := versions - {kit.__version__}:
+            raise InputError(f"A worker has challenge-kit {others.pop()}, not {kit.__version__}.")
+        size = max(2 * sum(client.nthreads().values()), _AT_ONCE)
+        yield Workforce(size, lambda stop: partial(_hand_over, client, output, timeout, stop))
+
+
+def _kit_version() -> str:
+    return kit.__version__
+
+
+def _hand_over(
+    client: Any,
+    output: Path,
+    timeout: float,
+    stop: threading.Event,
+    chapters: Sequence[Chapter],
+    listener: Listener,
+) -> dict[str, Run]:
+    data = [provenance.data_digests(chapter, output, {}) for chapter in chapters]
+    # In a partial, since Dask would look for tasks inside the arguments.
+    future = client.submit(partial(_run_there, chapters, data, output, timeout), pure=False)
+    while not future.done():
+        if stop.is_set():
+            future.cancel()
+            raise InputError("interrupted")
+        time.sleep(0.1)
+    runs: dict[str, Run] = future.result()
+    for name, run in runs.items():
+        listener(name, 1, run)
+    return runs
+
+
+def _run_there(
+    chapters: Sequence[Chapter], data: Sequence[dict[str, str]], output: Path, timeout: float
+) -> dict[str, Run]:
+    """On a worker, which must see the same data under the same paths."""
+    for chapter, ours in zip(chapters, data, strict=True):
+        theirs = provenance.data_digests(chapter, output, {})
+        if unseen := [path for path in ours if theirs.get(path) != ours[path]]:
+            raise InputError(
+                f"A worker lacks {unseen[0]}, or has another version of it. Put the data where "
+                "every worker finds it under the same path."
+            )
+    with tempfile.TemporaryDirectory(prefix="kit-", ignore_cleanup_errors=True) as empty:
+        folder = None if all(chapter.folder.is_dir() for chapter in chapters) else Path(empty)
+        return run_chapters(chapters, timeout=timeout, cores=1, folder=folder)

@@ -1,0 +1,95 @@
+"""A batch file: one set of parameters, and one folder name, for each report."""
+
+import re
+from collections.abc import Callable, Collection, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path, PurePath
+from typing import Any
+
+from kit.errors import InputError
+from kit.report.parameters import read_document
+
+MOST_ROWS = 10_000
+NAME = "name"  # the column that names a report
+_RESERVED = re.compile(r"con|prn|aux|nul|(com|lpt)\d|executed|failed")  # by Windows, or by the kit
+
+
+@dataclass(frozen=True)
+class Row:
+    """One report of a batch."""
+
+    name: str  # as the index shows it
+    folder: str  # unique, and safe on any system
+    values: dict[str, Any]
+
+
+def read_sets(path: Path, decimals: Callable[[list[str]], Collection[str]]) -> list[dict[str, Any]]:
+    """The parameter sets in a table, or in a YAML or JSON list. Blank values are left out.
+
+    Cells stay text until their type is known, but for fractions, which may have a decimal comma:
+    given the headings, `decimals` names the parameters that take one.
+    """
+    if path.suffix.lower() in (".yaml", ".yml", ".json"):
+        sets = read_document(path)
+        if not isinstance(sets, list) or not all(isinstance(item, dict) for item in sets):
+            raise InputError(
+                f"{path} should hold a list of parameter sets, each begun like '- seed: 1'."
+            )
+    else:
+        from kit.data import read_table
+
+        names = list(read_table(path).columns)
+        numeric = decimals(names)
+        text = [name for name in names if spelled(name, numeric) not in numeric]
+        table = read_table(path, text=text, verbatim=True)
+        sets = table.astype(object).where(table.notna(), None).to_dict("records")
+    if not 0 < len(sets) <= MOST_ROWS:
+        raise InputError(f"{path} has {len(sets):,} parameter sets; a batch takes 1 to 10,000.")
+    return [{str(k): v for k, v in item.items() if v is not None and v != ""} for item in sets]
+
+
+def spelled(name: str, known: Collection[str]) -> str:
+    """The known name that a heading means, whatever its case, spaces and dashes; else itself."""
+    if name in known:
+        return name
+    key = re.sub(r"[\s_-]+", "_", name.strip(" -")).casefold()
+    return next((option for option in known if option.casefold() == key), name)
+
+
+def name_rows(sets: Sequence[Mapping[str, Any]]) -> list[Row]:
+    """Name each set by its `name`, or by the values that set it apart.
+
+    Not by its position, so that a report keeps its folder when rows are added or sorted.
+    """
+    varying = differing(sets)
+    rows: list[Row] = []
+    taken: set[str] = set()
+    for values in sets:
+        parts = [
+            _stem(values[key]) if key == "data" else f"{key} {shown(values[key])}"
+            for key in varying or values
+            if key in values
+        ]
+        name = str(values.get(NAME) or values.get("title") or ", ".join(parts) or "defaults")
+        stem = re.sub(r"[\W_]+", "-", name.casefold())[:60].strip("-") or "report"
+        folder, copies = stem + "-report" * bool(_RESERVED.fullmatch(stem)), 1
+        while folder in taken:
+            copies += 1
+            folder = f"{stem}-{copies}"
+        taken.add(folder)
+        rows.append(Row(name, folder, dict(values)))
+    return rows
+
+
+def differing(sets: Sequence[Mapping[str, Any]]) -> list[str]:
+    """The parameters whose values are not the same in every set."""
+    names = dict.fromkeys(name for values in sets for name in values if name != NAME)
+    return [name for name in names if any(s.get(name) != sets[0].get(name) for s in sets)]
+
+
+def shown(value: Any) -> str:
+    return ", ".join(map(shown, value)) if isinstance(value, list) else str(value)
+
+
+def _stem(path: Any) -> str:
+    return PurePath(str(path)).name.partition(".")[0]

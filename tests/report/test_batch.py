@@ -1,0 +1,176 @@
+import csv
+import json
+import random
+import signal
+import subprocess
+import sys
+import time
+
+import pytest
+from bs4 import BeautifulSoup
+
+from kit.errors import InputError
+from kit.report import build
+from kit.report.batch import build_batch, local_workforce
+from kit.report.page import Layout
+from kit.report.request import Request
+from kit.report.rows import name_rows, read_sets
+from kit.report.running import Run
+
+HOSTILE = "=<script>alert(1)</script> $a$ | {b} ../../c"
+DRAW = """
+import pathlib, random
+from kit.lesson import claim, record
+with pathlib.Path("ran.txt").open("a") as log:
+    log.write(f"{seed}\\n")
+draw = random.Random(seed).random()
+record(draw=draw, site=site, inverse=1 / (seed + 1))
+claim("high", "It is high.", measure="draw", effect=draw, interval=(draw - 0.1, draw + 0.1),
+      reference=0.5, data="made-up draws")
+"""
+
+
+@pytest.fixture
+def notebook(write_notebook):
+    return write_notebook("draw", DRAW, parameters='seed = 0\nsite = "north"\nrate = 0.5')
+
+
+def index_rows(folder):
+    with (folder / "index.csv").open(encoding="utf-8-sig", newline="") as file:
+        return list(csv.DictReader(file))
+
+
+def records(folder):
+    return json.loads((folder / "results.json").read_text())["notebooks"]["draw"]["records"]
+
+
+def test_a_batch_of_20_is_interrupted_and_finished(notebook, tmp_path, run_kit):
+    (tmp_path / "sets.csv").write_text("seed\n" + "".join(f"{n}\n" for n in range(20)))
+    out = tmp_path / "out"
+    arguments = ["report", notebook, "--batch", tmp_path / "sets.csv", "-o", out, "--jobs", "2"]
+    command = [sys.executable, "-m", "kit", *map(str, arguments)]
+    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as process:
+        while len(list(out.glob("*/.kit-report/finished.json"))) < 10:
+            assert process.poll() is None, process.stderr.read()
+            time.sleep(0.05)
+        process.send_signal(signal.SIGTERM)
+        assert "interrupted" in process.communicate()[1]
+    assert process.returncode == 130
+    before = {row["folder"]: row for row in index_rows(out) if row["status"] == "done"}
+    assert 10 <= len(before) < 20
+    assert {row["status"] for row in index_rows(out)} == {"done", "not run"}
+
+    (tmp_path / "ran.txt").unlink()
+    assert run_kit(*arguments).returncode == 0
+    ran = {f"seed-{seed}" for seed in (tmp_path / "ran.txt").read_text().split()}
+    assert ran == {f"seed-{n}" for n in range(20)} - set(before)
+    after = {row["folder"]: row for row in index_rows(out)}
+    assert all(after[name] == row for name, row in before.items())
+    for seed in range(20):
+        expected = random.Random(seed).random()
+        assert records(out / f"seed-{seed}")["draw"] == expected
+        assert float(after[f"seed-{seed}"]["draw.draw"]) == expected
+
+
+def test_failures_stop_nothing_and_text_stays_text(notebook, tmp_path, run_kit):
+    sets = [{"seed": -1}, {"seed": "many"}, {"name": HOSTILE, "site": HOSTILE, "author": HOSTILE}]
+    (tmp_path / "sets.yaml").write_text(json.dumps(sets))
+    out = tmp_path / "deep" / "out"
+    done = run_kit("report", notebook, "--batch", tmp_path / "sets.yaml", "-o", out)
+    assert done.returncode == 1
+    assert "Traceback" not in done.stderr
+    crashed, refused, fine = index_rows(out)
+    assert "ZeroDivisionError" in crashed["error"]
+    assert "whole number" in refused["error"]
+    assert fine["name"] == fine["site"] == fine["draw.site"] == "'" + HOSTILE
+    assert [path.name for path in out.parent.iterdir()] == ["out"]
+    assert records(out / fine["folder"])["site"] == HOSTILE
+    for path in (out / "index.html", out / fine["folder"] / "report.html"):
+        page = BeautifulSoup(path.read_text(), "html.parser")
+        assert not page.find("script")
+        assert HOSTILE in page.get_text()
+    page = BeautifulSoup((out / "index.html").read_text(), "html.parser")
+    assert all((out / link["href"]).is_file() for link in page("a"))
+
+
+def test_a_rerun_makes_what_is_changed_or_missing(notebook, tmp_path, monkeypatch):
+    ran = []
+
+    def pretend(source, values, **options):
+        ran.append(values["seed"])
+        return Run(source, 0.0)
+
+    def batch(*seeds, force=False):
+        ran.clear()
+        rows = name_rows([{"seed": seed} for seed in seeds])
+        options = {"workforce": local_workforce(1, 1, 60), "layout": Layout(), "force": force}
+        build_batch(rows, Request([str(notebook)], {}).prepare, tmp_path / "out", **options)
+        return ran
+
+    monkeypatch.setattr(build, "run_notebook", pretend)
+    assert batch(1, 2) == [1, 2]
+    assert batch(3, 2, 1) == [3]
+    (tmp_path / "out" / "seed-2" / "report.html").unlink()
+    assert batch(1, 2) == [2]
+    assert batch(1, 2, force=True) == [1, 2]
+    notebook.write_text(notebook.read_text().replace("0.1", "0.2"))
+    assert batch(1, 2) == [1, 2]
+
+
+def test_a_misspelt_heading_stops_the_batch_at_once(notebook, tmp_path, run_kit):
+    (tmp_path / "sets.csv").write_text("sede,site\n1,a\n")
+    done = run_kit("report", notebook, "--batch", tmp_path / "sets.csv", "-o", tmp_path / "out")
+    assert done.returncode == 2
+    assert "Did you mean 'seed'" in done.stderr
+    assert not (tmp_path / "out").exists()
+
+
+def test_cells_stay_text_but_for_fractions(tmp_path):
+    (tmp_path / "sets.csv").write_text("Site;Rate;seed\n007;0,5;1\nNA;;2\n")
+    assert read_sets(tmp_path / "sets.csv", lambda names: ["rate"]) == [
+        {"Site": "007", "Rate": 0.5, "seed": "1"},
+        {"Site": "NA", "seed": "2"},
+    ]
+    (tmp_path / "sets.yaml").write_text("seed: 1")
+    with pytest.raises(InputError, match="list of parameter sets"):
+        read_sets(tmp_path / "sets.yaml", lambda names: [])
+
+
+def test_folders_are_distinct_and_safe():
+    names = ["North", "north", "../north", "NUL", "..", "x" * 300]
+    folders = [row.folder for row in name_rows([{"name": name} for name in names])]
+    assert folders == ["north", "north-2", "north-3", "nul-report", "report", "x" * 60]
+
+
+def test_a_dask_cluster_brings_the_results_back(notebook, tmp_path, run_kit):
+    from distributed import LocalCluster
+
+    (tmp_path / "sets.csv").write_text("seed\n1\n-1\n2\n")
+    for folder in ("here", "there"):
+        (tmp_path / folder).mkdir()
+    with LocalCluster(
+        n_workers=1,
+        threads_per_worker=2,
+        host="127.0.0.1",
+        dashboard_address=None,
+        scheduler_kwargs={"dashboard": False, "dashboard_address": "127.0.0.1:0"},
+        local_directory=str(tmp_path / "there"),
+    ) as cluster:
+        options = ["--batch", "../sets.csv", "--scheduler", cluster.scheduler_address, "-o", "out"]
+        done = run_kit("report", notebook, *options, cwd=tmp_path / "here")
+        tasks = sum(p.state_counts["memory"] for p in cluster.scheduler.task_prefixes.values())
+    assert done.returncode == 1, done.stderr
+    assert tasks == 3
+    # The worker has another current folder, so it cannot have written these.
+    out = tmp_path / "here" / "out"
+    assert [row["status"] for row in index_rows(out)] == ["done", "failed", "done"]
+    assert records(out / "seed-2")["draw"] == random.Random(2).random()
+
+
+def test_a_worker_without_the_data_says_so(write_notebook, tmp_path):
+    from kit.report.cluster import _run_there
+
+    (tmp_path / "t.csv").write_text("a\n1\n")
+    request = Request([str(write_notebook("n", "1", parameters='table = "t.csv"'))], {})
+    with pytest.raises(InputError, match=r"worker lacks t\.csv, or has another version"):
+        _run_there(request.prepare({})[0], [{"t.csv": "another digest"}], tmp_path / "out", 60)

@@ -1,0 +1,64 @@
+import os
+import re
+import sys
+from pathlib import Path
+
+import pytest
+from pypdf import PdfReader
+
+from kit.errors import InputError
+from kit.report import pdf
+
+EXHIBITS = """
+import pandas as pd
+from kit.lesson import attach, show
+wide = pd.DataFrame({f"measure{k}": [f"w{k}r{r}e" for r in range(3)] for k in range(40)})
+show(wide, data="made-up cells")
+show(pd.DataFrame({"name": ["x" * 300 + "END"], "n": [987654]}), data="made-up cells")
+show(pd.DataFrame({"longcolumn": [f"row{r}e" for r in range(150)]}), data="made-up cells")
+print("y" * 400 + "TAIL")
+attach("notes.txt", "kept")
+attach("results.json", "not the results")
+"""
+
+
+def test_nothing_is_cut_off(write_notebook, tmp_path, run_kit, browser):
+    out, title = tmp_path / "out", "<b>Q3</b> $x$ | {y}"
+    notebook = write_notebook("n", EXHIBITS)
+    done = run_kit("report", notebook, "--pdf", "--no-code", "--title", title, "-o", out)
+    assert done.returncode == 0, done.stderr
+    printed = PdfReader(out / "report.pdf")
+    pages = [re.sub(r"\s", "", page.extract_text()) for page in printed.pages]
+    cells = [f"w{k}r{r}e" for k in range(40) for r in range(3)] + [f"row{r}e" for r in range(150)]
+    wanted = [*cells, "x" * 300 + "END", "987,654", "y" * 400 + "TAIL"]
+    assert [text for text in wanted if text not in "".join(pages)] == []
+    assert all("longcolumn" in page for page in pages if re.search(r"row\d+e", page))
+    assert printed.metadata.title == title
+
+    assert (out / "notes.txt").read_text() == "kept"
+    assert (out / "n-results.json").read_text() == "not the results"
+    visible = {path.name for path in out.iterdir() if path.is_dir()}
+    assert visible == {"executed", ".kit-report"}
+
+
+def test_without_a_browser_it_says_what_to_install(monkeypatch):
+    monkeypatch.delenv("KIT_BROWSER", raising=False)
+    monkeypatch.setattr(pdf.shutil, "which", lambda name: None)
+    with pytest.raises(InputError, match="needs Chromium, Chrome or Edge"):
+        pdf.find_browser()
+
+
+def test_a_failing_browser_leaves_the_page(write_notebook, tmp_path, run_kit):
+    environment = {**os.environ, "KIT_BROWSER": sys.executable}  # a program, but no browser
+    done = run_kit("report", write_notebook("n", "1"), "--pdf", "-o", tmp_path, env=environment)
+    assert done.returncode == 2
+    assert "printed no PDF" in done.stderr
+    assert (tmp_path / "report.html").is_file()
+
+
+@pytest.mark.parametrize("user", [0, 1000])
+def test_the_sandbox_is_off_only_for_root(monkeypatch, user):
+    monkeypatch.setattr(os, "geteuid", lambda: user, raising=False)
+    command = pdf._command("chromium", Path("page.html").resolve(), Path("page.pdf"))
+    assert ("--no-sandbox" in command) == (user == 0 and sys.platform != "win32")
+    assert "--disable-background-networking" in command
