@@ -1,0 +1,185 @@
+"""The report's first screen, as Markdown: can I trust it, what is the score, and what next?"""
+
+from collections.abc import Iterator
+
+from kit.analysis import findings
+from kit.analysis.features import Selection
+from kit.analysis.split import rarer_class
+from kit.analysis.study import Study
+from kit.analysis.table import REPAIRED, Role
+from kit.analysis.wording import count, names
+from kit.leakage import Finding
+from kit.lesson import literal
+from kit.metrics import Estimate
+
+FEW = 30  # cases of the rarer class; with fewer, a bootstrap interval is itself unreliable
+SLIGHT = 0.01  # of AUC
+_MOST_CLAUSES, _MOST_STEPS = 3, 4
+
+
+def cases(study: Study) -> str:
+    """What the headline is a score for."""
+    audit, kind = study.table.audit, study.split.kind
+    if kind == "sources":
+        columns = next(finding.columns for finding in audit.findings if finding.split == "source")
+        part = "value" if study.options.source else "range"
+        return f"a {part} of {names(columns)} that the model has not seen"
+    new = "new groups" if study.table.grouped and audit.groups else "new rows"
+    return f"{new} in a later period" if kind == "time" else f"{new} like these"
+
+
+def _rarer(study: Study) -> int:
+    tested = study.split.folds >= 0
+    return rarer_class(study.table.y[tested], study.table.units[tested])
+
+
+def _clauses(found: list[Finding]) -> str:
+    clauses = list(dict.fromkeys(map(findings.in_brief, found)))
+    more = len(clauses) - _MOST_CLAUSES
+    return "; ".join(clauses[:_MOST_CLAUSES]) + (f"; and {more} more" if more > 0 else "")
+
+
+def trust(study: Study) -> str:
+    """Can I trust a score on this table?"""
+    audit = study.table.audit
+    standing = [f for f in findings.worst_first(study) if not findings.is_settled(f, study)]
+    leaks = [finding for finding in standing if finding.severity == "leak"]
+    warnings = standing[len(leaks) :]
+    ran = sum(check.status != "skipped" for check in audit.checks)
+    scope = f"the {ran} of the audit's {len(audit.checks)} checks that could run"
+    if leaks:
+        verdict = f"**Not as it stands.** The audit found {count(len(leaks), 'leak')}: "
+        verdict += f"{_clauses(leaks)}."
+        verdict += f" Chapter 2 adds {count(len(warnings), 'warning')}." * bool(warnings)
+    elif warnings:
+        verdict = f"**With care.** The audit found no leak, but warns that {_clauses(warnings)}."
+    elif audit.findings:
+        verdict = f"**Yes, on your word.** Nothing else was found by {scope}."
+    elif _rarer(study) < FEW:
+        verdict = f"**It is too small to tell.** Nothing was found by {scope}, but a leak can hide."
+    else:
+        verdict = f"**Yes, as far as the table can show.** Nothing was found by {scope}."
+
+    parts = [verdict]
+    if kept := study.table.named(Role.KEPT):
+        leaking = [name for name in kept if name in audit.drop]
+        against = f", though the audit would leave out {names(leaking)}" * bool(leaking)
+        parts.append(f"You vouch for {names(kept)}{against}.")
+    if study.before_repair:
+        before = study.before_repair[0].auc.value
+        hasty = f"A hasty test, on every column and shuffled rows, shows an AUC of {before:.3f}"
+        if before - study.headline.value >= SLIGHT:
+            parts.append(f"{hasty}; the score below avoids that.")
+        elif audit.findings:
+            parts.append(f"{hasty}, so here the repairs cost little or nothing.")
+    return " ".join(parts)
+
+
+def score(study: Study) -> str:
+    """What is the honest score?"""
+    table, best = study.table, study.headline
+    text = f"**AUC {best.value:.3f}** (95% interval {best.low:.3f} to {best.high:.3f})"
+    if study.features:
+        gone = sorted(table.named(*REPAIRED), key=lambda name: table.roles[name] != Role.LEAK)
+        text += f" on {cases(study)}, from {study.model} on {count(len(study.features), 'column')}"
+        text += f", without {names(gone)}." if gone else "."
+    else:
+        text += f" for {literal(study.model)}. The table has no features for another model."
+    text += (
+        f" The AUC is the chance that a row where {names([table.audit.target])} is "
+        f"{names([table.positive])} ranks above one where it is not; guessing gives 0.5"
+    )
+    text += ", and **this score is not clearly above that**." if best.low <= 0.5 else "."
+    return " ".join([text, *_qualifications(study)])
+
+
+def _qualifications(study: Study) -> Iterator[str]:
+    comparison, split = study.comparison, study.split
+    if study.doubtful:
+        yield (
+            f"The score uses {names(study.doubtful)}, under a warning; without "
+            f"{_it(study.doubtful)} the AUC is **{study.without_doubtful[0].auc.value:.3f}**."
+        )
+    if split.kind in ("time", "sources") and len(split.pairs) > 1:
+        folds = comparison.fold_scores.query("metric == 'auc'")
+        values = folds["value"][folds["model"] == study.model]
+        parts = "periods" if split.kind == "time" else "sources"
+        yield f"Between {parts} the headline varies from {values.min():.2f} to {values.max():.2f}."
+    if within := study.within_sources:
+        yield (
+            f"Judged {within.label}, where their different rates earn nothing, the headline's "
+            f"model has **{within.auc.value:.3f}**."
+        )
+    if split.unmet:
+        yield (
+            f"**A split by {split.unmet} was not possible**, since too few parts have both "
+            "classes, so the score may be too high."
+        )
+    if (rarer := _rarer(study)) < FEW:
+        noun = "groups" if study.table.grouped else "rows"
+        yield f"With only {rarer} {noun} in the rarer class, even the interval is unsure."
+    for name in study.own_scores:
+        if name != study.model:
+            yield f"On the same rows, {literal(name)} has {comparison.estimate(name):.3f}."
+    if study.own_scores:
+        yield "Your scores are honest only if your model never learned from these rows."
+    if isinstance(tested := study.on_test_table, Estimate):
+        spoilt = any(map(findings.spoils_test_table, study.table.audit.findings))
+        doubt = ", but that table is not independent of this one" * spoilt
+        yield f"On your test table the model has {tested:.3f}{doubt}."
+
+
+def _it(columns: list[str]) -> str:
+    return "it" if len(columns) == 1 else "them"
+
+
+def next_steps(study: Study, selection: Selection | None) -> list[str]:
+    """What do I do next? The most pressing comes first."""
+    steps = [*_on_findings(study), *_on_the_score(study, selection)][:_MOST_STEPS]
+    start = "Start from `reproduce.py`, which gives this score."
+    return [*steps, f"{start} Confirm it on later data: the audit has seen all of these rows."]
+
+
+def _on_findings(study: Study) -> Iterator[str]:
+    table, options, audit = study.table, study.options, study.table.audit
+    leaking = {name for finding in audit.leaks for name in finding.drop}
+    if gone := [name for name in table.named(*REPAIRED) if name in leaking]:
+        yield f"Keep {names(gone)} out of your models, and distrust scores that used {_it(gone)}."
+    if study.doubtful:
+        each = " each of" * (len(study.doubtful) > 1)
+        yield (
+            f"Ask whether{each} {names(study.doubtful)} is known when the prediction is made. "
+            "Run again with `--drop` if not, and with `--keep` if so."
+        )
+    if any(map(findings.spoils_test_table, audit.findings)):
+        yield "Make a new test table: chapter 2 says what is wrong with the present one."
+    if any(f.check == "order" for f in audit.leaks) and not (options.time or options.source):
+        yield (
+            "Ask what the file is sorted by. If by date or site, run again with that column as "
+            "`--time` or `--source`."
+        )
+    if grouping := next((f for f in audit.findings if f.check == "groups"), None):
+        column = names(grouping.columns)
+        if findings.is_followed_grouping(grouping, study):
+            yield f"Check the groups found in {column}, and split by them in your own tests too."
+        else:
+            yield f"If new cases will have new values of {column}, run again with it as `--group`."
+    elif study.split.kind != "rows":
+        by = study.split.kind.removesuffix("s")
+        yield f"Split by {by} in your own tests too; `folds.csv` has the folds used here."
+
+
+def _on_the_score(study: Study, selection: Selection | None) -> Iterator[str]:
+    if _rarer(study) < FEW:
+        yield "Collect more cases of the rarer class before you rely on any score."
+    elif study.headline.low <= 0.5:
+        yield "Look for other columns before you try other models."
+    else:
+        yield "Decide what a miss and a false alarm cost you, and choose the cut in chapter 4."
+        if selection and 0 < len(selection.kept) < len(study.features):
+            change, fewer = selection.score.change, count(len(selection.kept), "column")
+            if change and change.low > -SLIGHT:
+                yield (
+                    f"Consider using only the {fewer} that chapter 5 keeps: the AUC is then "
+                    f"{selection.score.auc.value:.3f}."
+                )

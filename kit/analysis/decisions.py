@@ -1,0 +1,134 @@
+"""From held-out scores to decisions: are they probabilities, and where should the cut be?"""
+
+from collections.abc import Callable
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+from scipy.stats import binomtest
+from sklearn.metrics import roc_curve
+
+from kit.analysis.study import Study
+from kit.data.vectors import Bools, Floats
+from kit.errors import InputError
+from kit.metrics import Estimate
+from kit.metrics.bootstrap import draw_weights, share
+
+Rule = Callable[[Bools, Floats], float]  # from labels and scores to a threshold
+
+
+def _shares(study: Study, pairs: list[tuple[Bools, Bools]]) -> list[Estimate]:
+    """For each pair of masks, how many of the second are in the first, resampling groups."""
+    tested = np.flatnonzero(study.split.folds >= 0)
+    unit = pd.factorize(study.table.units[tested])[0]
+    members = sparse.csr_array(
+        (np.ones(len(tested)), (unit, tested)), (unit.max() + 1, study.split.n_rows)
+    )
+    tops = (members @ np.array([top & bottom for top, bottom in pairs], float).T).T
+    bottoms = (members @ np.array([bottom for _, bottom in pairs], float).T).T
+    blocks = draw_weights(unit.max() + 1, study.n_draws, np.random.default_rng(study.seed))
+    draws = np.hstack([share(tops @ weights, bottoms @ weights) for weights in blocks])
+    return list(map(Estimate.from_draws, share(tops.sum(1), bottoms.sum(1)), draws))
+
+
+def are_probabilities(scores: Floats) -> bool:
+    return bool(np.nanmin(scores) >= 0 and np.nanmax(scores) <= 1)
+
+
+def calibration(study: Study, scores: Floats) -> pd.DataFrame:
+    """For bands of equally many test rows: the mean `predicted`, and the share `observed`.
+
+    The interval is the wider of the groups' bootstrap and Wilson's, which a pure band needs.
+    """
+    y, tested = study.table.y, study.split.folds >= 0
+    n_bands = int(np.clip(min(y[tested].sum(), (~y[tested]).sum()) // 15, 3, 10))
+    edges = np.quantile(scores[tested], np.arange(1, n_bands) / n_bands)
+    band = np.searchsorted(edges, scores)
+    bands = [tested & (band == k) for k in np.unique(band[tested])]
+    rows = []
+    for inside, seen in zip(bands, _shares(study, [(y, inside) for inside in bands]), strict=True):
+        n = int(inside.sum())
+        wilson = binomtest(int(y[inside].sum()), n).proportion_ci(method="wilson")
+        low, high = min(seen.low, wilson.low), max(seen.high, wilson.high)
+        rows.append([n, scores[inside].mean(), seen.value, low, high])
+    return pd.DataFrame(rows, columns=["rows", "predicted", "observed", "low", "high"])
+
+
+def _curve(y: Bools, scores: Floats) -> tuple[Floats, Floats, Floats]:
+    """False-alarm rates, sensitivities and thresholds. Scores may be infinite."""
+    values, ranks = np.unique(scores, return_inverse=True)
+    alarms, hits, cuts = roc_curve(y, ranks, drop_intermediate=False)
+    return alarms, hits, np.append(np.inf, values[cuts[1:].astype(int)])
+
+
+def _finding(wanted: float) -> Rule:
+    def rule(y: Bools, scores: Floats) -> float:
+        _, hits, cuts = _curve(y, scores)
+        return cuts[np.argmax(hits >= wanted)]
+
+    return rule
+
+
+def _cheapest(miss_cost: float | None) -> Rule:
+    def rule(y: Bools, scores: Floats) -> float:
+        alarms, hits, cuts = _curve(y, scores)
+        weight = 1 if miss_cost is None else miss_cost * y.sum() / (~y).sum()
+        return cuts[np.argmin(alarms + weight * (1 - hits))]
+
+    return rule
+
+
+def thresholds(study: Study, scores: Floats, miss_cost: float | None = None) -> pd.DataFrame:
+    """What each rule for a threshold does. The first row is the one to start from.
+
+    `threshold` comes from all test rows. To judge the rule, each fold is cut where the other
+    folds put the threshold; with a single fold that is not possible, and it is cut in hindsight.
+    """
+    if miss_cost is not None and not 0 < miss_cost < np.inf:
+        raise InputError(f"--miss-cost is a number above 0, not {miss_cost:g}.")
+    rules = (
+        {}
+        if miss_cost is None
+        else {f"a miss costs {miss_cost:g} false alarms": _cheapest(miss_cost)}
+    )
+    rules["both classes count alike"] = _cheapest(None)
+    rules["fewest errors"] = _cheapest(1)
+    rules |= {f"find {wanted:.0%} of positives": _finding(wanted) for wanted in (0.8, 0.95)}
+
+    y, folds = study.table.y, study.split.folds
+    tested, pairs = folds >= 0, []
+    for rule in rules.values():
+        flagged = np.zeros(len(y), bool)
+        for k in range(folds.max() + 1):
+            others = tested & (folds != k) if folds.max() else tested
+            flagged[folds == k] = scores[folds == k] >= rule(y[others], scores[others])
+        pairs += [(flagged, tested), (flagged, y), (flagged, ~y), (y, flagged)]
+    found = np.array(_shares(study, pairs), dtype=object).reshape(len(rules), -1)
+    names = ["rows flagged", "positives found", "negatives flagged", "flags that are right"]
+    table = pd.DataFrame(found, pd.Index(list(rules), name="rule"), names)
+    table.insert(0, "threshold", [rule(y[tested], scores[tested]) for rule in rules.values()])
+    return table
+
+
+def as_percent(estimate: Estimate) -> str:
+    """For a table's cell.
+
+    >>> as_percent(Estimate(0.5, 0.25, 0.75))
+    '50% (25–75)'
+    """
+    if np.isnan(estimate.value):
+        return "–"
+    digits = int(0 < estimate.value < 0.1)
+    value, low, high = (f"{100 * x:.{digits}f}" for x in (estimate.value, *estimate.interval))
+    return f"{value}% ({low}–{high})"
+
+
+def trade_off(study: Study, scores: Floats) -> pd.DataFrame:
+    """The share of positives `found` when the top share of each fold's rows is `flagged`."""
+    y, folds, flagged = study.table.y, study.split.folds, np.linspace(0, 1, 201)
+    curves = []
+    for rows in (folds == k for k in range(folds.max() + 1)):
+        alarms, hits, _ = _curve(y[rows], scores[rows])
+        rate = y[rows].mean()
+        curves.append(np.interp(flagged, rate * hits + (1 - rate) * alarms, hits))
+    return pd.DataFrame({"flagged": flagged, "found": np.mean(curves, axis=0)})

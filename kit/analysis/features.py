@@ -1,0 +1,131 @@
+"""Which columns beat shuffled copies of themselves, and what keeping only those costs."""
+
+from dataclasses import dataclass, replace
+from functools import partial
+
+import numpy as np
+import pandas as pd
+from scipy.stats import false_discovery_control
+
+from kit.analysis.study import Step, Study
+from kit.data.vectors import Bools, Floats, Ints
+from kit.selection import ProbeTest, probe_test
+
+FDR = 0.05
+MOST_ROWS = 30_000
+MOST_BANDS, MOST_LEVELS = 8, 15
+
+
+@dataclass(frozen=True, eq=False)
+class Selection:
+    """The probe `test` of the whole table, and the score when each fold selects for itself."""
+
+    test: ProbeTest
+    by_fold: list[list[str]]
+    score: Step
+
+    @property
+    def kept(self) -> list[str]:
+        ranking = self.test.to_frame()
+        return list(ranking.index[ranking["kept"]])
+
+    def to_frame(self) -> pd.DataFrame:
+        """One row a column, the strongest first."""
+        ranking = self.test.to_frame().rename_axis("column")
+        times = pd.Series([name for kept in self.by_fold for name in kept]).value_counts()
+        return pd.DataFrame(
+            {
+                "evidence": ranking["score"],
+                "beats the probes": ranking["kept"],
+                "folds that keep it": times.reindex(ranking.index, fill_value=0),
+            }
+        )
+
+
+def select(study: Study) -> Selection:
+    """Run the probe test on all rows, and again within each fold's training rows."""
+    parts = [np.arange(study.split.n_rows), *(train for train, _ in study.split.pairs)]
+    jobs = {f"probes {k}": partial(_probe, study, rows) for k, rows in enumerate(parts)}
+    whole, *folds = study.shared.get_all(jobs).values()
+    by_fold = [list(test.names[test.support]) for test in folds]
+    (score,) = study.beside_headline({"only those that beat the probes": by_fold})
+    return Selection(whole, by_fold, score)
+
+
+def _probe(study: Study, rows: Ints) -> ProbeTest:
+    table = study.table
+    rows = _sample(rows, table.y, table.units, study.seed)
+    y, text = table.y[rows], set(table.text)
+    n_bands = int(np.clip(min(y.sum(), (~y).sum()) // 15, 2, MOST_BANDS))
+    bands = {
+        name: _bands(values, name in text, n_bands)
+        for name, values in table.X[study.features].iloc[rows].items()
+    }
+    groups = table.units[rows] if table.grouped else None
+    test = probe_test(
+        pd.DataFrame(bands), y, ranker=evidence, fdr=FDR, groups=groups, random_state=study.seed
+    )
+    return _against_own_probes(test) if table.grouped else test
+
+
+def _against_own_probes(test: ProbeTest) -> ProbeTest:
+    """The test again, with each column's evidence measured from its own probes.
+
+    With groups, chance does far more for a column that describes the group than for one that
+    varies within it, and the first kind's probes would set the bar for both.
+    """
+
+    def standardised(scores: Floats, probes: Floats) -> Floats:
+        return (scores - probes.mean(axis=0)) / np.maximum(probes.std(axis=0, ddof=1), 1)
+
+    rounds = test.probe_scores
+    scores = standardised(test.scores, rounds)
+    probes = np.array([standardised(r, np.delete(rounds, k, 0)) for k, r in enumerate(rounds)])
+    as_high = probes.size - np.searchsorted(np.sort(probes, axis=None), scores - 1e-9)
+    pvalues = (1 + as_high) / (1 + probes.size)
+    rates = false_discovery_control(pvalues)
+    return replace(test, scores=scores, probe_scores=probes, pvalues=pvalues, false_discovery=rates)
+
+
+def _sample(rows: Ints, y: Bools, units: Ints, seed: int) -> Ints:
+    """Whole groups, until those with a positive row, and the others, fill half the room each."""
+    if len(rows) <= MOST_ROWS:
+        return rows
+    rng, sizes, chosen = np.random.default_rng(seed), np.bincount(units[rows]), []
+    sick = np.unique(units[rows[y[rows]]])
+    for side in map(rng.permutation, (sick, np.setdiff1d(units[rows], sick))):
+        chosen.append(side[: max(np.searchsorted(sizes[side].cumsum(), MOST_ROWS / 2), 50)])
+    return rows[np.isin(units[rows], np.concatenate(chosen))]
+
+
+def _bands(values: pd.Series, is_text: bool, n_bands: int) -> Ints:
+    """Small codes: a category's commonest levels, or a number's quantiles. 0 is the rest."""
+    counts = values.value_counts().sort_index()
+    if is_text or len(counts) <= n_bands:
+        common = counts.sort_values(ascending=False, kind="stable").index[:MOST_LEVELS]
+        return common.get_indexer(values) + 1
+    edges = values.quantile(np.arange(1, n_bands) / n_bands).to_numpy()
+    # From both sides, so that a value which fills several quantiles gets a band to itself.
+    repeated = edges[1:][np.diff(edges) == 0]
+    band = np.searchsorted(edges, values, "left") + np.searchsorted(repeated, values, "right")
+    return np.where(values.isna(), 0, band + 1)
+
+
+def evidence(bands: Floats, y: Bools) -> Floats:
+    """How unevenly the positives fall over each column's bands, in standard deviations.
+
+    This is Pearson's chi-square on Wilson and Hilferty's normal scale, so that columns with few
+    and with many bands compare. It sees U-shapes and blanks, but no interplay between columns.
+    """
+    width, n_columns = int(bands.max()) + 1, bands.shape[1]
+    cells = bands.astype(np.intp) + width * np.arange(n_columns)
+    totals, hits = (
+        np.bincount(part.ravel("K"), minlength=width * n_columns).reshape(n_columns, width)
+        for part in (cells, cells[y.astype(bool)])
+    )
+    rate = y.mean()
+    spread = np.maximum(totals, 1) * rate * (1 - rate)
+    chi_square = ((hits - totals * rate) ** 2 / spread).sum(axis=1)
+    freedom = np.maximum((totals > 0).sum(axis=1) - 1, 1)
+    variance = 2 / (9 * freedom)
+    return (np.cbrt(chi_square / freedom) - 1 + variance) / np.sqrt(variance)

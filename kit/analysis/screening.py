@@ -1,0 +1,131 @@
+"""Rows as candidates within patients: FROC, re-ranking and rule-out."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from kit.analysis.decisions import are_probabilities
+from kit.analysis.study import Study
+from kit.analysis.table import Role
+from kit.data.vectors import Floats, Ints
+from kit.errors import InputError
+from kit.metrics import Estimate, froc_curve, froc_difference, froc_interval, rule_out
+from kit.metrics.froc import Window, check_window
+from kit.postprocess import choose_pool_size, odds_rerank, pool_rerank
+
+RAW, POOL, ODDS = "as scored", "patients take turns", "by the odds of a new find"
+
+
+@dataclass(frozen=True)
+class Screening:
+    """One scoring's FROC `areas` and `curves` in each order, and the re-rankings' `gains`."""
+
+    areas: dict[str, Estimate]
+    gains: dict[str, Estimate]
+    curves: pd.DataFrame  # sensitivity, by false alarms per image
+
+
+class Screen:
+    """The table's candidates, with the counts that it cannot tell. See `kit froc` for these."""
+
+    def __init__(
+        self,
+        study: Study,
+        *,
+        images: int | None,
+        images_per_patient: float | None,
+        positives: int | None,
+        all_patients: int | None,
+        window: Window,
+    ) -> None:
+        if not study.options.group:
+            raise InputError("FROC counts patients found: name their column with --group.")
+        if (images is None) == (images_per_patient is None):
+            raise InputError(
+                "FROC counts false alarms per image: give either --images or --images-per-patient."
+            )
+        check_window(window)
+        table = study.table
+        self.study, self.window, self.y, self.patients = study, window, table.y, table.units
+        self.lesions = next((table.frame[n].to_numpy() for n in table.named(Role.LESION)), None)
+        self.counts: dict[str, Any] = {
+            "n_images": images,
+            "images_per_patient": images_per_patient,
+            "n_patients": all_patients,
+            "n_positives": positives,
+            "lesions": self.lesions,
+        }
+        curve = froc_curve(self.y, self.y, self.patients, **self.counts)
+        self.n_images, self.n_positives = curve.n_images, curve.n_positives
+        seen = froc_curve(self.y, self.y, self.patients, n_images=1, lesions=self.lesions)
+        self.reachable = seen.n_positives / self.n_positives  # the rest have no candidate
+
+    def of_own_scores(self, scores: Floats) -> Screening:
+        """One model made them, so all rows are ranked together, as `kit froc` does."""
+        return self._scored(scores, [(np.arange(len(self.y)), self.counts, self.y.mean())], 1)
+
+    def of_held_out(self, scores: Floats) -> Screening:
+        """Fold by fold, each with its share of the images and of the positives without a row."""
+        parts = []
+        for train, test in self.study.split.pairs:
+            portion = len(np.unique(self.patients[test])) / (self.patients.max() + 1)
+            lesions = None if self.lesions is None else self.lesions[test]
+            counts = {"n_images": portion * self.n_images, "lesions": lesions}
+            parts.append((test, counts, self.y[train].mean()))
+        return self._scored(scores, parts, self.reachable)
+
+    def _scored(
+        self, scores: Floats, parts: list[tuple[Ints, dict[str, Any], float]], scale: float
+    ) -> Screening:
+        rates = pd.Index(np.linspace(0, 2 * self.window[1], 241), name="rate")
+        areas: dict[str, list[Estimate]] = {}
+        gains: dict[str, list[Estimate]] = {}
+        curves: dict[str, Any] = {}
+        for rows, counts, rate in parts:
+            y, raw, patients = self.y[rows], scores[rows], self.patients[rows]
+            n_images = counts["n_images"] or self.n_images
+            size = choose_pool_size(
+                n_candidates=len(y), malignant_rate=rate, n_images=n_images, max_rate=self.window[1]
+            )
+            orders = {RAW: raw, POOL: pool_rerank(raw, patients, pool_size=size)}
+            orders |= {ODDS: odds_rerank(raw, patients)} if are_probabilities(scores) else {}
+            drawing = {"n_draws": self.study.n_draws, "random_state": self.study.seed}
+            options = {"window": self.window, **drawing, **counts}
+            for name, order in orders.items():
+                areas.setdefault(name, []).append(froc_interval(y, order, patients, **options))
+                curve = froc_curve(y, order, patients, **counts)
+                found = np.array([curve.sensitivity_at(rate) for rate in rates])
+                curves[name] = curves.get(name, 0) + scale * found / len(parts)
+                if name != RAW:
+                    gain = froc_difference(y, order, raw, patients, **options)
+                    gains.setdefault(name, []).append(gain)
+        return Screening(
+            {name: _mean(each, scale) for name, each in areas.items()},
+            {name: _mean(each, scale) for name, each in gains.items()},
+            pd.DataFrame(curves, rates),
+        )
+
+    def ruling_out(self, scores: Floats) -> pd.DataFrame | None:
+        """Each fold, cut below the lowest sick patient of the others. None if there is no other."""
+        tests = [test for _, test in self.study.split.pairs]
+        results = [rule_out(self.y[rows], scores[rows], self.patients[rows]) for rows in tests]
+        if len(results) < 2:
+            return None
+        rows = []
+        for own in results:
+            cleared = own.scores < min(other.cut for other in results if other is not own)
+            missed = (cleared & own.sick).sum()
+            rows.append([len(own.scores), own.n_sick, own.n_cleared, cleared.sum(), missed])
+        names = ["patients", "sick", "cleared in hindsight", "cleared blind", "sick among them"]
+        return pd.DataFrame(rows, pd.RangeIndex(1, len(rows) + 1, name="fold"), names)
+
+
+def _mean(estimates: list[Estimate], scale: float) -> Estimate:
+    """The mean of independent folds, whose distances to each end add in squares."""
+    value, low, high = scale * np.array([[e.value, e.low, e.high] for e in estimates]).T
+    if len(estimates) == 1:
+        return Estimate(float(value[0]), float(low[0]), float(high[0]))
+    below, above = (np.linalg.norm(end - value) / len(value) for end in (low, high))
+    return Estimate(*(float(value.mean() + step) for step in (0, -below, above)))

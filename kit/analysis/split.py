@@ -1,0 +1,148 @@
+"""The split that the table calls for: by time, by source, by group, or by row."""
+
+from dataclasses import dataclass, field, replace
+from typing import Literal
+
+import numpy as np
+import pandas as pd
+
+from kit.analysis.table import Table
+from kit.data.vectors import Bools, Floats, Ints
+from kit.errors import InputError
+from kit.splits import PatientKFold
+
+N_FOLDS = 5
+FEWEST = 5  # groups or rows of each class, to give a score at all
+MOST_SOURCES = 10  # more are left out several at a time
+
+
+@dataclass(frozen=True, eq=False)
+class Split:
+    """Each fold's training and test rows. No row is tested twice, and no group is on both sides."""
+
+    kind: Literal["rows", "groups", "sources", "time"]
+    pairs: list[tuple[Ints, Ints]]
+    n_rows: int
+    names: list[str] = field(default_factory=list)  # of the folds, if they are sources
+    notes: list[str] = field(default_factory=list)
+    unmet: str = ""  # "time" or "source", if a split by that was called for and is not possible
+
+    @property
+    def folds(self) -> Ints:
+        """The fold, from 0, in which each row is tested; or -1."""
+        folds = np.full(self.n_rows, -1)
+        for number, (_, test) in enumerate(self.pairs):
+            folds[test] = number
+        return folds
+
+    @property
+    def trains_on_the_rest(self) -> bool:
+        return all(len(train) + len(test) == self.n_rows for train, test in self.pairs)
+
+    def capped(self, y: Bools, most: int, seed: int) -> "Split":
+        """The same, training on about `most` rows at the most, with the classes in proportion."""
+        if all(len(train) <= most for train, _ in self.pairs):
+            return self
+        rng = np.random.default_rng(seed)
+
+        def fewer(train: Ints) -> Ints:
+            sides = [rng.permutation(train[y[train] == label]) for label in (False, True)]
+            kept = [side[: -(-most * len(side) // len(train))] for side in sides]
+            return np.sort(np.concatenate(kept))
+
+        note = f"To save time, each model learns from a sample of about {most:,} training rows."
+        pairs = [(fewer(train), test) for train, test in self.pairs]
+        return replace(self, pairs=pairs, notes=[*self.notes, note])
+
+
+def rarer_class(y: Bools, units: Ints) -> int:
+    """How many units hold a row of the class that fewer of them hold."""
+    return min(len(np.unique(units[y == label])) for label in (False, True))
+
+
+def shuffled(y: Bools, units: Ints, seed: int) -> Split:
+    """Random folds that keep each unit whole and share out the classes."""
+    grouped = units.max() + 1 < len(y)
+    # The splitter deals out units with a positive row evenly; do that for the rarer class.
+    rare = y if len(np.unique(units[y])) <= len(np.unique(units[~y])) else ~y
+    pairs = list(PatientKFold(N_FOLDS, random_state=seed).split(y, rare, units))
+    return Split("groups" if grouped else "rows", pairs, len(y))
+
+
+def choose_split(table: Table, times: Floats | None, seed: int) -> Split:
+    """By time if there is one; else by source if the audit says so; always by group."""
+    y, units, sources = table.y, table.units, table.audit.sources
+    if rarer_class(y, units) < FEWEST:
+        noun = "groups" if table.grouped else "rows"
+        advice = " If the groups are sites, give them as --source." if table.grouped else ""
+        raise InputError(
+            f"Too few cases for a score: {len(np.unique(units[y])):,} {noun} are positive and "
+            f"{len(np.unique(units[~y])):,} negative, and it takes {FEWEST} of each.{advice} "
+            "`kit audit` can still check the table."
+        )
+    unmet = ""
+    if times is not None:
+        if split := _by_time(times, y, units, seed):
+            return split
+        unmet = "time"
+    if sources is not None and any(f.split == "source" for f in table.audit.findings):
+        if split := _by_source(sources, y, units):
+            return replace(split, unmet=unmet)
+        unmet = unmet or "source"
+    return replace(shuffled(y, units, seed), unmet=unmet)
+
+
+def _pair(may_train: Bools, tested: Bools, units: Ints) -> tuple[Ints, Ints]:
+    return np.flatnonzero(may_train & ~np.isin(units, units[tested])), np.flatnonzero(tested)
+
+
+def _can_score(pair: tuple[Ints, Ints], y: Bools, units: Ints, fewest: int) -> bool:
+    train, test = (rarer_class(y[rows], units[rows]) for rows in pair)
+    return train >= 2 and test >= fewest
+
+
+def _by_time(times: Floats, y: Bools, units: Ints, seed: int) -> Split | None:
+    """Cut into periods, and test each but the first with a model of those before it."""
+    dated = ~np.isnan(times)
+    if not dated.any():
+        return None
+    hand = np.random.default_rng(seed).integers(2, size=units.max() + 1)[units]
+    for n_periods in (N_FOLDS + 1, 4, 2):
+        starts = np.quantile(times[dated], np.arange(1, n_periods) / n_periods, method="higher")
+        starts = np.unique(starts[starts > times[dated].min()])
+        period = np.where(dated, np.searchsorted(starts, times, "right"), -1)
+        pairs, notes = [], []
+        for k in range(1, len(starts) + 1):
+            earlier = dated & (period < k)
+            pair = _pair(earlier, period == k, units)
+            if len(pair[0]) < earlier.sum() / 2:
+                pair = _pair(earlier, (period == k) & (hand == k % 2), units)
+                notes = ["Most groups come back, so a period is tested on only half of its groups."]
+            pairs.append(pair)
+        usable = [pair for pair in pairs if _can_score(pair, y, units, 2)]
+        tested = np.concatenate([[], *(test for _, test in usable)]).astype(int)
+        if 2 * len(usable) > len(pairs) and rarer_class(y[tested], units[tested]) >= FEWEST:
+            if skipped := len(pairs) - len(usable):
+                notes.append(f"Later periods with too few of one class to be scored: {skipped}.")
+            if not dated.all():
+                notes.append(f"Rows without a time are not used: {(~dated).sum():,}.")
+            return Split("time", usable, len(y), notes=notes)
+    return None
+
+
+def _by_source(sources: pd.Categorical, y: Bools, units: Ints) -> Split | None:
+    """Test each source with a model of the others."""
+    codes, names = np.asarray(sources.codes, dtype=int), list(map(str, sources.categories))
+    notes = []
+    if len(names) > MOST_SOURCES:
+        notes.append(f"The {len(names):,} sources are left out a fifth at a time.")
+        by_size = np.argsort(-np.bincount(codes[codes >= 0], minlength=len(names)), kind="stable")
+        codes = np.append(np.argsort(by_size) % N_FOLDS, -1)[codes]
+        names = [f"set {number + 1} of the sources" for number in range(N_FOLDS)]
+    pairs = {name: _pair(codes != k, codes == k, units) for k, name in enumerate(names)}
+    usable = {name: pair for name, pair in pairs.items() if _can_score(pair, y, units, FEWEST)}
+    if len(usable) < 2:
+        return None
+    if skipped := len(pairs) - len(usable):
+        notes.append(f"Sources with too few of one class, which are only trained on: {skipped}.")
+    return Split("sources", list(usable.values()), len(y), list(usable), notes)

@@ -1,0 +1,142 @@
+"""The report on a user's table: once through the command, and on awkward tables in this process."""
+
+import json
+import re
+import subprocess
+import sys
+from dataclasses import fields
+
+import matplotlib
+import numpy as np
+import pandas as pd
+import pytest
+from bs4 import BeautifulSoup
+
+from kit.analysis.table import Options
+from kit.cli import app
+from kit.lesson import outputs
+from kit.report.chapters import choose, own_data_chapters
+
+HOSTILE = ["<script>alert(1)</script>", "$a^{b$ | `c` {d}", "=1+1 *e*", "../"]
+
+
+@pytest.fixture
+def prose_of(tmp_path, monkeypatch):
+    """Run every chapter's code here, which spares five kernels, and return all that they say."""
+    said = []
+    matplotlib.use("agg")
+    monkeypatch.setenv("KIT_SHARED", str(tmp_path))
+    monkeypatch.setattr(outputs, "display", lambda shown, **_: said.append(shown["text/plain"]))
+
+    def run(frame, **values):
+        frame.to_csv(tmp_path / "t.csv", index=False)
+        values |= {"data": str(tmp_path / "t.csv"), "target": "sick", "quick": True}
+        for chapter in choose(own_data_chapters()):
+            variables = {}
+            for cell in chapter.notebook.cells:
+                exec(cell.source if cell.cell_type == "code" else "", variables)
+                variables |= values if "parameters" in cell.metadata.get("tags", []) else {}
+        prose = " ".join(" ".join(said).split())
+        assert not re.search(r"\bnan\b", prose)
+        return prose
+
+    with matplotlib.rc_context():
+        yield run
+
+
+def test_chapters_and_command_agree_on_the_options():
+    from typer.main import get_command
+
+    chapters = choose(own_data_chapters())
+    for name in (field.name for field in fields(Options)):
+        assert all(c.parameters[name] == chapters[0].parameters[name] for c in chapters)
+    commands = get_command(app).commands
+    report, audit = ({p.name: p.opts for p in commands[c].params} for c in ("report", "audit"))
+    assert {name for chapter in chapters for name in chapter.parameters} <= set(report)
+    # The report always prices the leaks, draws the figures and writes JSON.
+    assert {n for n in audit if audit[n] != report.get(n)} == {
+        "table",
+        "price",
+        "figures",
+        "as_json",
+    }
+
+
+def test_hostile_text_and_no_ids(visits, tmp_path, run_kit):
+    script, dollars, formula, parent = HOSTILE
+    visits = visits.sort_values("patient", ignore_index=True)
+    visits.loc[:150, "sick"] = "yes"  # so that there is a finding on the IDs
+    visits[formula] = (visits["sick"] == "yes") + visits["noise"] / 100
+    visits["sick"] = visits["sick"].map({"yes": script, "no": "no"})
+    visits["stray"] = [visits["patient"][0], *map(str, range(599))]
+    table = tmp_path / "=<b>$x$ {t}|.csv"
+    visits.rename(columns={"x": script, "ward": dollars, "sick": parent}).to_csv(table, index=False)
+    out = tmp_path / "out"
+    options = ["--target", parent, "--positive", script, "--group", "patient", "--predictions"]
+    done = run_kit("report", "--data", table, *options, "--author", dollars, "-o", out)
+    assert done.returncode == 0, done.stderr
+
+    page = BeautifulSoup((out / "report.html").read_text("utf-8"), "html.parser")
+    assert not page.select("script, .math, details.code")
+    assert all(text in page.get_text() for text in [*HOSTILE, table.name])
+    assert [h.get_text() for h in page.select("#summary h3")] == [
+        "Can I trust a score on this table?",
+        "What is the honest score?",
+        "What do I do next?",
+    ]
+    results = json.loads((out / "results.json").read_text("utf-8"))["notebooks"]
+    assert "identifier" in [f["check"] for f in results["2_leakage"]["records"]["findings"]]
+    assert list(results["1_the_data"]["files"]) == [str(table)]
+    for path in filter(lambda path: path.is_file(), out.rglob("*")):
+        assert not re.search(r"P-\d+x", path.read_text("utf-8")), path
+    assert len(pd.read_csv(out / "predictions.csv")) == len(visits)
+
+    headline = f"AUC {results['3_modeling']['records']['auc']['value']:.4f}\n"
+    (out / table.name).write_bytes(table.read_bytes())
+    printed = page.select_one("#chapter-3 pre").get_text()
+    for arguments, folder in (([out / "reproduce.py"], tmp_path), (["-c", printed], out)):
+        assert (
+            subprocess.check_output([sys.executable, *arguments], cwd=folder, text=True) == headline
+        )
+
+
+def test_bad_input_gets_one_line(visits, tmp_path, run_kit):
+    visits.to_csv(tmp_path / "t.csv", index=False)
+    for options, message in (([], "with --target"), (["--target", "sik"], "Did you mean 'sick'")):
+        done = run_kit("report", "--data", "t.csv", *options, "--jobs", "1", cwd=tmp_path)
+        assert done.returncode == 2
+        assert message in done.stderr
+        assert len(done.stderr.splitlines()) == 1
+
+
+def test_a_tiny_table_with_more_columns_than_rows(prose_of):
+    wide = pd.DataFrame(np.random.default_rng(0).normal(size=(12, 70))).add_prefix("gene")
+    prose = prose_of(wide.assign(sick=[0, 1] * 6))
+    assert "too small to tell" in prose
+    assert "None of the 70 columns beats the probes" in prose
+
+
+def test_thousands_of_categories_and_free_text(prose_of):
+    rng, n = np.random.default_rng(0), 8000
+    shop = np.where(rng.random(n) < 0.4, rng.integers(5, size=n), rng.integers(5000, size=n))
+    table = pd.DataFrame({"shop": [f"shop {k}" for k in shop], "empty": None, "same": "a"})
+    table["remark"] = [f"called {k} times, no answer" for k in rng.permutation(n)]
+    table["sick"] = rng.random(n) < np.where(shop == 0, 0.6, 0.2)
+    prose = prose_of(table)
+    assert "'remark': text that hardly ever repeats" in prose
+    assert "led by 'shop'" in prose
+
+
+def test_candidates_get_froc_and_rule_out(prose_of, visits):
+    visits["mine"] = visits["x"].fillna(0)
+    prose = prose_of(visits, group="patient", score=["mine"], images_per_patient=2, show_rows=1)
+    assert "FROC area" in prose
+    assert "Cutting blind, your 'mine' clears" in prose
+    assert "Choosing a threshold" not in prose
+    assert visits["patient"][0] in prose
+
+
+def test_scores_without_features(prose_of, visits):
+    prose = prose_of(visits[["day", "sick", "noise"]], score=["noise"], time="day", miss_cost=3)
+    assert "no features for another model" in prose
+    assert "a miss costs 3 false alarms" in prose

@@ -1,0 +1,214 @@
+import io
+import runpy
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy.stats import chi2_contingency, norm
+from sklearn.metrics import roc_auc_score
+
+from kit.analysis import Study, answers, decisions, features, takeaways
+from kit.analysis.models import BOOSTING, LINEAR
+from kit.analysis.screening import ODDS, POOL, RAW, Screen
+from kit.analysis.shared import Shared
+from kit.analysis.table import Role
+from kit.errors import InputError
+from kit.metrics import froc_score
+
+
+def reproduced(study, folder):
+    (folder / "folds.csv").write_text(takeaways.folds_csv(study))
+    (folder / "reproduce.py").write_text(takeaways.snippet(study, as_script=True), "utf-8")
+    return runpy.run_path(str(folder / "reproduce.py"))["scores"].mean()
+
+
+def test_leaks_and_ids_go_unless_vouched_for(visits, study_of):
+    visits["bill"] = (visits["sick"] == "yes") * 100.5 + visits["noise"]
+    study = study_of(visits, group="patient")
+    assert study.features == ["day", "x", "ward", "noise"]
+    assert study.before_repair[0].auc.value > 0.99 > 0.9 > study.headline.high
+    assert "Not as it stands" in answers.trust(study)
+    assert "'bill'" in answers.next_steps(study, None)[0]
+
+    vouched = study_of(visits, group="patient", keep=["Bill"], drop=["noise"])
+    assert vouched.features == ["day", "x", "ward", "bill"]
+    assert vouched.headline.value > 0.99
+    assert "the audit would leave out 'bill'" in answers.trust(vouched)
+
+
+def test_groups_are_tested_once_and_never_trained_on(visits, study_of):
+    study = study_of(visits, group="patient")
+    assert sorted(np.concatenate([test for _, test in study.split.pairs])) == list(range(600))
+    for train, test in study.split.pairs:
+        assert not set(visits["patient"][train]) & set(visits["patient"][test])
+    held_out = pd.read_csv(io.StringIO(takeaways.predictions_csv(study)))
+    by_fold = [roc_auc_score(f["label"], f["prediction"]) for _, f in held_out.groupby("fold")]
+    assert np.mean(by_fold) == pytest.approx(study.headline.value)
+
+
+@pytest.mark.parametrize("panel", [False, True])
+def test_time_runs_forward_and_groups_stay_apart(visits, study_of, tmp_path, panel):
+    if panel:  # everyone comes back in every period
+        visits["patient"] = np.arange(600) % 20
+    study = study_of(visits, group="patient", time="day")
+    assert study.split.kind == "time"
+    assert "day" not in study.features
+    for train, test in study.split.pairs:
+        assert visits["day"][train].max() < visits["day"][test].min()
+        assert not set(visits["patient"][train]) & set(visits["patient"][test])
+    assert reproduced(study, tmp_path) == pytest.approx(study.headline.value, abs=1e-9)
+
+
+def test_what_a_sorted_file_gives_away_earns_nothing_within_its_stretches(study_of):
+    rng, late = np.random.default_rng(0), np.arange(2000) >= 1000
+    table = pd.DataFrame({"drift": late + rng.normal(size=2000) / 2, "x": rng.normal(size=2000)})
+    study = study_of(table.assign(sick=rng.random(2000) < np.where(late, 0.6, 0.1)))
+    assert study.headline.low > 0.65 > study.within_sources.auc.high
+    assert "within each stretch of the file" in answers.score(study)
+
+
+def test_an_impossible_split_is_owned_up_to(visits, study_of):
+    visits["day"] = (visits["sick"] == "yes") * 1
+    study = study_of(visits, time="day", drop=["patient"])
+    assert "A split by time was not possible" in answers.score(study)
+
+
+@pytest.mark.parametrize("model", [LINEAR, BOOSTING])
+def test_the_snippet_gives_the_headline(visits, study_of, tmp_path, model):
+    if model == BOOSTING:
+        visits["sick"] = (visits["x"] > 0) ^ (visits["noise"] > 0)
+    visits = visits.rename(columns={"x": 'it\'s "x" {y}\\'})
+    study = study_of(visits, group="patient", seed=2**40)
+    assert study.model == model
+    assert reproduced(study, tmp_path) == pytest.approx(study.headline.value, abs=1e-9)
+
+
+def test_own_scores_are_judged_but_never_learned_from(visits, study_of, tmp_path):
+    visits["mine"] = visits["x"].fillna(-np.inf)
+    study = study_of(visits, group="patient", score=["mine"])
+    assert "mine" not in study.table.X
+    y, ranks = study.table.y, visits["mine"].rank().to_numpy()
+    expected = np.mean([roc_auc_score(y[test], ranks[test]) for _, test in study.split.pairs])
+    assert study.comparison.estimate("your 'mine'").value == pytest.approx(expected)
+    alone = study_of(visits[["patient", "mine", "sick"]], group="patient", score=["mine"])
+    assert reproduced(alone, tmp_path) == pytest.approx(alone.headline.value)
+
+
+def test_a_test_table_is_scored_and_its_overlap_named(visits, study_of, tmp_path):
+    visits[400:].to_csv(tmp_path / "test.csv", index=False)
+    study = study_of(visits[:400], group="patient", test=str(tmp_path / "test.csv"))
+    assert study.on_test_table.low > 0.65
+    assert "not independent" in answers.score(study)
+    visits[400:].drop(columns="sick").to_csv(tmp_path / "test.csv", index=False)
+    assert (
+        "lacks the label" in study_of(visits[:400], test=str(tmp_path / "test.csv")).on_test_table
+    )
+
+
+def test_useless_columns_are_left_out_with_their_reason(visits, study_of):
+    extra = {"same": 1, "empty": np.nan, "note": [f"seen by no. {k} today" for k in range(600)]}
+    roles = study_of(visits.assign(**extra), group="patient").table.roles
+    assert [roles[name] for name in extra] == [Role.CONSTANT, Role.BLANK, Role.FREE_TEXT]
+
+
+@pytest.mark.parametrize(
+    ("change", "options", "message"),
+    [
+        (lambda t: t.head(6), {}, "Too few cases"),
+        (lambda t: t.assign(sick=t.index < 3), {}, "3 (rows|groups) are positive"),
+        (lambda t: t[["sick"]].assign(same=1), {}, "No column is left"),
+        (lambda t: t, {"keep": ["patient"], "group": "patient"}, "cannot be kept"),
+        (lambda t: t, {"keep": ["x"], "drop": ["x"]}, "cannot be kept"),
+        (lambda t: t, {"score": ["sick"]}, "two roles"),
+        (lambda t: t, {"score": ["x"]}, "needs a number, but is blank in row"),
+        (lambda t: t, {"keep": ["wrad"]}, "Did you mean 'ward'"),
+    ],
+)
+def test_one_clear_message(visits, study_of, change, options, message):
+    with pytest.raises(InputError, match=message):
+        study_of(change(visits), **options)
+
+
+def test_thresholds_do_what_they_say(visits, study_of):
+    study = study_of(visits, group="patient")
+    y, scores = study.table.y, study.predictions
+    table = decisions.thresholds(study, scores, miss_cost=4)
+    costs = {cut: 4 * (y & (scores < cut)).sum() + (~y & (scores >= cut)).sum() for cut in scores}
+    assert costs[table["threshold"].iloc[0]] == min(costs.values())
+    assert table.loc["find 80% of positives", "positives found"].value == pytest.approx(
+        0.8, abs=0.03
+    )
+    bands = decisions.calibration(study, scores)
+    assert np.average(bands["observed"], weights=bands["rows"]) == pytest.approx(y.mean())
+
+
+def test_evidence_is_the_chi_square_test():
+    rng = np.random.default_rng(0)
+    bands, y = rng.integers(6, size=(500, 3)), rng.random(500) < 0.3
+    expected = [norm.isf(chi2_contingency(pd.crosstab(column, y)).pvalue) for column in bands.T]
+    assert features.evidence(bands, y) == pytest.approx(expected, abs=0.05)
+
+
+def test_probes_keep_the_real_columns(visits, study_of):
+    assert features.select(study_of(visits, group="patient")).kept == ["x", "ward"]
+
+
+def test_noise_that_describes_the_group_is_not_kept(study_of):
+    rng = np.random.default_rng(0)
+    people = pd.DataFrame(rng.normal(size=(60, 30))).add_prefix("x")
+    people["patient"], people["sick"] = rng.permutation(60), rng.random(60) < 0.5
+    study = study_of(people.loc[people.index.repeat(10)], group="patient")
+    selection = features.select(study)
+    assert selection.kept == []
+    assert study.before_repair[0].auc.value > 0.9 > study.headline.high
+
+
+def test_held_out_froc_is_the_mean_of_the_folds(visits, study_of):
+    study = study_of(visits, group="patient")
+    y, scores, patients = study.table.y, study.predictions, visits["patient"].to_numpy()
+    sick = len(set(patients[y]))
+    counts = {"images": None, "images_per_patient": 2, "all_patients": None, "window": (0.1, 0.3)}
+    area = Screen(study, positives=sick + 10, **counts).of_held_out(scores).areas[RAW]
+    score = partial(froc_score, images_per_patient=2, window=(0.1, 0.3))
+    by_fold = [score(y[rows], scores[rows], patients[rows]) for _, rows in study.split.pairs]
+    assert area.value == pytest.approx(np.mean(by_fold) * sick / (sick + 10))
+    assert area.low < area.value < area.high
+
+
+def test_froc_of_real_detections(real_data):
+    path = str(real_data / "luna16" / "candidates.csv")
+    study = Study(
+        data=path, target="label", group="scan", score=["score"], drop=["lesion"], quick=True
+    )
+    counts = {"images": 888, "images_per_patient": None, "positives": 601, "all_patients": 888}
+    areas = Screen(study, window=(0.2, 0.3), **counts).of_own_scores(study.predictions).areas
+    assert areas[RAW].value == pytest.approx(0.0883745, abs=1e-7)
+    assert areas[ODDS].value == pytest.approx(0.0911499, abs=1e-7)
+    assert areas[POOL].value == pytest.approx(0.0921374, abs=1e-4)
+
+
+def test_real_tables_get_the_repair_that_they_need(real_data):
+    def study(name, **options):
+        return Study(data=str(real_data / "tables" / name), quick=True, **options)
+
+    assert not {"boat", "body"} & set(study("titanic3.csv", target="survived").features)
+    heart = study("heart_four_hospitals.csv", target="disease", source="hospital")
+    hospitals = heart.table.frame["hospital"]
+    assert [hospitals[test].nunique() for _, test in heart.split.pairs] == [1] * 4
+    assert study("parkinsons.csv", target="status").table.units.max() + 1 == 32
+    bank = study("bank-additional.csv", target="y")
+    assert bank.doubtful == ["duration"]
+    assert bank.without_doubtful[0].change.high < -0.1
+
+
+def test_chapters_divide_the_work(tmp_path, monkeypatch):
+    monkeypatch.setenv("KIT_SHARED", str(tmp_path))
+    done = []
+    jobs = {str(k): partial(lambda k: done.append(k) or k * k, k) for k in range(20)}
+    with ThreadPoolExecutor(4) as pool:
+        results = list(pool.map(lambda _: Shared("table").get_all(jobs), range(4)))
+    assert sorted(done) == list(range(20))
+    assert results == [{str(k): k * k for k in range(20)}] * 4
+    assert Shared("another table").get("3", lambda: "fresh") == "fresh"
