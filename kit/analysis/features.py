@@ -61,30 +61,35 @@ def _probe(study: Study, rows: Ints) -> ProbeTest:
         name: _bands(values, name in text, n_bands)
         for name, values in table.X[study.features].iloc[rows].items()
     }
-    groups = table.units[rows] if table.grouped else None
-    test = probe_test(
-        pd.DataFrame(bands), y, ranker=evidence, fdr=FDR, groups=groups, random_state=study.seed
-    )
-    return _against_own_probes(test) if table.grouped else test
+    return against_probes(pd.DataFrame(bands), y, table.units[rows], study.seed)
 
 
-def _against_own_probes(test: ProbeTest) -> ProbeTest:
-    """The test again, with each column's evidence measured from its own probes.
+def against_probes(bands: pd.DataFrame, y: Bools, units: Ints, seed: int) -> ProbeTest:
+    """The probe test, with each column's evidence discounted for what its groups repeat.
 
-    With groups, chance does far more for a column that describes the group than for one that
-    varies within it, and the first kind's probes would set the bar for both.
+    Probes that swap whole groups would not do: only groups of like size can swap, and where size
+    goes with the label, as with return visits, such probes predict it as well as the column does.
     """
-
-    def standardised(scores: Floats, probes: Floats) -> Floats:
-        return (scores - probes.mean(axis=0)) / np.maximum(probes.std(axis=0, ddof=1), 1)
-
-    rounds = test.probe_scores
-    scores = standardised(test.scores, rounds)
-    probes = np.array([standardised(r, np.delete(rounds, k, 0)) for k, r in enumerate(rounds)])
-    as_high = probes.size - np.searchsorted(np.sort(probes, axis=None), scores - 1e-9)
-    pvalues = (1 + as_high) / (1 + probes.size)
+    test = probe_test(bands, y, ranker=evidence, fdr=FDR, random_state=seed)
+    groups = pd.factorize(units)[0]
+    if groups.max() + 1 == len(y):
+        return test
+    codes = bands.to_numpy()
+    scores = evidence(codes, y, np.array([_design_effect(c, y, groups) for c in codes.T]))
+    probes = np.sort(test.probe_scores, axis=None)
+    pvalues = (1 + len(probes) - np.searchsorted(probes, scores - 1e-9)) / (1 + len(probes))
     rates = false_discovery_control(pvalues)
-    return replace(test, scores=scores, probe_scores=probes, pvalues=pvalues, false_discovery=rates)
+    return replace(test, scores=scores, pvalues=pvalues, false_discovery=rates)
+
+
+def _design_effect(band: Ints, y: Bools, groups: Ints) -> float:
+    """How many rows are worth one independent row, for this column (after Rao and Scott)."""
+    residual, ratios = y - y.mean(), []
+    for code in np.flatnonzero(np.bincount(band)):
+        terms = residual * ((band == code) - np.mean(band == code))
+        if terms.any():
+            ratios.append((np.bincount(groups, terms) ** 2).sum() / (terms**2).sum())
+    return max(float(np.mean(ratios)), 1) if ratios else 1
 
 
 def _sample(rows: Ints, y: Bools, units: Ints, seed: int) -> Ints:
@@ -111,7 +116,7 @@ def _bands(values: pd.Series, is_text: bool, n_bands: int) -> Ints:
     return np.where(values.isna(), 0, band + 1)
 
 
-def evidence(bands: Floats, y: Bools) -> Floats:
+def evidence(bands: Floats, y: Bools, discount: Floats | float = 1) -> Floats:
     """How unevenly the positives fall over each column's bands, in standard deviations.
 
     This is Pearson's chi-square on Wilson and Hilferty's normal scale, so that columns with few
@@ -125,7 +130,7 @@ def evidence(bands: Floats, y: Bools) -> Floats:
     )
     rate = y.mean()
     spread = np.maximum(totals, 1) * rate * (1 - rate)
-    chi_square = ((hits - totals * rate) ** 2 / spread).sum(axis=1)
+    chi_square = ((hits - totals * rate) ** 2 / spread).sum(axis=1) / discount
     freedom = np.maximum((totals > 0).sum(axis=1) - 1, 1)
     variance = 2 / (9 * freedom)
     return (np.cbrt(chi_square / freedom) - 1 + variance) / np.sqrt(variance)

@@ -67,9 +67,7 @@ def build_batch(
         status: Status = "unchanged"
         if force or not folder.is_finished(key):
             runner = workforce.runner(stop)
-            outcome = build_report(
-                chapters, folder.path, layout=page, timeout=0, force=force, runner=runner
-            )
+            outcome = build_report(chapters, folder.path, layout=page, force=force, runner=runner)
             if outcome.failures:
                 name, failure = next(iter(outcome.failures.items()))
                 where = "" if failure.bad_input else f"{name}, {failure.place}: "

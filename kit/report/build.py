@@ -1,6 +1,7 @@
 """From chapters to a finished report: run what has changed, in parallel, then write it all."""
 
 import json
+import math
 import tempfile
 import threading
 from collections.abc import Callable, Mapping, Sequence
@@ -48,13 +49,16 @@ def build_report(
     output: Path,
     *,
     layout: Layout,
-    timeout: float,
+    timeout: float = math.inf,
     jobs: int | None = None,
     force: bool = False,
     listener: Listener = lambda name, share, run: None,
     runner: Runner | None = None,
 ) -> Outcome:
-    """Write the page, the results and the executed notebooks, or leave the old ones as they are."""
+    """Write the page, the results and the executed notebooks, or leave the old ones as they are.
+
+    A `runner` replaces the local one, and with it `jobs` and `timeout`.
+    """
     folder = OutputFolder(output)
     executed = [f"executed/{chapter.name}.ipynb" for chapter in chapters]
     folder.reserve([PAGE, RESULTS, *[PDF] * layout.pdf, *executed])

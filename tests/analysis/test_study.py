@@ -165,6 +165,14 @@ def test_noise_that_describes_the_group_is_not_kept(study_of):
     assert study.before_repair[0].auc.value > 0.9 > study.headline.high
 
 
+def test_a_column_that_goes_with_the_size_of_the_group_is_kept():
+    sizes = np.random.default_rng(0).geometric(0.5, size=500)
+    patient = np.repeat(np.arange(500), sizes)
+    earlier = pd.Series(patient).groupby(patient).cumcount()
+    bands = pd.DataFrame({"earlier visits": earlier.clip(upper=3)})
+    assert features.against_probes(bands, sizes[patient] > 2, patient, 0).support.all()
+
+
 def test_held_out_froc_is_the_mean_of_the_folds(visits, study_of):
     study = study_of(visits, group="patient")
     y, scores, patients = study.table.y, study.predictions, visits["patient"].to_numpy()
