@@ -11,7 +11,7 @@ from kit.data.columns import as_numbers, find_column
 from kit.data.table import read_table
 from kit.data.vectors import Floats, as_scores, as_vector, number_patients
 from kit.errors import InputError
-from kit.files import PathLike, written_whole
+from kit.files import PathLike, spreadsheet_text, written_whole
 
 VERSION = 1  # a file of any later version will say so in a column named `version`
 ANSWERS = dict.fromkeys(["yes", "y", "true", "1", "1.0"], True) | dict.fromkeys(
@@ -69,9 +69,7 @@ def write_cleared(cleared: ArrayLike, path: PathLike, *, patients: ArrayLike) ->
     if len(strangers := listed[~listed.isin(ids)]):
         raise InputError(f"The list clears {strangers.tolist()[0]!r}, who is not a test patient.")
     answers = np.where(pd.Index(ids).isin(listed), "yes", "no")
-    # A leading apostrophe keeps a spreadsheet from running an ID as a formula.
-    names = _as_text(ids).str.replace(r"^(?=[=+@']|-(?!\d+$))", "'", regex=True)
-    _write(pd.DataFrame({"patient": names, "cleared": answers}), path)
+    _write(pd.DataFrame({"patient": _as_text(ids), "cleared": answers}), path)
 
 
 def read_cleared(path: PathLike, *, patients: ArrayLike) -> NDArray[Any]:
@@ -81,7 +79,7 @@ def read_cleared(path: PathLike, *, patients: ArrayLike) -> NDArray[Any]:
     """
     table, ids = _read(path, text=["patient", "cleared"]), number_patients(patients)[1]
     try:
-        names = table[find_column(table, "patient")].fillna("").str.strip().str.removeprefix("'")
+        names = _as_text(table[find_column(table, "patient")].fillna(""))
         written = table[find_column(table, "cleared")].fillna("")
         answers = written.str.strip().str.casefold().map(ANSWERS)
         if (unclear := answers.isna().to_numpy()).any():
@@ -93,7 +91,7 @@ def read_cleared(path: PathLike, *, patients: ArrayLike) -> NDArray[Any]:
 
 
 def _as_text(ids: ArrayLike) -> pd.Series:
-    return pd.Series(ids).astype("str").str.strip()
+    return pd.Series(ids).astype("str").str.strip().map(spreadsheet_text)
 
 
 def _write(table: pd.DataFrame, path: PathLike) -> None:

@@ -68,6 +68,8 @@ class Comparison:
     ) -> Estimate:
         """How much a model beats the baseline, or any other model."""
         gains = self._find(model, metric) - self._find(baseline or self.baseline, metric)
+        # Equal areas differ by rounding, which must not lift an interval's end off zero.
+        gains = np.round(gains, 14) + 0.0
         return Estimate.from_draws(gains[0], gains[1:], self.level)
 
     def to_frame(self) -> pd.DataFrame:

@@ -21,8 +21,8 @@ def plot_locations(locations: pd.DataFrame, y: ArrayLike, *, ax: Axes | None = N
     malignant, points = as_binary(y), locations[["depth", "height"]].to_numpy()
     ax.plot(*points[~malignant].T, ".", ms=1.5, mew=0, color=BENIGN, label="benign")
     ax.plot(*points[malignant].T, "D", ms=3.5, mew=0.4, color=MALIGNANT, mec="k", label="malignant")
-    ax.set(xlabel="Depth (0 nipple, 1 chest wall)", ylabel="Height (0 nipple)")
-    ax.legend(loc="upper left", numpoints=3, handletextpad=0.4, borderaxespad=0)
+    ax.set(xlabel="Depth (0 nipple, 1 chest wall)", ylabel="Height (0 nipple)", ylim=(-1.05, 1.3))
+    ax.legend(loc="upper left", markerscale=1.6, handletextpad=0.1, borderaxespad=0)
     return ax
 
 
