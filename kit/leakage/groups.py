@@ -11,7 +11,7 @@ from kit.leakage.columns import Column
 from kit.leakage.likeness import Likeness, likeness
 from kit.leakage.results import Finding
 from kit.leakage.statistics import ALPHA, proportion, shares
-from kit.leakage.table import Grouping, Outcome, Table, percent
+from kit.leakage.table import Grouping, Outcome, Table, joined, percent
 
 MOST_CANDIDATES = 40
 MIN_GROUPS = 10
@@ -60,7 +60,8 @@ def check(table: Table) -> Outcome:
 
     def merit(pair: tuple[_Candidate, Likeness]) -> tuple[object, ...]:
         candidate, alike = pair
-        score = round(alike.features + alike.label / 2, 1) + _lies_together(candidate) / 2
+        score = round(alike.features + max(alike.label_correlation, 0) / 2, 1)
+        score += _lies_together(candidate) / 2
         return candidate.named == "person", score, bool(candidate.named), not candidate.is_prefix
 
     whole = {len(candidate.sizes) for candidate, _ in found if not candidate.is_prefix}
@@ -69,9 +70,13 @@ def check(table: Table) -> Outcome:
     best, alike = found[0]
     # A few large groups of unrelated rows would only blunt the other tests.
     small = len(rows) <= 10 * len(best.sizes)
-    adopt = best.named == "person" or small or _lies_together(best) or alike.label >= 0.3
+    clustered = alike.label_correlation >= 0.1
+    adopt = best.named == "person" or small or _lies_together(best) or clustered
     if adopt and not declared:
-        table.group_by(Grouping(best.column, bool(best.named), best.is_prefix))
+        # A shop's ID or a family's ticket may rightly be on both sides of a split.
+        certain = best.named == "person" or best.is_prefix or _fixes_label(alike)
+        certain |= bool(best.named) and small
+        table.group_by(Grouping(best.column, certain, best.is_prefix))
     shown = [found[0], *[pair for pair in found[1:] if pair[0].named][:2]]
     unit = table.patients.noun if declared else "rows"
     return Outcome(reason, [_finding(table, *pair, unit, alpha) for pair in shown])
@@ -139,9 +144,12 @@ def _is_evident(candidate: _Candidate, alike: Likeness, declared: bool) -> bool:
     if alike.features >= ALIKE:
         return True
     # With few levels, one that fixes the label is a proxy rather than a group.
-    return (
-        not declared and alike.label >= 0.8 and (len(candidate.sizes) >= 30 or alike.features > 0)
-    )
+    many = len(candidate.sizes) >= 20 or alike.features > 0
+    return not declared and many and _fixes_label(alike)
+
+
+def _fixes_label(alike: Likeness) -> bool:
+    return alike.label_correlation >= 0.9 and alike.label_changes > 2
 
 
 def _finding(table: Table, found: _Candidate, alike: Likeness, unit: str, alpha: float) -> Finding:
@@ -150,13 +158,13 @@ def _finding(table: Table, found: _Candidate, alike: Likeness, unit: str, alpha:
     signs = [
         *(["lie together in the file"] if _lies_together(found) else []),
         *(["resemble one another"] if alike.features else []),
-        *(["tend to share their label"] if alike.label else []),
+        *(["tend to share their label"] if alike.label or _fixes_label(alike) else []),
     ]
-    signs_text = f" Those of one group {' and '.join(signs)}." if signs else ""
+    signs_text = f" Those of one group {joined(signs)}." if signs else ""
     adopted = table.grouping is not None and table.grouping.column is found.column
     tests = " The other checks count each group once." if adopted else ""
     how = "add the prefix as a column and give that" if found.is_prefix else f"give {name!r}"
-    if alike.label >= 0.8 and not (found.named or found.is_prefix):
+    if _fixes_label(alike) and not (found.named or found.is_prefix):
         how += " as --group. If it is rather a code given after the outcome, drop it"
     else:
         how += " as --group"
@@ -183,5 +191,5 @@ def _finding(table: Table, found: _Candidate, alike: Likeness, unit: str, alpha:
         threshold=alpha if alike.p_value <= alpha else None,
         evidence=shares(labels, counts[: len(labels)], n),
         axis=unit,
-        split="group",
+        split="group" if adopted else None,
     )

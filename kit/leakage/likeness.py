@@ -10,7 +10,7 @@ import numpy as np
 from scipy.stats import rankdata
 from scipy.stats import t as student
 
-from kit.data.vectors import Floats, Ints
+from kit.data.vectors import Bools, Floats, Ints
 from kit.leakage.columns import Column
 from kit.leakage.table import Table
 
@@ -24,6 +24,10 @@ class Likeness:
     features: float
     label: float
     p_value: float
+    # The intraclass correlation of the label, untested; and how often its majority changes from
+    # one value to the next, which is seldom along a measurement.
+    label_correlation: float
+    label_changes: int
 
 
 def likeness(table: Table, name: str, rows: Ints, codes: Ints, alpha: float) -> Likeness:
@@ -42,7 +46,18 @@ def likeness(table: Table, name: str, rows: Ints, codes: Ints, alpha: float) -> 
         features if p_features <= alpha else 0.0,
         labels if p_label <= alpha else 0.0,
         min(p_features, p_label),
+        *_label_clustering(codes, table.y[rows]),
     )
+
+
+def _label_clustering(codes: Ints, y: Bools) -> tuple[float, int]:
+    sizes = np.bincount(codes)
+    rates = np.bincount(codes, y) / sizes
+    together = y[sizes[codes] > 1]
+    if min(together.sum(), (~together).sum()) < 6:
+        return 0.0, 0
+    within = (sizes * rates * (1 - rates)).sum() / (len(y) - len(sizes))
+    return float(1 - within / together.var()), int(np.count_nonzero(np.diff(rates > 0.5)))
 
 
 def _triples(codes: Ints, rng: np.random.Generator) -> Ints:

@@ -29,7 +29,7 @@ class Grouping:
     """Rows that belong together, by a column or by the first part of an ID."""
 
     column: Column
-    certain: bool  # declared, or named like an ID; else only its rows' likeness speaks for it
+    certain: bool  # declared, or plainly patients; else perhaps only a fine category
     is_prefix: bool = False
 
 
@@ -179,6 +179,10 @@ def listed(names: Iterable[str], most: int = 5) -> str:
     words = [repr(name) for name in names]
     if len(words) > most:
         words = [*words[:most], f"{len(words) - most:,} more"]
+    return joined(words)
+
+
+def joined(words: list[str]) -> str:
     return " and ".join(filter(None, [", ".join(words[:-1]), *words[-1:]]))
 
 

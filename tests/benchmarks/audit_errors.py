@@ -53,12 +53,14 @@ def power(n_tables):
                 found.loc[check, n_patients] += (check, severity) in {
                     (finding.check, finding.severity) for finding in findings
                 }
-    print(f"Found in {n_tables} tables, by patients\n{found / max(n_tables, 1)}")
+    print(f"Found in {n_tables} tables, by patients\n{found / n_tables}")
 
 
 def main(n_clean=200, n_leaky=20):
-    false_alarms(n_clean)
-    power(n_leaky)
+    if n_clean:
+        false_alarms(n_clean)
+    if n_leaky:
+        power(n_leaky)
 
 
 if __name__ == "__main__":

@@ -95,6 +95,15 @@ def test_runs_of_one_label_are_no_leak_but_a_sorted_file_is(rng):
     assert found(audit(by_age, target="y")) == set()
 
 
+def test_a_few_shuffled_patients_are_found_by_their_labels_alone(rng):
+    patient = rng.permutation(np.repeat(np.arange(30), 20))
+    frame = plain().assign(k=patient, age=rng.normal(size=30)[patient], y=patient % 7 == 3)
+    result = audit(frame, target="y")
+    assert (found(result), result.groups) == ({("warning", "groups", "k")}, 30)
+    graded = audit(frame.drop(columns="age").assign(y=patient > 20), target="y")
+    assert found(graded) == {("leak", "proxy", "k")}  # a scale with a threshold is no group
+
+
 def test_a_source_leaks_only_if_it_differs_in_prevalence_and_shows(rng):
     frame = plain(1000)
     tilted, random = rng.random(1000) < 0.2 + 0.4 * frame["y"], rng.random(1000) < 0.5

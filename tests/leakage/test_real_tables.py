@@ -50,6 +50,13 @@ def test_parkinsons_people(run):
     assert (result.groups, list(found)) == (32, [("groups", "name")])
 
 
+def test_parkinsons_split_by_row_has_people_on_both_sides(real_data):
+    frame = read_table(real_data / "tables" / "parkinsons.csv")
+    test = frame.sample(frac=0.2, random_state=0)
+    (leak,) = audit(frame.drop(test.index), target="status", test=test).leaks
+    assert (leak.check, leak.effect.value) == ("overlap", 1)
+
+
 def test_diabetes_patients_and_deaths(run):
     _, found = run("diabetic_data.csv.gz", target="readmitted", positive="<30")
     assert ("groups", "patient_nbr") in found
