@@ -85,21 +85,21 @@ def score(study: Study) -> str:
         text += f", without {names(gone)}." if gone else "."
     else:
         text += f" for {literal(study.model)}. The table has no features for another model."
+    if study.doubtful:
+        text += (
+            f" That includes {names(study.doubtful)}, under a warning; **without "
+            f"{_it(study.doubtful)} the AUC is {study.without_doubtful[0].auc.value:.3f}**."
+        )
     text += (
         f" The AUC is the chance that a row where {names([table.audit.target])} is "
         f"{names([table.positive])} ranks above one where it is not; guessing gives 0.5"
     )
-    text += ", and **this score is not clearly above that**." if best.low <= 0.5 else "."
+    text += ", and **the headline is not clearly above that**." if best.low <= 0.5 else "."
     return " ".join([text, *_qualifications(study)])
 
 
 def _qualifications(study: Study) -> Iterator[str]:
     comparison, split = study.comparison, study.split
-    if study.doubtful:
-        yield (
-            f"The score uses {names(study.doubtful)}, under a warning; without "
-            f"{_it(study.doubtful)} the AUC is **{study.without_doubtful[0].auc.value:.3f}**."
-        )
     if split.kind in ("time", "sources") and len(split.pairs) > 1:
         folds = comparison.fold_scores.query("metric == 'auc'")
         values = folds["value"][folds["model"] == study.model]
@@ -142,9 +142,14 @@ def next_steps(study: Study, selection: Selection | None) -> list[str]:
 
 def _on_findings(study: Study) -> Iterator[str]:
     table, options, audit = study.table, study.options, study.table.audit
-    leaking = {name for finding in audit.leaks for name in finding.drop}
+    leaking = {name for f in audit.leaks if f.check != "source" for name in f.drop}
     if gone := [name for name in table.named(*REPAIRED) if name in leaking]:
         yield f"Keep {names(gone)} out of your models, and distrust scores that used {_it(gone)}."
+    if study.split.kind == "sources":
+        yield (
+            "Test your own models on a source that they have not seen, as `folds.csv` does. "
+            "Dropping the source's column is not enough."
+        )
     if study.doubtful:
         each = " each of" * (len(study.doubtful) > 1)
         yield (
@@ -159,12 +164,12 @@ def _on_findings(study: Study) -> Iterator[str]:
             "`--time` or `--source`."
         )
     if grouping := next((f for f in audit.findings if f.check == "groups"), None):
-        column = names(grouping.columns)
+        column = findings.grouped_by(grouping)
         if findings.is_followed_grouping(grouping, study):
             yield f"Check the groups found in {column}, and split by them in your own tests too."
         else:
-            yield f"If new cases will have new values of {column}, run again with it as `--group`."
-    elif study.split.kind != "rows":
+            yield f"If new cases will be new to {column}, run again with that as `--group`."
+    elif study.split.kind in ("groups", "time"):
         by = study.split.kind.removesuffix("s")
         yield f"Split by {by} in your own tests too; `folds.csv` has the folds used here."
 
@@ -175,7 +180,7 @@ def _on_the_score(study: Study, selection: Selection | None) -> Iterator[str]:
     elif study.headline.low <= 0.5:
         yield "Look for other columns before you try other models."
     else:
-        yield "Decide what a miss and a false alarm cost you, and choose the cut in chapter 4."
+        yield "Decide what a miss and a false alarm cost you, then choose a cut with chapter 4."
         if selection and 0 < len(selection.kept) < len(study.features):
             change, fewer = selection.score.change, count(len(selection.kept), "column")
             if change and change.low > -SLIGHT:

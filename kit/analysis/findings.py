@@ -33,6 +33,11 @@ def is_followed_grouping(finding: Finding, study: Study) -> bool:
     return finding is first and bool(audit.groups) and not study.options.group
 
 
+def grouped_by(finding: Finding) -> str:
+    """What a finding on groups says that they come from."""
+    return "a prefix of " * finding.summary.startswith("A prefix") + names(finding.columns)
+
+
 def in_brief(finding: Finding) -> str:
     """A finding as one clause of Markdown."""
     who, is_leak = names(finding.columns, 2), finding.severity == "leak"
@@ -52,7 +57,7 @@ def in_brief(finding: Finding) -> str:
         case "proxy" if is_leak:
             return f"{who} all but gives the label"
         case "proxy":
-            return f"{who} may be known only after the outcome"
+            return f"{who} may say too much about the label to be known in time"
         case "missingness" if is_leak:
             return f"blanks in {who} all but give the label"
         case "missingness":
@@ -62,7 +67,7 @@ def in_brief(finding: Finding) -> str:
         case "duplicates":
             return "test rows repeat training rows" if on_test else "some rows are copies"
         case "groups":
-            return f"{who} ties rows into groups"
+            return f"{grouped_by(finding)} ties rows into groups"
         case _ if on_test:
             return "test rows come before training rows"
         case _:

@@ -1,6 +1,7 @@
 """A batch file: one set of parameters, and one folder name, for each report."""
 
 import re
+from collections import Counter
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path, PurePath
@@ -57,20 +58,19 @@ def spelled(name: str, known: Collection[str]) -> str:
 
 
 def name_rows(sets: Sequence[Mapping[str, Any]]) -> list[Row]:
-    """Name each set by its `name`, or by the values that set it apart.
+    """Name each set by its `name`, or by as many of its values as set it apart.
 
     Not by its position, so that a report keeps its folder when rows are added or sorted.
     """
     varying = differing(sets)
+    labels = [[_label(key, values) for key in varying or values] for values in sets]
+    sharing = Counter(tuple(parts[: n + 1]) for parts in labels for n in range(len(parts)))
     rows: list[Row] = []
     taken: set[str] = set()
-    for values in sets:
-        parts = [
-            _stem(values[key]) if key == "data" else f"{key} {shown(values[key])}"
-            for key in varying or values
-            if key in values
-        ]
-        name = str(values.get(NAME) or values.get("title") or ", ".join(parts) or "defaults")
+    for values, parts in zip(sets, labels, strict=True):
+        enough = next((n for n in range(1, len(parts)) if sharing[tuple(parts[:n])] == 1), None)
+        usual = ", ".join(filter(None, parts[:enough])) or ", ".join(filter(None, parts))
+        name = str(values.get(NAME) or values.get("title") or usual or "defaults")
         stem = re.sub(r"[\W_]+", "-", name.casefold())[:60].strip("-") or "report"
         folder, copies = stem + "-report" * bool(_RESERVED.fullmatch(stem)), 1
         while folder in taken:
@@ -91,5 +91,8 @@ def shown(value: Any) -> str:
     return ", ".join(map(shown, value)) if isinstance(value, list) else str(value)
 
 
-def _stem(path: Any) -> str:
-    return PurePath(str(path)).name.partition(".")[0]
+def _label(key: str, values: Mapping[str, Any]) -> str:
+    if key not in values:
+        return ""
+    text = shown(values[key])
+    return PurePath(text.removesuffix(".gz")).stem if key == "data" else f"{key} {text}"

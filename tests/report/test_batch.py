@@ -140,6 +140,8 @@ def test_folders_are_distinct_and_safe():
     names = ["North", "north", "../north", "NUL", "..", "x" * 300]
     folders = [row.folder for row in name_rows([{"name": name} for name in names])]
     assert folders == ["north", "north-2", "north-3", "nul-report", "report", "x" * 60]
+    sets = [{"data": "in/a.csv", "seed": 1}, {"data": "b.csv.gz", "seed": 1}, {"data": "b.csv.gz"}]
+    assert [row.folder for row in name_rows(sets)] == ["a", "b-seed-1", "b"]
 
 
 def test_a_dask_cluster_brings_the_results_back(notebook, tmp_path, run_kit):
