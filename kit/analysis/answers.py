@@ -61,6 +61,10 @@ def trust(study: Study) -> str:
         verdict = f"**Yes, as far as the table can show.** Nothing was found by {scope}."
 
     parts = [verdict]
+    if any(f.check == "order" for f in leaks) and study.split.kind in ("rows", "groups"):
+        parts.append(
+            "The folds here are shuffled, which is too kind if that order is time or place."
+        )
     if kept := study.table.named(Role.KEPT):
         leaking = [name for name in kept if name in audit.drop]
         against = f", though the audit would leave out {names(leaking)}" * bool(leaking)
@@ -103,8 +107,10 @@ def _qualifications(study: Study) -> Iterator[str]:
     if split.kind in ("time", "sources") and len(split.pairs) > 1:
         folds = comparison.fold_scores.query("metric == 'auc'")
         values = folds["value"][folds["model"] == study.model]
-        parts = "periods" if split.kind == "time" else "sources"
+        parts = "periods" if split.kind == "time" else "the sources left out"
         yield f"Between {parts} the headline varies from {values.min():.2f} to {values.max():.2f}."
+    if split.kind == "sources" and (untested := (split.folds < 0).mean()) > 0.1:
+        yield f"Sources with too few of one class, {untested:.0%} of the rows, are not tested."
     if within := study.within_sources:
         yield (
             f"Judged {within.label}, where their different rates earn nothing, the headline's "

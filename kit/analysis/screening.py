@@ -68,9 +68,9 @@ class Screen:
 
     def of_held_out(self, scores: Floats) -> Screening:
         """Fold by fold, each with its share of the images and of the positives without a row."""
-        parts = []
+        parts, sizes = [], np.bincount(self.patients)
         for train, test in self.study.split.pairs:
-            portion = len(np.unique(self.patients[test])) / (self.patients.max() + 1)
+            portion = (1 / sizes[self.patients[test]]).sum() / len(sizes)  # of all patients
             lesions = None if self.lesions is None else self.lesions[test]
             counts = {"n_images": portion * self.n_images, "lesions": lesions}
             parts.append((test, counts, self.y[train].mean()))

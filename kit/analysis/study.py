@@ -12,7 +12,7 @@ import pandas as pd
 
 from kit.analysis.models import BASELINE, BOOSTING, LINEAR, encode, fit_and_predict
 from kit.analysis.shared import Shared
-from kit.analysis.split import FEWEST, Split, choose_split, rarer_class, shuffled
+from kit.analysis.split import FEWEST, MOST_SOURCES, Split, choose_split, rarer_class, shuffled
 from kit.analysis.table import FEATURES, REPAIRED, Options, Role, load
 from kit.data import as_labels, find_column
 from kit.data.vectors import Floats, Ints
@@ -189,8 +189,10 @@ class Study:
         """The headline's predictions, judged within each source, if the folds mix the sources."""
         table, sources, folds = self.table, self.table.audit.sources, self.split.folds
         differ = any(finding.check == "source" for finding in table.audit.findings)
-        if sources is None or not differ or self.split.kind == "sources":
+        if sources is None or not differ:
             return None
+        if self.split.kind == "sources" and len(sources.categories) <= MOST_SOURCES:
+            return None  # each fold is one source
         codes = np.where(folds < 0, -1, sources.codes).astype(int)
         largest = pd.Series(codes[codes >= 0]).value_counts().index[:MOST_SOURCES_SCORED]
         enough = [

@@ -4,6 +4,7 @@ import csv
 import io
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from itertools import groupby
 from typing import Any
 
@@ -45,7 +46,7 @@ class _Measure:
     def label(self) -> str:
         return self.name.replace("_", " ")
 
-    @property
+    @cached_property
     def spec(self) -> str:
         values = [cell["value"] for cell in self.cells.values()]
         return common_format(value for value in values if isinstance(value, int | float))
