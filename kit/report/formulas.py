@@ -4,7 +4,7 @@ import re
 from html import escape
 
 _SIZE = 20  # drawn at this font size, then measured in em to follow the text
-_SYMBOL = re.compile(r'<symbol id="([^"]+)".*?</symbol>', re.S)
+_SYMBOL = re.compile(r'<symbol id="([^"]+)"[^>]*?(?:/>|>.*?</symbol>)', re.S)  # a space is empty
 
 
 class Formulas:
