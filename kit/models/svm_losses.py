@@ -142,12 +142,12 @@ class TopLoss:
 
         def curvature() -> Curvature:
             rows = np.flatnonzero((listed > 0) | self.positive)
-            band = ((listed[rows] > 0) & (listed[rows] < 1))[:, None]
+            band = (listed[rows] > 0) & (listed[rows] < 1)
             full = not self.recall or bar > 0  # then a row gets on the list only at another's cost
 
             def times(matrix: Floats) -> Floats:
-                mean = (band * matrix).sum(axis=0) / max(band.sum(), 1) if full else 0
-                product = active * unit**2 / ramp * band * (matrix - mean)
+                product = matrix - (band @ matrix / max(band.sum(), 1) if full else 0)
+                product *= active * unit**2 / ramp * band[:, None]
                 if 0 < active < 1:
                     product += np.outer(slope[rows], slope[rows] @ matrix) / knee
                 return product

@@ -121,4 +121,6 @@ def _line_search(
     length = 1.0
     if slope(0.0) < 0 < slope(1.0) and value(1.0) > value(0.0) + 0.25 * slope(0.0):
         length = brentq(slope, 0.0, 1.0, xtol=1e-300, rtol=0.02, disp=False)
-    return w + length * step, scores + length * change, at(length)
+    there = at(length)
+    at.cache_clear()  # brentq keeps its function alive, and with it a copy of every trial
+    return w + length * step, scores + length * change, there
