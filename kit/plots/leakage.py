@@ -62,7 +62,7 @@ def _draw_ranges(finding: Finding, ax: Axes, *, edges: bool) -> None:
                 text += f"\nfrom {'row ' * (finding.check == 'order')}{plain(row['first'][:20])}"
             side = "left" if middle < 0.07 * stops[-1] else "center"
             side = "right" if middle > 0.93 * stops[-1] else side
-            style = {"size": 8, "ha": side, "bbox": {"fc": "white", "lw": 0, "pad": 0.5}}
+            style: dict = {"size": 8, "ha": side, "bbox": {"fc": "white", "lw": 0, "pad": 0.5}}
             x = {"left": middle - row["total"] / 2, "right": middle + row["total"] / 2}
             spot = x.get(side, middle), row["high"]
             ax.annotate(text, spot, (3 * (side == "left"), 4), textcoords="offset points", **style)
