@@ -1,7 +1,6 @@
 """`kit report`: run notebooks and bind them into one page."""
 
 import inspect
-import signal
 import sys
 import textwrap
 from collections.abc import Iterator, Sequence
@@ -13,6 +12,7 @@ import typer
 
 from kit.cli import options
 from kit.cli.batch import run_batch
+from kit.cli.signals import stopping_cleanly
 from kit.errors import InputError
 
 if TYPE_CHECKING:
@@ -153,7 +153,7 @@ def report(
         find_browser()
     output = output.expanduser()
     if batch:
-        with _stopping_cleanly("The same command makes the missing reports."):
+        with stopping_cleanly("The same command makes the missing reports."):
             run_batch(request, batch, output, scheduler, jobs=jobs, timeout=timeout, force=force)
         return
 
@@ -161,7 +161,7 @@ def report(
 
     from kit.report.build import build_report
 
-    with _stopping_cleanly("Finished lessons will not run again."), _progress(chapters) as listener:
+    with stopping_cleanly("Finished lessons will not run again."), _progress(chapters) as listener:
         outcome = build_report(
             chapters,
             output,
@@ -191,23 +191,6 @@ def _listing(chapters: Sequence["Chapter"]) -> str:
             meanings[head], 88, initial_indent=" " * 6, subsequent_indent=" " * 6
         )
     return "\n".join(lines if users else [*lines, "  none"])
-
-
-@contextmanager
-def _stopping_cleanly(comfort: str) -> Iterator[None]:
-    """Treat a request to end like Ctrl-C, so that the kernels end too."""
-    numbers = [getattr(signal, name) for name in ("SIGTERM", "SIGHUP") if hasattr(signal, name)]
-    numbers = [number for number in numbers if signal.getsignal(number) == signal.SIG_DFL]  # nohup
-    for number in numbers:
-        signal.signal(number, signal.default_int_handler)
-    try:
-        yield
-    except KeyboardInterrupt:
-        print(f"kit: interrupted. {comfort}", file=sys.stderr)
-        raise typer.Exit(130) from None
-    finally:
-        for number in numbers:
-            signal.signal(number, signal.SIG_DFL)
 
 
 @contextmanager

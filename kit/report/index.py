@@ -44,11 +44,12 @@ class _Measure:
 
     @property
     def label(self) -> str:
-        return self.name.replace("_", " ")
+        first = next(iter(self.cells.values()))
+        return str(first.get("statement", self.name.replace("_", " ")))
 
     @cached_property
     def spec(self) -> str:
-        values = [cell["value"] for cell in self.cells.values()]
+        values = [cell.get(part) for cell in self.cells.values() for part in _ESTIMATE]
         return common_format(value for value in values if isinstance(value, int | float))
 
     def text(self, value: Any, spec: str) -> str:
@@ -64,7 +65,7 @@ def _cells(notebook: Mapping[str, Any]) -> Iterator[tuple[str, dict[str, Any]]]:
     for claim in notebook["claims"]:
         low, high = claim["interval"]
         cell = {"value": claim["effect"], "low": low, "high": high, "verdict": claim["verdict"]}
-        yield claim["id"], cell
+        yield claim["id"], {**cell, "statement": claim["statement"]}
     for name, value in notebook["records"].items():
         is_short = not isinstance(value, dict | list) and len(str(value)) <= _LONGEST_TEXT
         if isinstance(value, dict) and tuple(value) == _ESTIMATE:
