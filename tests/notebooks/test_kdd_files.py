@@ -42,7 +42,7 @@ def test_lesson_runs_on_files_and_says_which_results_are_theirs(chapter, folder,
 
     results = json.loads((tmp_path / "results.json").read_text(encoding="utf-8"))
     labels = results["notebooks"][chapter.name]["data"]
-    assert any(label.startswith(REAL) for label in labels)
+    assert any(REAL in label for label in labels)  # a figure may draw on several data sets
     if chapter.name[:2] in NEED_THE_SIMULATOR:
         assert any(label.startswith("simulated") for label in labels)
     assert sorted(path.name for path in folder.iterdir()) == ["Features.txt", "Info.txt"]
