@@ -57,7 +57,7 @@ def in_brief(finding: Finding) -> str:
         case "proxy" if is_leak:
             return f"{who} all but gives the label"
         case "proxy":
-            return f"{who} may say too much about the label to be known in time"
+            return f"{who} may be known only after the outcome"
         case "missingness" if is_leak:
             return f"blanks in {who} all but give the label"
         case "missingness":
