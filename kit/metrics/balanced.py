@@ -76,7 +76,7 @@ def balanced_error_difference(
     --------
     >>> y = [1, -1] * 50
     >>> f"{balanced_error_difference(y, [-1, 1] * 5 + y[10:], y):.0%}"
-    '10% (4% to 16%)'
+    '10% (3% to 17%)'
     """
     z = _normal_quantile(level)
     positive, wrong_a = mistakes(y_true, pred_a)

@@ -42,6 +42,9 @@ class _Search(SelectingClassifier):
     def _n_best(self) -> int:
         return 1
 
+    def _budget(self, n_features: int) -> int:
+        return n_features
+
     def _fit(self, X: Matrix, positive: Bools, groups: ArrayLike | None = None) -> Ints:
         check_count("cv", self.cv, 2)
         rng = np.random.default_rng(self.random_state)
@@ -57,12 +60,17 @@ class _Search(SelectingClassifier):
             best = best[: np.sum(shortfall <= MAX_SHORTFALL * shortfall[0] + 0.005)]
             rows = at_most(FINAL_ROWS, positive, rng)
             fitted = dict(fit_recipes(best, X[rows], positive[rows], rng, FINAL_SVM_ROWS))
-        self.cv_results_["chosen"] = self.cv_results_.index < len(best)
-        self._members = [fitted[recipe] for recipe in best]
-        scores = np.array([held_out[recipe] for recipe in best])
-        self._weights = 1 / np.maximum(balanced_spread(scores, truth), 1e-9) / len(best)
+        used, chosen = np.empty(0, dtype=np.intp), []
+        for recipe in best:
+            wider = np.union1d(used, fitted[recipe].inputs.columns)
+            if len(wider) <= self._budget(X.shape[1]):
+                used, chosen = wider, [*chosen, recipe]
+        self.cv_results_["chosen"] = self.cv_results_.index.isin(map(best.index, chosen))
+        self._members = [fitted[recipe] for recipe in chosen]
+        scores = np.array([held_out[recipe] for recipe in chosen])
+        self._weights = 1 / np.maximum(balanced_spread(scores, truth), 1e-9) / len(chosen)
         self._cut = balanced_cut(self._weights @ scores, truth)
-        return np.concatenate([member.inputs.columns for member in self._members])
+        return used
 
     def _decide(self, X: Matrix) -> Floats:
         return self._weights @ np.array([member.scores(X) for member in self._members]) - self._cut
@@ -109,6 +117,9 @@ class AutoSelectClassifier(_Search):
     drop out, and up to `n_best` of the best by AUC are refitted and averaged. The threshold
     minimises the *balanced* error of the held-out scores. Blanks take their column's median.
 
+    It seeks a low error, not a short list, and an average often touches every feature. With
+    `max_features` it uses no more than that many in all.
+
     Attributes
     ----------
     cv_results_ : every recipe, with its AUC on the held-out rows it saw and whether it was chosen
@@ -123,8 +134,16 @@ class AutoSelectClassifier(_Search):
     (True, True)
     """
 
-    def __init__(self, *, cv: int = 5, n_best: int = 20, random_state: Seed = 0):
+    def __init__(
+        self,
+        *,
+        cv: int = 5,
+        n_best: int = 20,
+        max_features: int | None = None,
+        random_state: Seed = 0,
+    ):
         self.cv = cv
+        self.max_features = max_features
         self.n_best = n_best
         self.random_state = random_state
 
@@ -132,8 +151,14 @@ class AutoSelectClassifier(_Search):
         check_count("n_best", self.n_best)
         return self.n_best
 
+    def _budget(self, n_features: int) -> int:
+        if self.max_features is None:
+            return n_features
+        check_count("max_features", self.max_features)
+        return min(self.max_features, n_features)
+
     def _recipes(self, n_features: int) -> list[Recipe]:
-        sizes = _sizes(n_features)
+        sizes = _sizes(self._budget(n_features))
         if self._counts:
             rankers, scalings = ["correlation"], ["raw", "tf-idf", "weighted"]
             models = ["logistic", "class means", "soft linear SVM", "wide RBF SVM"]
@@ -142,7 +167,7 @@ class AutoSelectClassifier(_Search):
             models = ["logistic", "wide RBF SVM", "RBF SVM", "narrow RBF SVM"]
         recipes = [Recipe(*choice) for choice in product(rankers, sizes, scalings, models)]
         # Trees pick features themselves and ignore scaling, so they need few variants.
-        most = min(n_features, MAX_TREE_FEATURES)
+        most = min(sizes[-1], MAX_TREE_FEATURES)
         for ranker, size in {("correlation", most), (rankers[-1], min(most, 20))}:
             recipes += [Recipe(ranker, size, "raw", model) for model in ("extra trees", "boosting")]
         # With all features kept, the ranker matters only as a weight.

@@ -14,11 +14,13 @@ from kit.selection import relieff
 from kit.simulate import make_stand_in
 
 DATA = Path(os.environ.get("KIT_TEST_DATA", Path(__file__).parents[3] / "shared" / "data"))
+# By default both peers take MADELON's features with few values for categories.
+ALL_NUMERIC = {"skrebate": {"categorical_threshold": 2}, "fast_select": {"discrete_limit": 0}}
 
 
 def peer(module):
     def scores(X, y):
-        model = import_module(module).ReliefF(n_neighbors=10, n_jobs=1)
+        model = import_module(module).ReliefF(n_neighbors=10, n_jobs=1, **ALL_NUMERIC[module])
         return model.fit(X, y).feature_importances_
 
     return scores

@@ -25,7 +25,7 @@ MODELS = [
     selection.RelevanceKernelClassifier(8, random_state=BIG),
     selection.BayesianNetworkClassifier(8, n_samples=10, n_leaps=3, random_state=BIG),
     selection.BayesianNetworkClassifier(8, n_components=3, n_samples=10, n_leaps=3),
-    AutoSelectClassifier(cv=2, n_best=3, random_state=BIG),
+    AutoSelectClassifier(cv=2, n_best=3, max_features=12, random_state=BIG),
 ]
 each_model = pytest.mark.parametrize("model", MODELS, ids=lambda model: type(model).__name__)
 
@@ -78,6 +78,12 @@ def test_auto_select_finds_features_that_work_only_together():
     y = X[:, 5] * X[:, 9] > 0
     model = AutoSelectClassifier(cv=3).fit(X[:300], y[:300])
     assert balanced_error(y[300:], model.predict(X[300:])) < 0.15
+
+
+def test_the_average_keeps_within_its_budget_of_features():
+    X = np.random.default_rng(0).normal(size=(80, 100))
+    model = AutoSelectClassifier(cv=2, max_features=7).fit(X, X[:, :30].sum(axis=1) > 0)
+    assert 4 <= model.get_support().sum() <= 7
 
 
 def test_selection_happens_inside_the_folds_and_groups_stay_together():
