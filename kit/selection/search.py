@@ -60,7 +60,8 @@ class _Search(SelectingClassifier):
             best = best[: np.sum(shortfall <= MAX_SHORTFALL * shortfall[0] + 0.005)]
             rows = at_most(FINAL_ROWS, positive, rng)
             fitted = dict(fit_recipes(best, X[rows], positive[rows], rng, FINAL_SVM_ROWS))
-        used, chosen = np.empty(0, dtype=np.intp), []
+        used = np.empty(0, dtype=np.intp)
+        chosen: list[Recipe] = []
         for recipe in best:
             wider = np.union1d(used, fitted[recipe].inputs.columns)
             if len(wider) <= self._budget(X.shape[1]):
