@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from typing import Protocol
 
 import numpy as np
+from scipy import sparse
 from scipy.optimize import brentq
 
 from kit.data.vectors import Bools, Floats, Ints
@@ -16,7 +17,7 @@ from kit.data.vectors import Bools, Floats, Ints
 # The rows that have curvature, and a function that multiplies their Hessian by a matrix.
 Curvature = tuple[Ints, Callable[[Floats], Floats]]
 
-HESSIAN_NEGATIVES = 4000  # a sample of this size steers nearly as well as all of them
+HESSIAN_NEGATIVES = 2000  # a sample of this size steers nearly as well as all of them
 
 
 @dataclass(frozen=True)
@@ -91,15 +92,21 @@ class RocLoss:
             kept, weight = _thin(bands)
             first, last = np.searchsorted(kept, start), np.searchsorted(kept, stop)
             totals = _running(weight)
-            partners = (totals[last] - totals[first])[:, None]
+            partners = totals[last] - totals[first]
+            # Negatives between two ends of bands have the same partners: sum them by stretch.
+            ends, where = np.unique([*first, *last, 0, len(kept)], return_inverse=True)
+            first, last = where[:-2].reshape(2, -1)
+            shape = (len(ends) - 1, len(kept))
+            stretches = sparse.csr_array((weight, np.arange(len(kept)), ends), shape=shape)
 
             def times(rows: Floats) -> Floats:
-                upper, lower = rows[: len(start)], weight[:, None] * rows[len(start) :]
-                lower_sums = _running(lower)
-                upper_sums = _cover(first, last, len(kept), upper)
-                for_positives = partners * upper - (lower_sums[last] - lower_sums[first])
-                for_negatives = bands[kept, None] * lower - weight[:, None] * upper_sums
-                return unit / width * np.concatenate([for_positives, for_negatives])
+                upper, lower = rows[: len(start)], rows[len(start) :]
+                lower_sums = _running(stretches @ lower)
+                product = rows * np.append(partners, weight * bands[kept])[:, None]
+                product[: len(start)] -= lower_sums[last] - lower_sums[first]
+                product[len(start) :] -= stretches.T @ _cover(first, last, len(ends) - 1, upper)
+                product *= unit / width
+                return product
 
             return np.concatenate([self.positives, negatives[kept]]), times
 
