@@ -29,7 +29,7 @@ dependencies:
   - pyyaml>=6
   - rich>=13
   - scikit-learn>=1.8
-  - scipy>=1.14
+  - scipy>=1.15
   - seaborn-base>=0.13.2
   - threadpoolctl>=3.5
   - typer>=0.15

@@ -1,6 +1,7 @@
 """Writing files whole or not at all."""
 
 import os
+import re
 import secrets
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -34,4 +35,5 @@ def spreadsheet_text(text: str) -> str:
     >>> spreadsheet_text("=1+1"), spreadsheet_text("Ann")
     ("'=1+1", 'Ann')
     """
-    return f"'{text}" if text.lstrip().startswith(("=", "+", "-", "@")) else text
+    is_formula = re.match(r"\s*([=+@]|-(?!\d*\.?\d+$))", text)  # a negative number is none
+    return f"'{text}" if is_formula else text

@@ -44,7 +44,7 @@ def lab(
     lessons, place = _chapters([], parameter, quick), Path(folder).expanduser()
     written = copy_lessons(lessons, place)
     kept = len(lessons) - len(written)
-    print(f"{place}: {len(written)} lessons copied" + f", {kept} left as they were" * bool(kept))
+    print(f"{place}: {len(written)} copied" + f", {kept} left as they were" * bool(kept))
     if not no_open:
         raise typer.Exit(open_jupyterlab(place, lessons[0].path.name, extra))
 
@@ -87,8 +87,8 @@ def handout(
             include=include or [],
             note=lambda text: options.print_notes([text]),
         )
-    whose = f" for {len(students)} students, a folder each" * bool(students)
-    print(f"Hand out:     {output / STUDENTS} ({len(written)} new notebooks{whose})")
+    whose = f"; students, a folder each: {len(students)}" * bool(students)
+    print(f"Hand out:     {output / STUDENTS} (new notebooks: {len(written)}{whose})")
     print(f"Keep private: {output / PRIVATE}")
 
 
@@ -133,6 +133,12 @@ def grade(
         sheets = grading.grade(key, files, bench, cache=private / "runs", workers=jobs)
     rows = write_gradebook(output, sheets, questions, name)
     write_feedback(output, key, rows)
+    options.print_notes(
+        f"{row.sheet.student} has {points:g} for {question.id}, outside 0 to {question.points:g}."
+        for row in rows
+        for question in questions
+        if not 0 <= (points := row.typed.get(question.id, 0)) <= question.points
+    )
     counts = Counter(row.status for row in rows)
     options.print_notes(
         [", ".join(f"{n} {status}" for status, n in counts.most_common())]

@@ -10,6 +10,8 @@ from typer import Argument, Option
 from kit.cli import options
 from kit.errors import InputError
 
+FEW = 20  # positives
+
 
 class Rerank(StrEnum):
     pool = "pool"
@@ -123,6 +125,11 @@ def froc(
     area = froc_interval(y, scores, patients, window=window, random_state=seed, **counts)
     band = froc_band(y, scores, patients, rates=at or window, random_state=seed, **counts)
     n_images = int(curve.n_images) if curve.n_images.is_integer() else curve.n_images
+    if curve.n_positives < FEW or area.low == area.high or (band["low"] == band["high"]).any():
+        notes.append(
+            "The intervals are too narrow: resampling cannot show what never happened among "
+            f"these {curve.n_positives:,} positives."
+        )
     options.print_notes(notes)
     if as_json:
         result = {

@@ -14,8 +14,9 @@ from typing import Any
 
 from nbformat import NotebookNode, v4
 
-from kit.course.blanks import WRITE_HERE, confirming, for_grading, label
-from kit.course.questions import Question, check_calls, grade_id, questions
+from kit.course.blanks import confirming, for_grading
+from kit.course.cells import defaults, is_cell, is_parameters
+from kit.course.questions import check_calls, grade_id, questions
 from kit.lesson.library import role
 from kit.lesson.outputs import payloads
 from kit.report.limits import MB, Limits, size_of
@@ -55,46 +56,11 @@ def collect(
     blanks = {grade_id(c): c.source for c in for_grading(master, values, {}).cells if role(c)}
     kept = list(cells)
     for id in {question.answer_cell for question in questions(master)} & set(blanks):
-        copies = [cell for cell in cells if _is_cell(cell, id)]
+        copies = [cell for cell in cells if is_cell(cell, id)]
         untouched = [cell for cell in copies if cell.source.strip() == blanks[id]]
         if len(untouched) < len(copies):  # a blank duplicate would undo her answer
             kept = [cell for cell in kept if not any(cell is other for other in untouched)]
     return _run(_with_checks(kept, master, values), bench, ATTEMPTS)
-
-
-def written_answer(
-    cells: Sequence[NotebookNode], question: Question, master: NotebookNode
-) -> str | None:
-    """Her words, which may be none; None if the answer's cell is gone."""
-    handed_out = for_grading(master, {}, {}).cells
-    given = {line.strip() for cell in handed_out for line in cell.source.splitlines()}
-    places = [place for place, cell in enumerate(cells) if _is_cell(cell, question.id)]
-    if not places:
-        return None
-    # She may have written in new cells below the one that was meant for it.
-    for place in range(places[-1] + 1, len(cells)):
-        if cells[place].cell_type == "code" or _first_line(cells[place]) in given - {""}:
-            break
-        places.append(place)
-    (blank,) = (cell.source for cell in handed_out if _is_cell(cell, question.id))
-    texts = []
-    for place in places:
-        text = cells[place].source.replace(WRITE_HERE, "")
-        texts.append(
-            "\n".join(s for s in text.splitlines() if not s or s not in blank.splitlines())
-        )
-    return "\n\n".join(dict.fromkeys(text.strip() for text in texts)).strip()
-
-
-def _first_line(cell: NotebookNode) -> str:
-    return str(cell.source).strip().partition("\n")[0].strip()
-
-
-def _is_cell(cell: NotebookNode, id: str) -> bool:
-    """By its metadata or, where that is gone, by its first line."""
-    labels = [label(id, kind) for kind in ("code", "markdown")]
-    by_label = any(re.match(rf"{re.escape(text)}(?![\w.-])", _first_line(cell)) for text in labels)
-    return by_label or cell.metadata.get("nbgrader", {}).get("grade_id") == id
 
 
 def _with_checks(
@@ -111,35 +77,24 @@ def _with_checks(
         related = [
             place
             for place, (_, cell) in enumerate(code)
-            if _is_cell(cell, id)
-            or _is_cell(cell, asked[0].answer_cell)
-            or call.search(cell.source)
+            if is_cell(cell, id) or is_cell(cell, asked[0].answer_cell) or call.search(cell.source)
         ]
         trusted = _cell(_trusted(source, id), **{CHECK: [question.id for question in asked]})
         after.setdefault(max(related, default=len(code) - 1), []).append(trusted)
 
     settings = "\n".join(f"{name} = {value!r}" for name, value in values.items())
-    defaults = "\n".join(
-        c.source for c in master.cells if "parameters" in c.metadata.get("tags", [])
-    )
     provided = {cell.source for cell in master.cells}
-    result = [_cell(f"{defaults}\n{settings}"), *after.get(-1, [])]
+    result = [_cell(f"{defaults(master)}\n{settings}"), *after.get(-1, [])]
     for place, (number, cell) in enumerate(code[: max(after, default=-1) + 1]):
         result.append(_cell(cell.source, number=number))
-        if "parameters" in cell.metadata.get("tags", []) or _is_parameters(cell.source, defaults):
-            result.append(_cell(f"{defaults}\n{settings}"))
+        if is_parameters(cell, master):
+            result.append(_cell(f"{defaults(master)}\n{settings}"))
         elif "seed" in values and cell.source not in provided:
             result[-1].source = re.sub(
                 r"(?m)^seed *(: *int *)?= *\d+", f"seed = {values['seed']}", cell.source
             )
         result += after.get(place, [])
     return result
-
-
-def _is_parameters(source: str, defaults: str) -> bool:
-    """Whether a cell without its tag sets the same names as the parameters cell."""
-    names = [re.findall(r"(?m)^(\w+) *(?::[^=\n]+)?=", text) for text in (source, defaults)]
-    return bool(names[1]) and names[0] == names[1]
 
 
 def _trusted(source: str, id: str) -> str:
@@ -178,8 +133,11 @@ def _run(cells: list[NotebookNode], bench: Bench, attempts: int) -> Yield:
             for error in (output for output in cell.outputs if output.output_type == "error"):
                 if ids and error.ename == "AssertionError":  # a test that fails is a wrong answer
                     answers |= {id: {"status": "failed"} for id in ids if id not in answers}
+                elif "'ellipsis'" in error.evalue:  # a test met the placeholder of a blank answer
+                    answers |= {id: {"status": "blank"} for id in ids if id not in answers}
                 elif error.ename != "AssertionError":
-                    errors.append(f"{_where(cell)}: {error.ename}: {error.evalue[:150]}")
+                    message = re.sub(r"\(\d+\.py, ", "(", error.evalue[:150]).rstrip(".")
+                    errors.append(f"{_where(cell)}: {error.ename}: {message}")
         if not run.failure or bench.stop.is_set():
             break
         if not run.failure.cell:

@@ -20,6 +20,7 @@ FORMAT = 1
 BOOK = "gradebook.csv"
 # What the kit last computed. A cell of the gradebook that differs from it was typed by a person.
 COMPUTED = ".kit-grading.json"
+LOOK = "needs a look"
 _OURS = ("id", "name", "total", "out of", "status", "notes")
 
 
@@ -29,6 +30,7 @@ class Typed:
 
     marks: dict[str, dict[str, float]] = field(default_factory=dict)
     columns: dict[str, dict[str, str]] = field(default_factory=dict)  # her own, such as comments
+    seen: dict[str, str] = field(default_factory=dict)  # the notes on rows that she has settled
 
 
 @dataclass(frozen=True)
@@ -37,6 +39,17 @@ class Row:
 
     sheet: Sheet
     typed: dict[str, float]
+    seen: str | None = None
+
+    @property
+    def notes(self) -> str:
+        return " ".join(self.sheet.doubts + self.sheet.problems)
+
+    @property
+    def is_settled(self) -> bool:
+        """She has changed the status since these notes, or filled in all that could not be run."""
+        gaps = [id for id, m in self.sheet.marks.items() if m.points is None and not m.text]
+        return self.seen == self.notes or (bool(gaps) and set(gaps) <= set(self.typed))
 
     @property
     def points(self) -> dict[str, float | None]:
@@ -51,8 +64,8 @@ class Row:
     def status(self) -> str:
         if not self.sheet.handed_in and not self.typed:
             return "missing"
-        if self.sheet.needs_a_look:
-            return "needs a look"
+        if self.sheet.needs_a_look and not self.is_settled:
+            return LOOK
         return "to mark" if None in self.points.values() else "graded"
 
 
@@ -81,6 +94,8 @@ def read_typed(folder: Path, questions: Sequence[Question], handout: str) -> Typ
             raise InputError(f"{book}, row {number}: {row['id']!r} is no student's ID. Correct it.")
         if id is not None:
             typed.marks[id], typed.columns[id] = marks, extras
+            if row.get("status", LOOK).casefold() != LOOK:
+                typed.seen[id] = computed[id]["notes"]
     return typed
 
 
@@ -96,7 +111,7 @@ def write_gradebook(
                 f"{folder / BOOK} has entries typed for {id!r}, who is not among these "
                 "submissions. Put that submission back, or delete the row."
             )
-    rows = [Row(sheet, typed.marks.get(sheet.student.id, {})) for sheet in sheets]
+    rows = [Row(s, typed.marks.get(s.student.id, {}), typed.seen.get(s.student.id)) for s in sheets]
     own = list(next(iter(typed.columns.values()), {}))
     text = io.StringIO()
     writer = csv.writer(text, lineterminator="\n")
@@ -104,7 +119,7 @@ def write_gradebook(
         map(spreadsheet_text, [*_OURS[:2], *(q.id for q in questions), *_OURS[2:], *own])
     )
     for row in rows:
-        student, notes = row.sheet.student, " ".join(row.sheet.doubts + row.sheet.problems)
+        student, notes = row.sheet.student, row.notes
         numbers = [
             *(row.points[q.id] for q in questions),
             row.total,
@@ -121,6 +136,7 @@ def write_gradebook(
     computed = {
         row.sheet.student.id: {
             "name": row.sheet.student.name,
+            "notes": row.notes,
             # A typed mark stays typed, even if the kit comes to agree with it for a while.
             "points": {
                 id: None if mark.points is None or id in row.typed else _rounded(mark.points)

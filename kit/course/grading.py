@@ -8,7 +8,8 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
-from kit.course.answers import Bench, Yield, collect, solve, written_answer
+from kit.course.answers import Bench, Yield, collect, solve
+from kit.course.cells import added_beside, written_answer
 from kit.course.inbox import HandedIn
 from kit.course.key import Key
 from kit.course.owners import find_assignment, find_student
@@ -17,7 +18,7 @@ from kit.course.questions import Question
 from kit.course.roster import Student
 from kit.errors import InputError
 from kit.files import write_text
-from kit.lesson.exercises import same_answer
+from kit.lesson.exercises import ANY_FORM, form_of, same_answer
 from kit.report.provenance import kit_digest
 
 
@@ -27,7 +28,7 @@ class Mark:
 
     outcome: str
     points: float | None = None
-    text: str = ""  # a written answer
+    text: str = ""  # a written answer, or the form that a coded one should have had
 
 
 @dataclass
@@ -159,7 +160,11 @@ def _grade_file(file: HandedIn, job: _Job, key: Key, runs: _Runs) -> Sheet:
             mark = Mark("to mark", text=text) if text else Mark("blank", 0)
             sheet.marks[question.id] = Mark("not found") if text is None else mark
         else:
-            sheet.marks[question.id] = _compare(question, hers, reference)
+            mark = sheet.marks[question.id] = _compare(question, hers, reference)
+            if mark.outcome == "blank" and added_beside(
+                file.cells, question.answer_cell, assignment.master
+            ):
+                sheet.doubt(f"{question.id} is blank, but she added a cell beside it.")
 
     sheet.problems = [f"{job.assignment}: {problem}." for problem in hers.problems[:3]]
     lost_points = any(sheet.marks[question.id].outcome != "right" for question in coded)
@@ -184,7 +189,14 @@ def _compare(question: Question, hers: Yield, reference: Yield) -> Mark:
         return Mark("blank", 0)
     if given.get("status") == "received" and _same(given.get("answer"), expected):
         return Mark("right", question.points)
-    return Mark("wrong", 0)
+    return Mark("wrong", 0, _missed_form(question, given, expected))
+
+
+def _missed_form(question: Question, given: dict[str, Any], expected: dict[str, Any]) -> str:
+    if "answer" not in given or question.is_function:
+        return ""
+    form = form_of(expected["answer"])
+    return "" if form in (ANY_FORM, form_of(given["answer"])) else form
 
 
 def _same(answer: Any, expected: dict[str, Any]) -> bool:

@@ -35,7 +35,8 @@ def find_student(
     parts = [re.sub(r"(?i)\.(ipynb|zip).*| *\(\d+\)", "", part) for part in path.split("/")]
     if not key.students:
         name = next((part.strip(" _-") for part in parts if words(part)), "")
-        return Student(name or PurePosixPath(file.path).stem), ""
+        doubt = "" if name else "Its path names no student."
+        return Student(name or PurePosixPath(file.path).stem), doubt
 
     inside = _inside(file, key)
     for part in parts:

@@ -3,19 +3,16 @@
 from pathlib import Path
 from typing import Any
 
-from jinja2 import Environment, FileSystemLoader, StrictUndefined
-
 from kit.files import write_text
-
-_FOLDERS = [Path(__file__).with_name("templates"), Path(__file__).parents[1] / "report/templates"]
+from kit.lesson.looks import number
+from kit.report.page import render_template
 
 
 def write_page(path: Path, template: str, **values: Any) -> None:
     """Render a template, in which all text is escaped, as a page that loads nothing."""
-    environment = Environment(
-        loader=FileSystemLoader(_FOLDERS), autoescape=True, undefined=StrictUndefined
-    )
-    environment.filters["number"] = lambda value, spec="g": (
-        "–" if value is None or value != value else format(value, spec)
-    )
-    write_text(path, environment.get_template(f"{template}.html.j2").render(values))
+    folder = Path(__file__).with_name("templates")
+    write_text(path, render_template(f"{template}.html.j2", folder, number=_number, **values))
+
+
+def _number(value: float | None, spec: str = "g") -> str:
+    return number(float("nan") if value is None else value, spec)

@@ -9,7 +9,7 @@ from typing import Any
 from nbformat import NotebookNode
 
 from kit.errors import InputError
-from kit.lesson.library import only_solution, role, without_markers
+from kit.lesson.library import only_solution, role, without_markers, without_solution
 
 _REGIONS = ("SOLUTION", "HIDDEN TESTS", "MARK SCHEME")
 _ID = re.compile(r"[\w.-]{1,56}", re.A)
@@ -71,6 +71,7 @@ def as_master(notebook: NotebookNode, name: str) -> NotebookNode:
         "language_info": {"name": "python"},
     }
     master.cells = [c for c in master.cells if "injected-parameters" not in _tags(c)]
+    n_answers = n_checks = 0
     for number, cell in enumerate(master.cells, 1):
         where = f"{name}, cell {number}"
         _require_closed_regions(cell.source, where)
@@ -82,12 +83,16 @@ def as_master(notebook: NotebookNode, name: str) -> NotebookNode:
         if is_answer and calls:
             raise InputError(f"{where} holds a solution and its check. Give each its own cell.")
         given = cell.metadata.get("nbgrader", {})
-        fallback = {"grade_id": given.get("grade_id") or f"{_stem(name)}-cell-{number}"}
+        # Without an id of its own, a cell is named after its exercise: hw-2, then hw-2-test.
+        n_answers, n_checks = (n_answers + 1, 0) if is_answer else (n_answers, n_checks)
+        suffix = "" if is_answer else "-test" + (str(n_checks + 1) if n_checks else "")
+        fallback = {"grade_id": given.get("grade_id") or f"{_stem(name)}-{n_answers}{suffix}"}
         if is_answer:
             written = cell.cell_type != "code" or given.get("grade", False)
             _mark(cell, given | fallback | {"solution": True, "grade": written})
         elif calls or role(cell) or markers("HIDDEN TESTS").search(cell.source):
             _mark(cell, given | fallback | {"grade": cell.cell_type == "code"})
+            n_checks += 1
     for ids in ([grade_id(c) for c in master.cells if role(c)], [q.id for q in questions(master)]):
         for id in ids:
             if ids.count(id) > 1 or not _ID.fullmatch(id):
@@ -99,14 +104,16 @@ def as_master(notebook: NotebookNode, name: str) -> NotebookNode:
 
 def questions(master: NotebookNode) -> list[Question]:
     """Each written answer, each call of `check`, and each test cell that only asserts."""
-    found, prompt, answer_cell = [], "", ""
+    found, heard, prompt, answer_cell = [], "", "", ""
     for cell in master.cells:
         if not role(cell):
-            prompt = cell.source if cell.cell_type == "markdown" else prompt
+            heard = cell.source if cell.cell_type == "markdown" else heard
             continue
         id, points = grade_id(cell), float(cell.metadata.nbgrader.get("points", 1))
         if role(cell) == "solution":
-            answer_cell = id
+            own_words = without_solution(cell.source) if cell.cell_type == "markdown" else ""
+            own_words *= own_words != cell.source.strip("\n")  # unmarked, it is all answer
+            answer_cell, prompt, heard = id, f"{heard}\n\n{own_words}".strip(), ""
             if cell.metadata.nbgrader.grade:
                 found.append(Question(id, points, id, prompt, model_answer=_model(cell)))
         elif calls := check_calls(cell.source):

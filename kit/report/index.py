@@ -8,6 +8,7 @@ from functools import cached_property
 from itertools import groupby
 from typing import Any
 
+from kit.files import spreadsheet_text
 from kit.lesson.looks import BLANK, common_format, number
 from kit.report.page import Layout, render_template
 from kit.report.rows import Row, differing, shown
@@ -124,12 +125,7 @@ def _as_csv(entries: Sequence[Entry], varying: list[str], measures: list[_Measur
         found = [measure.cells.get(row.folder, {}).get(part) for measure, part in parts]
         lines.append([row.name, row.folder, entry.status, entry.error, *given, *found])
     text = io.StringIO()
-    csv.writer(text).writerows(map(_never_a_formula, line) for line in lines)
+    csv.writer(text).writerows(
+        [spreadsheet_text(c) if isinstance(c, str) else c for c in line] for line in lines
+    )
     return text.getvalue()
-
-
-def _never_a_formula(cell: Any) -> Any:
-    """A spreadsheet would run text that begins like a formula."""
-    if not isinstance(cell, str) or not cell.lstrip().startswith(("=", "+", "-", "@")):
-        return cell
-    return cell if cell[1:].replace(".", "", 1).isdecimal() and cell[0] == "-" else f"'{cell}"

@@ -111,10 +111,10 @@ def render_page(
     )
 
 
-def render_template(name: str, **context: Any) -> str:
+def render_template(name: str, folder: Path = TEMPLATES, /, **context: Any) -> str:
     """A page in the report's look. Text is escaped unless it is `Markup`."""
     environment = Environment(
-        loader=FileSystemLoader(TEMPLATES), autoescape=True, undefined=StrictUndefined
+        loader=FileSystemLoader([folder, TEMPLATES]), autoescape=True, undefined=StrictUndefined
     )
     environment.filters["slug"] = slug
     today = date.today()

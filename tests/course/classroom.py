@@ -25,7 +25,7 @@ CELLS = [
     ("markdown", "## The end"),
     ("code", "print(len(numbers))"),
 ]
-WRITTEN = "sums-cell-13"
+WRITTEN = "sums-3"
 
 
 def write_master(folder, cells=CELLS):

@@ -26,7 +26,7 @@ def test_a_second_run_restores_what_is_missing_and_overwrites_nothing(run_kit, t
         assert holder.source.startswith("<details>")
     first.write_text("my work")
     second.unlink()
-    assert "1 lessons copied" in run_kit("lab", "lessons", "--no-open", cwd=tmp_path).stdout
+    assert ": 1 copied" in run_kit("lab", "lessons", "--no-open", cwd=tmp_path).stdout
     assert first.read_text() == "my work" and second.exists()
 
 

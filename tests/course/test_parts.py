@@ -6,8 +6,9 @@ import pytest
 from nbformat import v4
 
 from kit.course import inbox
-from kit.course.answers import Bench, collect, written_answer
+from kit.course.answers import Bench, collect
 from kit.course.blanks import for_grading
+from kit.course.cells import added_beside, written_answer
 from kit.course.inbox import HandedIn, read_inbox
 from kit.course.key import Assignment, Key
 from kit.course.owners import find_student
@@ -81,6 +82,11 @@ def test_words_in_a_new_cell_below_count_as_the_answer(tmp_path):
     cells.insert(13, v4.new_markdown_cell("My words."))
     assert written_answer(cells, question, master) == "My words."
     assert written_answer(cells[:12], question, master) is None
+    cells.insert(12, v4.new_code_cell("# More above."))
+    assert written_answer(cells, question, master) == "# More above.\n\nMy words."
+    assert added_beside(cells, "sums-1", master) == []
+    cells.insert(8, v4.new_code_cell("total = 5"))  # below the check
+    assert added_beside(cells, "sums-1", master) == [8]
 
 
 def test_a_zip_is_read_within_bounds_and_never_unpacked(tmp_path, monkeypatch):

@@ -140,7 +140,8 @@ def test_typed_marks_survive_regrades_and_a_spreadsheet(course, run_kit, tmp_pat
     marks = shutil.copytree(course / "marks", tmp_path / "marks")
     rows = [row | {"comment": ""} for row in read_gradebook(marks).values()]
     rows[0] |= {"id": "7", WRITTEN: "0,5", "comment": "très bien"}  # as Excel would save them
-    rows[2] |= {"sum": "1"}
+    rows[2] |= {"sum": "10"}
+    next(row for row in rows if row["id"] == "twice")["status"] = "Graded"
     with (marks / "gradebook.csv").open("w", encoding="cp1252", newline="") as stream:
         writer = csv.DictWriter(stream, rows[0], delimiter=";")
         writer.writeheader()
@@ -156,7 +157,8 @@ def test_typed_marks_survive_regrades_and_a_spreadsheet(course, run_kit, tmp_pat
             "graded",
             "très bien",
         ]
-        assert book["wrong"]["total"] == "1"
+        assert book["wrong"]["total"] == "10" and "outside 0 to 1" in done.stderr
+        assert (book["twice"]["status"], book["borrower"]["status"]) == ("graded", "needs a look")
 
     book = marks / "gradebook.csv"
     book.write_text(before := book.read_text("utf-8").replace(",0.5,", ",good,"), "utf-8")

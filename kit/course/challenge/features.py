@@ -27,7 +27,9 @@ def stand_ins(names: Sequence[str], seed: int, *, quick: bool) -> Iterator[Chall
     names = list(dict.fromkeys(names or STAND_INS))
     size = {"rows": 0.25, "features": 0.1} if quick else {}
     for name, rng in zip(names, np.random.default_rng(seed).spawn(len(names)), strict=True):
-        yield make_stand_in(name, random_state=rng, **size)
+        # The digits are copies of a few images, so more rows would add bulk but no information.
+        fewer = {"rows": 0.25} if name == "digits" else {}
+        yield make_stand_in(name, random_state=rng, **size | fewer)
 
 
 def from_table(

@@ -99,7 +99,9 @@ def score(private: Path, entries: Mapping[str, Path], final: bool) -> Board:
 
     away = final * (
         " The rank counts only patients from the training set's sources. The others came from a "
-        "new hospital, where IDs say nothing: an entry that falls there leaned on the leak."
+        "new hospital, where IDs say nothing. Any entry may score a little lower there, as "
+        "its patients and machine differ; one that falls far more than the rest leaned on "
+        "the leak."
     )
     about_1 = "FROC from 0.2 to 0.3 false alarms per image, with the ends of its 95% interval."
     about_2 = "The longest list of cleared patients wins. A list with a cancer on it gets no rank."
@@ -107,10 +109,13 @@ def score(private: Path, entries: Mapping[str, Path], final: bool) -> Board:
         Section("Task 1: rank the candidates", about_1 + away, first, formats_1, invalid_1),
         Section("Task 2: clear the healthy", about_2 + away, second, formats_2, invalid_2),
     ]
+    missed = dict.fromkeys(second["entry"][second["cancers missed"] > 0], "It clears a cancer.")
     table = pd.DataFrame({"entry": list(entries)}, dtype="str")
     table = table.merge(first, how="left").assign(reason=table["entry"].map(invalid_1))
     table = table.merge(second.rename(columns={"rank": "task 2 rank"}), how="left")
-    table = table.assign(**{"task 2 reason": table["entry"].map(invalid_2)}).sort_values("rank")
+    table = table.assign(**{"task 2 reason": table["entry"].map(invalid_2 | missed)}).sort_values(
+        "rank"
+    )
     return Board("Screening challenge", table[["rank", *table.columns.drop("rank")]], sections)
 
 
@@ -125,7 +130,7 @@ def _measure(
             try:
                 files = Bundle(path, name, max_bytes=MAX_BYTES)
                 if name not in files:
-                    raise InputError(f"It has no {name}.")
+                    raise InputError(f"It has no file called exactly {name}.")
                 write_text(copy, "\n".join(files.lines(name)))
                 rows.append({"entry": entrant, **task(copy)})
             except InputError as reason:

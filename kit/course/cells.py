@@ -1,0 +1,65 @@
+"""Finding the handout's cells again in what a student made of it."""
+
+import re
+from collections.abc import Sequence
+
+from nbformat import NotebookNode
+
+from kit.course.blanks import WRITE_HERE, for_grading, label
+from kit.course.questions import Question, questions
+
+
+def is_cell(cell: NotebookNode, id: str) -> bool:
+    """By its metadata or, where that is gone, by its first line."""
+    labels = [label(id, kind) for kind in ("code", "markdown")]
+    by_label = any(re.match(rf"{re.escape(text)}(?![\w.-])", _first_line(cell)) for text in labels)
+    return by_label or cell.metadata.get("nbgrader", {}).get("grade_id") == id
+
+
+def is_parameters(cell: NotebookNode, master: NotebookNode) -> bool:
+    """By its tag or, where that is gone, by the names that it sets."""
+    hers, ours = (
+        re.findall(r"(?m)^(\w+) *(?::[^=\n]+)?=", text) for text in (cell.source, defaults(master))
+    )
+    return "parameters" in cell.metadata.get("tags", []) or (bool(ours) and hers == ours)
+
+
+def defaults(master: NotebookNode) -> str:
+    return "\n".join(c.source for c in master.cells if "parameters" in c.metadata.get("tags", []))
+
+
+def added_beside(cells: Sequence[NotebookNode], id: str, master: NotebookNode) -> list[int]:
+    """The places of the cells that she added just above or below an answer cell."""
+    given = {_first_line(cell) for cell in for_grading(master, {}, {}).cells}
+    answer_cells = {question.answer_cell for question in questions(master)}
+    added = set()
+    for start in (place for place, cell in enumerate(cells) if is_cell(cell, id)):
+        for places in (range(start - 1, -1, -1), range(start + 1, len(cells))):
+            for place in places:
+                cell = cells[place]
+                if not cell.source.strip() or re.search(r"\bcheck\(", cell.source):
+                    continue
+                is_answer = any(is_cell(cell, other) for other in answer_cells)
+                if is_answer or _first_line(cell) in given or is_parameters(cell, master):
+                    break
+                added.add(place)
+    return sorted(added)
+
+
+def written_answer(
+    cells: Sequence[NotebookNode], question: Question, master: NotebookNode
+) -> str | None:
+    """Her words, in the answer cell or beside it; None if that cell is gone."""
+    places = [place for place, cell in enumerate(cells) if is_cell(cell, question.id)]
+    if not places:
+        return None
+    (blank,) = (c.source for c in for_grading(master, {}, {}).cells if is_cell(c, question.id))
+    texts = []
+    for place in sorted(places + added_beside(cells, question.id, master)):
+        lines = cells[place].source.replace(WRITE_HERE, "").splitlines()
+        texts.append("\n".join(line for line in lines if not line or line not in blank.split("\n")))
+    return "\n\n".join(dict.fromkeys(text.strip() for text in texts if text.strip())).strip()
+
+
+def _first_line(cell: NotebookNode) -> str:
+    return str(cell.source).strip().partition("\n")[0].strip()
