@@ -66,12 +66,18 @@ class Column:
         """A code for each value, -1 for a blank. Numbers keep their order."""
         return self.values if self.kind == "text" else pd.factorize(self.values, sort=True)[0]
 
-    def spell(self, value: Any) -> str:
+    def spell(self, value: Any, *, exact: bool = False) -> str:
+        """A value for a reader. A long fraction is rounded, unless it must be `exact`."""
         if self.levels is not None:
             return str(self.levels[value])
         if self.kind == "date":
             return str(pd.Timestamp(value, unit="s").round("s")).removesuffix(" 00:00:00")
-        return f"{value:.15g}"
+        if float(value).is_integer() and abs(value) < cells.EXACT:
+            return str(int(value))
+        full = str(value) if isinstance(value, np.float32) else f"{value:.15g}"
+        if exact or len(full) <= 8:
+            return full
+        return f"{value:.2f}" if 100 <= abs(value) < cells.EXACT else f"{value:.4g}"
 
     @cached_property
     def is_discrete(self) -> bool:

@@ -7,11 +7,13 @@ from html import escape
 from typing import TYPE_CHECKING
 
 import numpy as np
+import pandas as pd
 
 if TYPE_CHECKING:
     from kit.leakage.results import Audit, Finding
 
 MOST_ROWS = 12
+MOST_COLUMNS = 20
 _COLOURS = {"leak": "#B3261E", "warning": "#9A6700"}
 _NO_MATH = 'class="tex2jax_ignore mathjax_ignore"'  # a "$" in a column's name is no formula
 
@@ -34,11 +36,13 @@ def _counted(count: int, noun: str) -> str:
 
 
 def _title(finding: Finding) -> str:
-    more = ", ..." if len(finding.columns) > 4 else ""
+    more = f" and {len(finding.columns) - 4:,} more" if len(finding.columns) > 4 else ""
     return f"{finding.check}{': ' * bool(finding.columns)}{', '.join(finding.columns[:4])}{more}"
 
 
 def _paragraphs(finding: Finding) -> dict[str, str]:
+    if finding.same_as is not None:
+        return {"What to do": finding.remedy}
     size = format(finding.effect, ".1%" if finding.measure.startswith("share") else ".3f")
     test = ""
     if finding.p_value is not None:
@@ -51,11 +55,22 @@ def _paragraphs(finding: Finding) -> dict[str, str]:
     }
 
 
+def leading_rows(finding: Finding) -> pd.DataFrame:
+    """The evidence, of which a long list of columns or levels keeps only the strongest."""
+    frame = finding.evidence
+    if finding.check not in ("proxy", "missingness") or len(frame) <= MOST_COLUMNS:
+        return frame
+    # Levels end with "all rows", which they are compared with.
+    last = len(frame) - 1 if "count" in frame else MOST_COLUMNS - 1
+    return frame.iloc[[*range(MOST_COLUMNS - 1), last]]
+
+
 def _cells(finding: Finding) -> tuple[list[list[str]], list[float], str]:
     """The evidence as rows of text under a header, the lengths of its bars, and what was cut."""
-    frame = finding.evidence
-    # Of many rows, those spread evenly over the evidence show its shape best.
-    shown = frame.iloc[np.unique(np.linspace(0, len(frame) - 1, MOST_ROWS).round().astype(int))]
+    frame, shown = finding.evidence, leading_rows(finding)
+    if finding.check not in ("proxy", "missingness"):
+        # Of many rows, those spread evenly over the evidence show its shape best.
+        shown = frame.iloc[np.unique(np.linspace(0, len(frame) - 1, MOST_ROWS).round().astype(int))]
     columns = {"": list(shown["label"])}
     if "first" in shown:
         columns |= {"from": list(shown["first"]), "to": list(shown["last"])}
@@ -69,12 +84,25 @@ def _cells(finding: Finding) -> tuple[list[list[str]], list[float], str]:
         columns["recognised, AUC"] = ["" if np.isnan(v) else f"{v:.2f}" for v in shown["auc"]]
     rows = [list(columns), *map(list, zip(*columns.values(), strict=True))]
     cut = f"({len(shown)} of {len(frame)} are shown.)" if len(shown) < len(frame) else ""
+    if finding.axis == "AUC alone" and len(frame) > len(finding.columns):
+        cut = "(Below the first row are other columns, for comparison.)"
     return rows, list(shown["value"]), cut
 
 
 def _printable(text: str) -> str:
     """A name must not move the cursor or start a line."""
     return "".join(char if char.isprintable() else repr(char)[1:-1] for char in text)
+
+
+def _evidence_lines(finding: Finding) -> list[str]:
+    rows, _, cut = _cells(finding)
+    rows = [[_printable(cell)[:44] for cell in row] for row in rows]
+    first, *sizes = (max(map(len, column)) for column in zip(*rows, strict=True))
+    lines = [
+        "  ".join([label.ljust(first), *map(str.rjust, rest, sizes)]).rstrip()
+        for label, *rest in rows
+    ]
+    return [*lines, cut] if cut else lines
 
 
 def finding_text(finding: Finding, width: int = 100) -> str:
@@ -85,15 +113,8 @@ def finding_text(finding: Finding, width: int = 100) -> str:
         f"{finding.severity.upper()}  {_printable(_title(finding))}",
         *wrapped(finding.summary),
     ]
-    rows, _, cut = _cells(finding)
-    rows = [[_printable(cell)[:44] for cell in row] for row in rows]
-    first, *sizes = (max(map(len, column)) for column in zip(*rows, strict=True))
-    lines.append("")
-    for label, *rest in rows:
-        lines.append(
-            "    " + "  ".join([label.ljust(first), *map(str.rjust, rest, sizes)]).rstrip()
-        )
-    lines += [f"    {cut}", ""] if cut else [""]
+    if finding.same_as is None:
+        lines += ["", *(f"    {line}" for line in _evidence_lines(finding)), ""]
     for lead, text in _paragraphs(finding).items():
         lines += wrapped(f"{lead}. {text}")
     return "\n".join(lines)
@@ -141,7 +162,7 @@ def finding_html(finding: Finding) -> str:
         f'<div {_NO_MATH} style="border-left:4px solid {colour};padding:.1em .9em;margin:1em 0">'
         f'<p><b><span style="color:{colour}">{finding.severity.capitalize()}</span> · '
         f"{escape(_title(finding))}</b></p><p>{escape(finding.summary)}</p>"
-        f"{table}{cut}{''.join(paragraphs)}</div>"
+        f"{table + cut if finding.same_as is None else ''}{''.join(paragraphs)}</div>"
     )
 
 

@@ -7,6 +7,7 @@ from kit.leakage.results import Finding
 from kit.leakage.statistics import ALPHA, proportion, shares
 from kit.leakage.strength import Level, Strength, Strengths
 from kit.leakage.table import listed, percent
+from kit.leakage.tails import Stretch
 
 MOST_APART = 3  # more columns than this share one finding
 
@@ -25,7 +26,7 @@ def find(strengths: Strengths, wording: Wording) -> list[Finding]:
     alpha = ALPHA / 2 / max(len(strengths.ranked), 1)  # the other half is for the levels
 
     def significant(candidates: list[Strength]) -> list[tuple[Strength, float]]:
-        tested = [(s, strengths.p_value(s, blank=wording.blank)) for s in candidates[:10]]
+        tested = [(s, strengths.p_value(s, blank=wording.blank)) for s in candidates]
         return [(strength, p) for strength, p in tested if p <= alpha]
 
     standing_out = strengths.standing_out()
@@ -41,20 +42,23 @@ def find(strengths: Strengths, wording: Wording) -> list[Finding]:
         and s.column.name not in named
         and (s.blank_auc if wording.blank else s.auc * (not s.by_blank)) >= wording.question_auc
     ]
+    asked = significant(strong)
     level_alpha = ALPHA / 2 / max(strengths.n_levels, 1)
     pure: dict[str, list[Level]] = {}
     for level in strengths.pure_levels(blanks=wording.blank):
-        if level.p_value <= level_alpha:
+        # Where many columns are strong, the classes lie so far apart that honest tails are pure.
+        expected = (
+            len(asked) > MOST_APART and isinstance(level.value, Stretch) and not level.value.apart
+        )
+        if level.p_value <= level_alpha and not expected:
             pure.setdefault(level.column.name, []).append(level)
-    asked = significant(strong)
     for part in _apart(asked):
-        finding = _question(strengths, wording, part, len(strong), alpha)
+        finding = _question(strengths, wording, part, alpha)
         if len(part) == 1 and (levels := pure.get(finding.columns[0])):
             summary = f"{finding.summary} {_describe(levels, strengths.table.y)}"
             finding = replace(finding, summary=summary)
         findings.append(finding)
-    if asked:
-        named |= {s.column.name for s in strong}
+    named |= {s.column.name for s, _ in asked}
 
     for columns in _apart([levels for name, levels in pure.items() if name not in named]):
         levels = columns[0] if len(columns) == 1 else [levels[0] for levels in columns]
@@ -104,7 +108,6 @@ def _question(
     strengths: Strengths,
     wording: Wording,
     asked: list[tuple[Strength, float]],
-    n_strong: int,
     alpha: float,
 ) -> Finding:
     (first, p), shown = asked[0], [strength for strength, _ in asked]
@@ -117,8 +120,8 @@ def _question(
     )
     if len(names) > 1:
         summary += (
-            f" {n_strong - 1} more columns reach {wording.question_auc:.2f}, led by "
-            f"{listed(names[1:4])}: the task may simply be easy."
+            f" It is one of {len(names):,} columns that reach {wording.question_auc:.2f} beyond "
+            f"chance; the next are {listed(names[1:4])}. The task may simply be easy."
         )
     return Finding(
         check=wording.check,
@@ -143,8 +146,15 @@ def _where(level: Level) -> str:
     name = level.column.name
     if level.value is None:
         return f"{name!r} is {'blank' if level.is_blank else 'filled'}"
-    value = level.column.spell(level.value)
-    return f"{name!r} is {repr(value[:40]) if level.column.kind == 'text' else value}"
+    column, side, value = level.column, "", level.value
+    if column.kind == "text":
+        return f"{name!r} is {column.spell(value)[:40]!r}"
+    if isinstance(value, Stretch):
+        side, value = value.side, value.value
+    if column.kind == "date":
+        side = {"above": "after", "below": "before"}.get(side, side)
+    about = "about" * (column.spell(value) != column.spell(value, exact=True))
+    return " ".join(filter(None, [f"{name!r} is", side, about, column.spell(value)]))
 
 
 def _describe(levels: list[Level], y: Bools) -> str:
@@ -165,7 +175,6 @@ def _describe(levels: list[Level], y: Bools) -> str:
 def _pure(strengths: Strengths, wording: Wording, levels: list[Level], alpha: float) -> Finding:
     first, y = levels[0], strengths.table.y
     names = list(dict.fromkeys(level.column.name for level in levels))
-    shown = levels[:11]
     return Finding(
         check=wording.check,
         severity="warning",
@@ -181,9 +190,9 @@ def _pure(strengths: Strengths, wording: Wording, levels: list[Level], alpha: fl
         p_value=first.p_value,
         threshold=alpha,
         evidence=shares(
-            [*map(_where, shown), "all rows"],
-            [*(level.count for level in shown), int(y.sum())],
-            [*(level.total for level in shown), len(y)],
+            [*map(_where, levels), "all rows"],
+            [*(level.count for level in levels), int(y.sum())],
+            [*(level.total for level in levels), len(y)],
         ),
         axis="positive rows",
     )

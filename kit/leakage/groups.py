@@ -16,6 +16,7 @@ from kit.leakage.table import Grouping, Outcome, Table, joined, percent
 MOST_CANDIDATES = 40
 MIN_GROUPS = 10
 ALIKE = 0.2
+FIXES_LABEL = 0.9  # the label's intraclass correlation
 # An ID without its last part or two, or without a letter after its number; or its first part.
 _SEPARATOR = r"[-_./: +#]"
 _PREFIXES = [
@@ -149,7 +150,7 @@ def _is_evident(candidate: _Candidate, alike: Likeness, declared: bool) -> bool:
 
 
 def _fixes_label(alike: Likeness) -> bool:
-    return alike.label_correlation >= 0.9 and alike.label_changes > 2
+    return alike.label_correlation >= FIXES_LABEL and alike.label_changes > 2
 
 
 def _finding(table: Table, found: _Candidate, alike: Likeness, unit: str, alpha: float) -> Finding:
@@ -164,10 +165,24 @@ def _finding(table: Table, found: _Candidate, alike: Likeness, unit: str, alpha:
     adopted = table.grouping is not None and table.grouping.column is found.column
     tests = " The other checks count each group once." if adopted else ""
     how = "add the prefix as a column and give that" if found.is_prefix else f"give {name!r}"
-    if _fixes_label(alike) and not (found.named or found.is_prefix):
-        how += " as --group. If it is rather a code given after the outcome, drop it"
-    else:
-        how += " as --group"
+    remedy = f"If new cases will come from new groups, split by group: {how} as --group."
+    consequence = (
+        "A split that ignores them puts one group on both sides, and a model then scores by "
+        "recognising the group."
+    )
+    # A name such as diagnosis_id does not say that its values are patients.
+    known = found.named == "person" or found.is_prefix or name in table.declared_ids
+    may_be_proxy, proxy = alike.label_correlation >= FIXES_LABEL and not known, ""
+    if may_be_proxy:
+        proxy = (
+            " Its values all but fix the label, so it may instead be a proxy, such as a diagnosis "
+            "or discharge code."
+        )
+        consequence += " If it is a proxy, it gives the label away under any split."
+        remedy = (
+            f"When is {name!r} recorded? If only after the moment of prediction, drop it and "
+            f"audit again. {remedy}"
+        )
     bands = np.searchsorted([2, 3, 6, 21], sizes, "right")
     labels = np.array(["alone", "in groups of 2", "of 3 to 5", "of 6 to 20", "of over 20"])
     counts = np.bincount(bands, sizes, len(labels)).astype(int)
@@ -179,12 +194,10 @@ def _finding(table: Table, found: _Candidate, alike: Likeness, unit: str, alpha:
         summary=(
             f"{subject} ties the {unit} into {len(sizes):,} groups of up to {sizes.max():,}; "
             f"{percent(found.in_company / n)} of the {unit} share a group.{signs_text}{tests}"
+            f"{proxy}"
         ),
-        consequence=(
-            "A split that ignores them puts one group on both sides, and a model then scores by "
-            "recognising the group."
-        ),
-        remedy=f"If new cases will come from new groups, split by group: {how}.",
+        consequence=consequence,
+        remedy=remedy,
         measure=f"share of {unit} that are not alone in their group",
         effect=proportion(found.in_company, n),
         p_value=alike.p_value if alike.p_value <= alpha else None,
@@ -192,4 +205,5 @@ def _finding(table: Table, found: _Candidate, alike: Likeness, unit: str, alpha:
         evidence=shares(labels, counts[: len(labels)], n),
         axis=unit,
         split="group" if adopted else None,
+        may_be_proxy=may_be_proxy,
     )

@@ -1,6 +1,8 @@
 """`identifier`: ranges of an ID predict the label."""
 
 from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -54,7 +56,12 @@ def check(table: Table) -> Outcome:
             is_only_runs(sick[np.argsort(place)], alpha, rng) for place in (rows, keys[rows])
         ):
             doubt = "But labels only come in short runs, as unnamed groups would leave them."
-        findings.append(_finding(name, trend, noun, alpha, doubt))
+        finding = _finding(name, trend, noun, alpha, doubt)
+        if _is_row_order(keys[np.sort(table.patients.rows)]):
+            summary = f"{finding.summary} This ID is just the row order: the file is sorted by it."
+            finding = told_once(replace(finding, summary=summary), table, f"The ID {name!r}", doubt)
+            table.row_order_id = table.row_order_id or finding
+        findings.append(finding)
         is_id = declared or name in table.ids or (grouping and grouping.certain)
         if trend.material and is_id and not (table.sources and table.sources.can_leak):
             of_row = np.where(np.isnan(keys), -1, np.searchsorted(trend.starts, keys, "right"))
@@ -67,12 +74,29 @@ def check(table: Table) -> Outcome:
     return Outcome(f"No ranges of {listed(tested)} predict the label.{untested}", findings)
 
 
+def _is_row_order(keys: Floats) -> bool:
+    """Whether each key is above the one before it, or each is below."""
+    return bool((keys[1:] > keys[:-1]).all() or (keys[1:] < keys[:-1]).all())
+
+
+def told_once(finding: Finding, table: Table, subject: str, doubt: str) -> Finding:
+    """A finding on the order of the rows, cut short if one on an ID has told it already."""
+    first = table.row_order_id
+    if first is None or first.severity != finding.severity:
+        return finding
+    summary = (
+        f"{subject} predicts the label too (AUC {finding.effect.value:.2f}), but this is the same "
+        f"pattern again: the ID {first.columns[0]!r} is just the row order. {doubt}"
+    )
+    return replace(finding, summary=summary.strip(), same_as=first.columns[0])
+
+
 def _in_order(
     column: Column,
 ) -> tuple[Floats, Callable[[Any], str], Callable[[NDArray[Any]], Floats]]:
     """Each row's place among the IDs (NaN if blank), a place's ID, and the gaps between places."""
     if column.levels is None:
-        return column.values.astype(float), column.spell, np.diff
+        return column.values.astype(float), partial(column.spell, exact=True), np.diff
     order = IdOrder.of(column.levels)
     ranked = order.keys(column.levels).argsort(kind="stable").to_numpy()
     ids = column.levels[ranked]

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from kit.leakage.identifier import told_once
 from kit.leakage.results import Finding
 from kit.leakage.statistics import ALPHA, can_be_significant
 from kit.leakage.table import Outcome, Sources, Table
@@ -53,4 +54,4 @@ def check(table: Table) -> Outcome:
         evidence=trend.ranges,
         axis=f"positive {patients.noun}",
     )
-    return Outcome(passed, [finding])
+    return Outcome(passed, [told_once(finding, table, "The position in the file", doubt)])

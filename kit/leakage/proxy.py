@@ -20,6 +20,12 @@ def check(strengths: Strengths) -> Outcome:
         return Outcome("No feature varies.", findings, skipped=True)
     by_value = [strength for strength in ranked if not strength.by_blank]
     reason = "No column's values give the label away."
+    table = strengths.table
+    if table.grouping and not table.grouping.is_prefix and table.group is None:
+        reason = (
+            f"{table.grouping.column.name!r} is judged under groups. No other column's values "
+            "give the label away."
+        )
     if by_value:
         reason += (
             f" The strongest, {by_value[0].column.name!r}, has an AUC of {by_value[0].auc:.2f}."

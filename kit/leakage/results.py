@@ -38,6 +38,10 @@ class Finding:
         The features that betray a source.
     drop, split
         The remedy for a program: columns to leave out, and "group", "source" or "time" to split by.
+    same_as
+        The ID whose finding already shows these ranges, because both are the order of the rows.
+    may_be_proxy
+        Whether supposed groups may rather be a code that follows from the outcome.
     """
 
     check: str
@@ -55,6 +59,8 @@ class Finding:
     features: list[str] = field(default_factory=list)
     drop: list[str] = field(default_factory=list)
     split: Literal["group", "source", "time"] | None = None
+    same_as: str | None = None
+    may_be_proxy: bool = False
 
     def to_dict(self) -> dict[str, Any]:
         """As JSON data."""
@@ -122,9 +128,14 @@ class Audit:
 
     @property
     def doubtful(self) -> list[str]:
-        """Columns under a warning, which only someone who knows the data can judge."""
+        """Columns under a warning, which only someone who knows the data can judge.
+
+        Only a code that fixes the label can also be in `drop`: it is a group or a proxy.
+        """
         asked = (n for f in self.findings if f.check in ("proxy", "missingness") for n in f.columns)
-        return [name for name in dict.fromkeys(asked) if name not in self.drop]
+        codes = (n for f in self.findings if f.may_be_proxy for n in f.columns)
+        drop = set(self.drop)
+        return list(dict.fromkeys([*(name for name in asked if name not in drop), *codes]))
 
     def to_frame(self) -> pd.DataFrame:
         """One row a finding."""

@@ -24,6 +24,8 @@ def check(table: Table) -> Outcome:
         values = column.values
         of_row, distinct = pd.factorize(np.where(column.blank(values), np.nan, values), sort=True)
         names = [column.spell(int(v) if column.kind == "text" else v) for v in distinct]
+        if column.kind == "number" and len(set(names)) < len(names):  # rounding joined two
+            names = [column.spell(v, exact=True) for v in distinct]
         table.sources = Sources(
             [column.name], f"the sources in {column.name!r}", of_row, names, True
         )

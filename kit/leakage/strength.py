@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from kit.data.vectors import Bools, Floats, Ints
-from kit.leakage import statistics
+from kit.leakage import statistics, tails
 from kit.leakage.columns import Column
 from kit.leakage.table import Table
 from kit.metrics import Estimate
@@ -24,7 +24,7 @@ WELL_FILLED, WELL_FILLED_SHARE = 20, 0.001  # patients, and share of rows
 
 @dataclass(frozen=True)
 class Level:
-    """Rows that are nearly all of one class. `value` is None for blank or filled."""
+    """Rows that are nearly all of one class. `value` is None for blank or filled, or a Stretch."""
 
     column: Column
     value: Any
@@ -68,6 +68,7 @@ class Strengths:
         self.y = table.y[self.rows]
         scale = [len(side) / len(part) for side, part in zip(sides, drawn, strict=True)]
         self.weights = np.where(self.y, scale[1], scale[0])
+        self._rate = float(table.y.mean())
         self.patients = table.patients.of_row[self.rows]
         self.folds = table.patients.folds[self.patients]
 
@@ -147,33 +148,66 @@ class Strengths:
         self.n_levels += int(filled.sum())
         pure = np.flatnonzero(filled & self._is_pure(sick, total, slack=2))
         self._suspects += [(column, distinct[k]) for k in pure[np.argsort(-total[pure])][:5]]
+        if column.kind != "text" and len(distinct) > 2:
+            order = np.argsort(distinct)
+            self._note_stretches(column, distinct[order], sick[order], total[order])
+
+    def _note_stretches(
+        self, column: Column, distinct: Floats, sick: np.ndarray, total: np.ndarray
+    ) -> None:
+        rate = sick.sum() / total.sum()
+
+        def is_pure(hits: Any, rows: Any) -> Any:
+            # Against the filled rows too, or a telling blank would be reported again here.
+            pure = self._is_pure(hits, rows) & self._is_pure(hits, rows, rate=rate)
+            return pure & (rows >= self._well_filled)
+
+        self.n_levels += tails.SEARCHES
+        for stretch in tails.pure_stretches(
+            distinct, sick, total, is_pure, dates=column.kind == "date"
+        ):
+            self._suspects.append((column, stretch))
 
     @property
     def _well_filled(self) -> float:
         return max(WELL_FILLED, WELL_FILLED_SHARE * len(self.table.y))
 
-    def _is_pure(self, sick: Any, total: Any, slack: float = 1) -> Any:
-        rate, pure = np.average(self.y, weights=self.weights), False
+    def _is_pure(self, sick: Any, total: Any, slack: float = 1, rate: float | None = None) -> Any:
+        rate, pure = self._rate if rate is None else rate, False
         for count, overall in ((sick, rate), (total - sick, 1 - rate)):
             surprising = total * overall >= 5 / slack
             pure |= surprising & (count <= total * slack * min(PURE, overall / PURE_RATIO))
         return pure
 
     def pure_levels(self, *, blanks: bool) -> list[Level]:
-        """Well-filled levels that are pure over all rows, the most significant first."""
+        """Well-filled levels and stretches that are pure over all rows, the surest first."""
         y, patients, found = self.table.y, self.table.patients, []
         for column, value in self._suspects:
             if (value is None) != blanks:
                 continue
             blank = column.blank(column.values)
-            for flag in [blank, ~blank] if blanks else [column.values == value]:
+            flags, tries = [blank, ~blank], 1
+            if isinstance(value, tails.Stretch):
+                flags = [value.holds(column.values)]
+                if value.side != "not":  # the cut was the best of all that there are
+                    tries = len(pd.unique(column.values[~blank])) - 1
+            elif not blanks:
+                flags = [column.values == value]
+            for flag in flags:
                 count, total = int((flag & y).sum()), int(flag.sum())
                 if total >= self._well_filled and self._is_pure(count, total):
                     seen_in = np.count_nonzero(np.bincount(patients.of_row[flag]))
                     if seen_in >= min(WELL_FILLED, len(patients) / 2):
-                        p = patients.association_p(flag, y)
-                        found.append(Level(column, value, flag is blank, count, total, p))
-        return sorted(found, key=lambda level: (level.p_value, -level.total, level.column.name))
+                        p = min(patients.association_p(flag, y) * tries, 1)
+                        found.append((Level(column, value, flag is blank, count, total, p), flag))
+        found.sort(key=lambda pair: (pair[0].p_value, -pair[0].total, pair[0].column.name))
+        # A level inside a pure tail, or a tail that is one level, says nothing new.
+        levels, told = [], {level.column.name: np.zeros(len(y), bool) for level, _ in found}
+        for level, flag in found:
+            if told[level.column.name][flag].mean() < 0.9:
+                told[level.column.name] |= flag
+                levels.append(level)
+        return levels
 
     def estimate(self, strength: Strength, *, blank: bool = False) -> Estimate:
         """The AUC with its interval; with `blank`, that of being blank."""
@@ -222,8 +256,8 @@ class Strengths:
         return chosen
 
     def evidence(self, shown: list[Strength], *, blank: bool = False) -> pd.DataFrame:
-        """These columns' AUCs beside those of the strongest others."""
-        others = [s for s in self.ranked if all(s is not own for own in shown)][:4]
-        rows = [(s, self.estimate(s, blank=blank)) for s in shown[:8]]
+        """These columns' AUCs; for a single one, also those of the strongest others."""
+        others = [s for s in self.ranked if s is not shown[0]][:4] if len(shown) == 1 else []
+        rows = [(s, self.estimate(s, blank=blank)) for s in shown]
         rows += [(s, self.estimate(s)) for s in others]
         return pd.DataFrame([{"label": s.column.name, **vars(area)} for s, area in rows])

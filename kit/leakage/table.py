@@ -62,6 +62,7 @@ class Table:
     patients: Patients = field(init=False)
     grouping: Grouping | None = None
     sources: Sources | None = None
+    row_order_id: Finding | None = None  # on the first ID that only follows the file
 
     @property
     def y(self) -> Bools:

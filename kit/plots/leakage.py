@@ -8,6 +8,7 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import PercentFormatter, StrMethodFormatter
 
 from kit.leakage import Finding
+from kit.leakage.display import leading_rows
 from kit.plots.style import BENIGN, INK, MALIGNANT, PALETTE, plain
 
 _TITLES = {
@@ -29,7 +30,7 @@ def plot_finding(finding: Finding, *, show_ids: bool = False, ax: Axes | None = 
 
     The edges of ID ranges are individuals' IDs, so they appear only with `show_ids`.
     """
-    evidence, title = finding.evidence, _TITLES[finding.check]
+    evidence, title = leading_rows(finding), _TITLES[finding.check]
     if "first" in evidence:
         ax = ax or plt.subplots(figsize=(6.8, 3.2))[1]
         _draw_ranges(finding, ax, edges=show_ids or finding.check != "identifier")
@@ -42,6 +43,8 @@ def plot_finding(finding: Finding, *, show_ids: bool = False, ax: Axes | None = 
             title = "Some values settle the label"
         elif finding.check == "source" and "auc" not in evidence:
             title = "Negative rows predict the outcome"
+    if len(evidence) < len(finding.evidence):
+        title += f" ({len(evidence)} of {len(finding.evidence):,} shown)"
     ax.set_title(title)
     return ax
 
@@ -78,7 +81,7 @@ def _draw_ranges(finding: Finding, ax: Axes, *, edges: bool) -> None:
 
 
 def _draw_rows(finding: Finding, ax: Axes) -> None:
-    evidence = finding.evidence
+    evidence = leading_rows(finding)
     rows, is_share = np.arange(len(evidence)), "count" in evidence
     at_fault = evidence["label"].isin(finding.columns) | is_share | (finding.check == "source")
     colours = np.where(at_fault, MALIGNANT, BENIGN)

@@ -1,9 +1,11 @@
 """The audit's false alarms on clean grouped tables, and its power for each kind of leak.
 
-Run as `python -m tests.benchmarks.audit_errors [clean tables] [tables for each leak and size]`.
+Run as `python -m tests.benchmarks.audit_errors [clean tables] [tables for each leak and size]
+[first seed of the clean tables] [most CPU seconds for them]`.
 """
 
 import sys
+import time
 from collections import Counter
 
 import numpy as np
@@ -27,18 +29,23 @@ def with_test(frame, options, seed):
     return audit(train, target="y", group="patient", test=test) if train["y"].any() else None
 
 
-def false_alarms(n_tables):
+def false_alarms(most_tables, first_seed, most_seconds):
     ways = {"all declared": declared, "nothing declared": undeclared, "with a test": with_test}
     leaks, seen = Counter(), {way: Counter() for way in ways}
-    for seed in range(n_tables):
+    n_tables, audited, start = 0, Counter(), time.process_time()
+    while n_tables < most_tables and time.process_time() - start < most_seconds:
+        seed, n_tables = first_seed + n_tables, n_tables + 1
         frame, options = clean_table(seed)
         for way, run in ways.items():
             if result := run(frame, options, seed):
+                audited[way] += 1
                 leaks[way] += bool(result.leaks)
                 seen[way].update({(f.severity, f.check) for f in result.findings})
-    print(f"Of {n_tables} clean tables")
+    print(
+        f"Of {n_tables} clean tables from seed {first_seed} ({time.process_time() - start:.0f} s)"
+    )
     for way in ways:
-        print(f"  {way}: any leak in {proportion(leaks[way], n_tables):.1%}")
+        print(f"  {way} ({audited[way]}): any leak in {proportion(leaks[way], audited[way]):.1%}")
         print("   ", ", ".join(f"{s} {c} {n}" for (s, c), n in sorted(seen[way].items())))
 
 
@@ -56,9 +63,9 @@ def power(n_tables):
     print(f"Found in {n_tables} tables, by patients\n{found / n_tables}")
 
 
-def main(n_clean=200, n_leaky=20):
+def main(n_clean=200, n_leaky=20, first_seed=0, most_seconds=float("inf")):
     if n_clean:
-        false_alarms(n_clean)
+        false_alarms(n_clean, first_seed, most_seconds)
     if n_leaky:
         power(n_leaky)
 

@@ -1,7 +1,7 @@
 """Public tables whose faults, or lack of them, are known."""
 
 import pytest
-from sklearn.datasets import load_breast_cancer
+from sklearn.datasets import load_breast_cancer, load_wine
 
 from kit.data import read_table
 from kit.leakage import audit
@@ -82,3 +82,14 @@ def test_breast_cancers_strong_features_are_a_question_but_a_copy_of_the_label_i
     frame = load_breast_cancer(as_frame=True).frame.sample(frac=1, random_state=0)
     assert [f.severity for f in audit(frame, target="target").findings] == ["warning"]
     assert audit(frame.assign(biopsy=1 - frame["target"]), target="target").drop == ["biopsy"]
+
+
+@pytest.mark.parametrize("load", [load_breast_cancer, load_wine])
+def test_an_easy_tables_pure_tails_add_no_warning_but_a_refund_does(load):
+    frame = load(as_frame=True).frame.sample(frac=1, random_state=0)
+    frame["target"] = frame["target"] == 0
+    assert len(audit(frame, target="target").findings) == 1
+    paid = frame["target"] & (frame.index % 2 == 0)
+    amount = frame.index.to_series() + 0.5
+    refunded = frame.assign(refund=paid * amount, stay=paid * 5000 + amount * 37 % 101)
+    assert audit(refunded, target="target").doubtful[-2:] == ["refund", "stay"]

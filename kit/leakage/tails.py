@@ -1,0 +1,87 @@
+"""Stretches of a numeric column that may settle the label, as one level of a category can."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from math import isfinite
+from typing import Any, Literal
+
+import numpy as np
+from scipy.special import xlogy
+
+from kit.data.vectors import Bools, Floats
+
+SEARCHES = 3  # away from the commonest value, and either tail
+# Any good measurement fades into purity at its far ends, so a tail must do more than be pure:
+ABRUPT = 0.5  # just inside its cut, the other class has this much of its rate outside the tail,
+LARGE = 1 / 3  # or the tail holds this share of its own class
+
+
+@dataclass(frozen=True)
+class Stretch:
+    """The filled rows that are not `value`, or are above it, or below it."""
+
+    side: Literal["not", "above", "below"]
+    value: float
+    apart: bool = True  # by its nature, or by a gap wider than the middle half of the other rows
+
+    def holds(self, values: np.ndarray) -> Bools:
+        values = values.astype(float)
+        above, below = values > self.value, values < self.value
+        return {"not": above | below, "above": above, "below": below}[self.side]
+
+
+def pure_stretches(
+    distinct: Floats,
+    sick: Floats,
+    total: Floats,
+    is_pure: Callable[[Any, Any], Any],
+    *,
+    dates: bool,
+) -> Iterator[Stretch]:
+    """From the counts at each of a column's values, which are in rising order."""
+    commonest = int(total.argmax())
+    if is_pure(sick.sum() - sick[commonest], total.sum() - total[commonest]):
+        yield Stretch("not", float(distinct[commonest]))
+    for step in (-1, 1):
+        if size := _tail(sick[::step], total[::step], is_pure):
+            outer, inner = map(float, distinct[::step][size - 1 : size + 1])
+            rest = total[::step][size:].cumsum()
+            quartiles = size + np.searchsorted(rest, [rest[-1] / 4, 3 * rest[-1] / 4])
+            near, far = map(float, distinct[::step][quartiles])
+            apart = abs(outer - inner) > abs(far - near)
+            cut = inner if dates else _round_cut(inner, outer)  # round seconds make no round date
+            yield Stretch("below" if step == 1 else "above", cut, apart)
+
+
+def _tail(sick: Floats, total: Floats, is_pure: Callable[[Any, Any], Any]) -> int:
+    """How many of the first values make the pure tail that fits best; 0 if there is none."""
+    hits, rows = sick.cumsum(), total.cumsum()
+    ends = np.flatnonzero(is_pure(hits[:-1], rows[:-1]))
+    if not len(ends):
+        return 0
+    fit = _fit(hits[ends], rows[ends]) + _fit(hits[-1] - hits[ends], rows[-1] - rows[ends])
+    end = int(ends[fit.argmax()])
+    others = rows - hits if hits[end] > rows[end] / 2 else hits
+    own = rows - others
+    beside = min(int(np.searchsorted(rows, 2 * rows[end])), len(rows) - 1)
+    near, rest = ((others[k] - others[end]) / (rows[k] - rows[end]) for k in (beside, -1))
+    return end + 1 if near >= ABRUPT * rest or own[end] >= LARGE * own[-1] else 0
+
+
+def _fit(hits: Floats, rows: Floats) -> Floats:
+    share = np.clip(hits / rows, 0, 1)
+    return rows * (xlogy(share, share) + xlogy(1 - share, 1 - share))
+
+
+def _round_cut(inner: float, outer: float) -> float:
+    """The number of fewest digits that leaves `outer` beyond it, and `inner` not.
+
+    >>> _round_cut(21.8748920863309, 22.31), _round_cut(0.0, 5.2), _round_cut(7.0, 6.0)
+    (22.0, 0.0, 7.0)
+    """
+    for digits in range(15 if isfinite(inner + outer) else 0):
+        for near in (inner, (inner + outer) / 2):
+            cut = float(f"{near:.{digits}e}")
+            if inner <= cut < outer or outer < cut <= inner:
+                return cut
+    return inner
