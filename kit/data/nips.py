@@ -80,7 +80,8 @@ class ChallengeData:
             raise InputError(f"A split is 'train', 'valid' or 'test', not {name!r}.")
         if name not in self.X or name not in self.y:
             what = "labels" if name in self.X else "rows"
-            raise InputError(f"{self.name} has no {name} {what}.")
+            usable = [split for split in self.X if split in self.y]
+            raise InputError(f"{self.name} has no {name} {what}. Choose a split among {usable}.")
         return self.X[name], self.y[name]
 
     def describe(self) -> pd.Series:

@@ -8,9 +8,11 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from numpy.typing import ArrayLike
 from rich.console import Console
 from rich.progress import track
+from sklearn import get_config
 from sklearn.base import clone
 from sklearn.utils import _safe_indexing, indexable
 from sklearn.utils.parallel import Parallel, delayed
@@ -37,6 +39,7 @@ class Variant:
         Applied to each test fold's scores.
     transductive : bool
         Whether `fit` also gets the test rows, without their labels and marked by `unlabelled=`.
+        In a pipeline the last step gets that mark; the steps before it must not use labels.
     """
 
     estimator: Any
@@ -76,6 +79,7 @@ def compare_models(
         The unit of the splits and of the intervals. By default each row is its own patient.
     cv : "half", a number of folds, a scikit-learn splitter, or a list of (train, test) positions
         "half" is the KDD report's single split by patient. A row may be tested only once.
+        Folds that divide a patient get a warning.
     metrics : list of "froc", "auc", "average_precision"
         "froc" needs `images_per_patient`, and is the area over `window`.
     baseline : name, by default the first model
@@ -107,6 +111,12 @@ def compare_models(
         if len(np.unique(labels[train])) < 2:
             raise InputError(f"Fold {number + 1} has only one class to train on. Use other folds.")
         folds[test] = number
+    if any(pd.Index(ids[test]).isin(ids[train]).any() for train, test in splits):
+        warnings.warn(
+            "These folds put rows of one patient on both sides, which can inflate every score. "
+            "Give cv a number, or a splitter by group.",
+            stacklevel=2,
+        )
 
     tasks = [(name, train, test) for name in variants for train, test in splits]
     results = Parallel(n_jobs=n_jobs if len(tasks) > 1 else 1, return_as="generator")(
@@ -173,7 +183,11 @@ def _fit_and_score(
     labels = np.pad(y[train], (0, len(seen) - len(train)))
     per_row = {name: _safe_indexing(values, seen) for name, values in variant.fit_rows.items()}
     if variant.transductive:
-        per_row["unlabelled"] = np.arange(len(seen)) >= len(train)
+        steps = getattr(variant.estimator, "steps", None)
+        prefix = (
+            f"{steps[-1][0]}__" if steps and not get_config()["enable_metadata_routing"] else ""
+        )
+        per_row[f"{prefix}unlabelled"] = np.arange(len(seen)) >= len(train)
     X_train, X_test = _safe_indexing(variant.X, seen), _safe_indexing(variant.X, test)
     # One thread a fit: sums then round alike, however many fits run at once.
     with threadpool_limits(1), warnings.catch_warnings(record=True) as caught:

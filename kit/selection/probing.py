@@ -204,6 +204,8 @@ class ProbeSelector(SelectorMixin, BaseEstimator):
 
 
 def _scores(ranker: Ranker, X: Matrix, y: np.ndarray, rng: np.random.Generator) -> Floats:
+    if not (callable(ranker) or isinstance(ranker, BaseEstimator)):
+        raise InputError(f"The ranker is a function, such as relieff, or a model, not {ranker!r}.")
     if isinstance(ranker, BaseEstimator):
         model = clone(ranker)
         seeds = [k for k, v in model.get_params().items() if k.endswith("random_state") and not v]

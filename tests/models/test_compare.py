@@ -9,11 +9,17 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import average_precision_score, roc_auc_score
 from sklearn.model_selection import KFold, ShuffleSplit, cross_val_score
 from sklearn.neighbors import KNeighborsClassifier
-from sklearn.pipeline import make_pipeline
+from sklearn.pipeline import Pipeline, make_pipeline
 
 from kit.errors import InputError
 from kit.metrics import froc_score
-from kit.models import Variant, compare_models, compare_scores, default_pipeline
+from kit.models import (
+    PairwiseLogisticRegression,
+    Variant,
+    compare_models,
+    compare_scores,
+    default_pipeline,
+)
 from kit.postprocess import pool_rerank
 from kit.splits import PatientKFold, patient_split
 
@@ -70,12 +76,28 @@ def test_parts_are_scored_apart_and_one_class_parts_left_out():
     assert result.fold_scores["value"].tolist() == [1, 1]
 
 
+def test_folds_that_divide_a_patient_get_a_warning():
+    with pytest.warns(UserWarning, match="both sides"):
+        compare({"plain": LogisticRegression()}, cv=KFold(2, shuffle=True, random_state=0))
+
+
+def test_a_transductive_model_works_at_the_end_of_a_pipeline():
+    rows = {"breasts": PATIENTS, "mlo": np.arange(400) % 2, "nipple_distance": X[:, 5]}
+    piped = Pipeline([("nothing", "passthrough"), ("pairs", PairwiseLogisticRegression())])
+    models = {
+        "bare": Variant(piped[-1], fit_rows=rows, transductive=True),
+        "piped": Variant(piped, None, {f"pairs__{k}": v for k, v in rows.items()}, None, True),
+    }
+    predictions = compare(models, cv=2).predictions
+    assert predictions["piped"].equals(predictions["bare"])
+
+
 def test_workers_change_nothing_and_pass_their_warnings_on():
     models = {"hasty": LogisticRegression(max_iter=1), "plain": LogisticRegression()}
     frames = []
     for n_jobs in (1, 2):
         with pytest.warns(ConvergenceWarning, match="hasty"):
-            frames.append(compare(models, cv=KFold(2, shuffle=True, random_state=0), n_jobs=n_jobs))
+            frames.append(compare(models, cv=2, n_jobs=n_jobs))
     pd.testing.assert_frame_equal(frames[0].predictions, frames[1].predictions)
 
 
