@@ -6,7 +6,7 @@ INSTALLED := .venv/.installed
 # The pinned versions have wheels up to Python 3.14; a later one takes the newest releases.
 PINS = $$($(BIN)/python -c "import sys; print('-c constraints.txt' * (sys.version_info < (3, 15)))")
 
-.PHONY: report lab test lint install
+.PHONY: report lab test lint benchmarks install
 
 report: $(INSTALLED)
 	$(BIN)/kit report $(ARGS)
@@ -22,6 +22,9 @@ lint: $(INSTALLED)-tools
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+benchmarks: $(INSTALLED)-tools
+	OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 $(BIN)/python -m tests.benchmarks $(ARGS)
 
 install: $(INSTALLED)
 

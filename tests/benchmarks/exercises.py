@@ -5,14 +5,11 @@ Lessons' numbers as arguments choose only those. The last column counts differen
 
 import json
 import sys
-from pathlib import Path
 
 import pandas as pd
 from joblib import parallel_config
 
 from kit.lesson.library import lessons
-
-sys.path.insert(0, str(Path(__file__).parents[2]))
 from tests.notebooks.attempts import try_exercises
 
 SEEDS = range(1, 21)

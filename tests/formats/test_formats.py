@@ -1,0 +1,53 @@
+"""What users stored with an earlier kit must still open. Never regenerate these samples."""
+
+import json
+import shutil
+from pathlib import Path
+
+import pandas as pd
+import pytest
+
+from kit.lesson import Claim
+
+HERE = Path(__file__).parent
+
+
+def test_a_handout_still_grades_on_the_same_seed_and_keeps_its_marks(run_kit, tmp_path):
+    folder = shutil.copytree(HERE / "handout-1", tmp_path / "handout")
+    done = run_kit("grade", folder, folder / "students", "-o", folder)
+    assert done.returncode == 0, done.stderr
+    row = pd.read_csv(folder / "gradebook.csv").iloc[0]
+    assert (row["total"], row["status"]) == (1.5, "graded")
+
+
+@pytest.mark.parametrize(
+    ("name", "expected"),
+    [
+        ("features-1", {"BER": 0.25, "probe fraction": 0.5}),
+        ("screening-1", {"FROC": 0.1, "new hospital: cancers missed": 1, "task 2 rank": 1}),
+    ],
+)
+def test_a_challenge_still_scores(run_kit, tmp_path, name, expected):
+    folder = HERE / name
+    done = run_kit("challenge", "score", folder, folder / "entries", "--final", "-o", tmp_path)
+    assert done.returncode == 0, done.stderr
+    assert pd.read_csv(tmp_path / "leaderboard.csv").loc[0, list(expected)].to_dict() == expected
+
+
+def test_a_later_format_is_refused_by_name(run_kit, tmp_path):
+    (tmp_path / "key.json").write_text('{"format": 99}')
+    done = run_kit("grade", tmp_path, tmp_path)
+    assert done.returncode == 2 and "later version" in done.stderr
+
+
+def test_results_keep_their_keys_and_claims_their_verdicts(run_kit, tmp_path):
+    key = json.loads((HERE / "handout-1/private/key.json").read_text("utf-8"))
+    (tmp_path / "count.ipynb").write_text(json.dumps(key["assignments"]["count"]["master"]))
+    assert run_kit("report", "count.ipynb", cwd=tmp_path).returncode == 0
+    old, new = (
+        json.loads(path.read_text("utf-8"))["notebooks"]["count"]
+        for path in (HERE / "report-1/results.json", tmp_path / "build/results.json")
+    )
+    del old["seconds"]
+    assert {name: new[name] for name in old} == old
+    assert Claim.from_json(old["claims"][0]).verdict == "agrees"
