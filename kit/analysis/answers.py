@@ -2,18 +2,20 @@
 
 from collections.abc import Iterator
 
+import pandas as pd
+
 from kit.analysis import findings
 from kit.analysis.features import Selection
 from kit.analysis.split import rarer_class
-from kit.analysis.study import Study
+from kit.analysis.study import SLIGHT, Study
 from kit.analysis.table import REPAIRED, Role
 from kit.analysis.wording import count, names
 from kit.leakage import Finding
+from kit.leakage.table import percent
 from kit.lesson import literal
 from kit.metrics import Estimate
 
 FEW = 30  # cases of the rarer class; with fewer, a bootstrap interval is itself unreliable
-SLIGHT = 0.01  # of AUC
 _MOST_CLAUSES, _MOST_STEPS = 3, 4
 
 
@@ -39,6 +41,43 @@ def _clauses(found: list[Finding]) -> str:
     return "; ".join(clauses[:_MOST_CLAUSES]) + (f"; and {more} more" if more > 0 else "")
 
 
+def if_known(study: Study) -> str:
+    """The condition on which the headline holds."""
+    verb = "is" if len(study.doubtful) == 1 else "are"
+    return f"if {names(study.doubtful)} {verb} known in time"
+
+
+def if_not(study: Study) -> str:
+    return "if not" if len(study.doubtful) == 1 else "if none of them is"
+
+
+def caveat(study: Study, what: str) -> str:
+    """For a passage whose numbers use the columns under a warning, if these matter."""
+    if not study.hinges:
+        return ""
+    return (
+        f"**{what} only {if_known(study)}.** Without {_it(study.doubtful)} the AUC of "
+        f"{study.model} is {study.without_doubtful[0].auc.value:.3f}."
+    )
+
+
+def _question(study: Study, leaks: list[Finding], warnings: list[Finding]) -> str:
+    """The verdict when the headline hinges on the columns under a warning."""
+    lead = "Not as it stands, and even after repair it" if leaks else "It"
+    verb, they = ("is", "it") if len(study.doubtful) == 1 else ("are", "they")
+    text = (
+        f"**{lead} depends on one question: {verb} {names(study.doubtful)} known when the "
+        f"prediction is made?** The AUC is **{study.headline.value:.3f}** if so, and "
+        f"**{study.without_doubtful[0].auc.value:.3f}** {if_not(study)}. The audit warns that "
+        f"{they} may follow from the outcome, which only someone who knows the data can settle."
+    )
+    if leaks:
+        text += f" It found {count(len(leaks), 'leak')}: {_clauses(leaks)}."
+    if others := [f for f in warnings if not findings.is_about(f, study.doubtful)]:
+        text += f" It also warns that {_clauses(others)}."
+    return text
+
+
 def trust(study: Study) -> str:
     """Can I trust a score on this table?"""
     audit = study.table.audit
@@ -47,7 +86,9 @@ def trust(study: Study) -> str:
     warnings = standing[len(leaks) :]
     ran = sum(check.status != "skipped" for check in audit.checks)
     scope = f"the {ran} of the audit's {len(audit.checks)} checks that could run"
-    if leaks:
+    if study.hinges:
+        verdict = _question(study, leaks, warnings)
+    elif leaks:
         verdict = f"**Not as it stands.** The audit found {count(len(leaks), 'leak')}: "
         verdict += f"{_clauses(leaks)}."
         verdict += f" Chapter 2 adds {count(len(warnings), 'warning')}." * bool(warnings)
@@ -71,11 +112,16 @@ def trust(study: Study) -> str:
         parts.append(f"You vouch for {names(kept)}{against}.")
     if study.before_repair:
         before = study.before_repair[0].auc.value
-        hasty = f"A hasty test, on every column and shuffled rows, shows an AUC of {before:.3f}"
+        dropped = study.table.named(Role.DROPPED)
+        but = f" but {names(dropped)}, which you dropped" * bool(dropped)
+        hasty = (
+            f"A hasty test, on shuffled rows and every column{but}, shows an AUC of {before:.3f}"
+        )
         if before - study.headline.value >= SLIGHT:
-            parts.append(f"{hasty}; the score below avoids that.")
-        elif audit.findings:
-            parts.append(f"{hasty}, so here the repairs cost little or nothing.")
+            parts.append(f"{hasty}." if study.hinges else f"{hasty}; the score below avoids that.")
+        elif audit.findings and not study.hinges:
+            repairs = "the further repairs" if dropped else "the repairs"
+            parts.append(f"{hasty}, so here {repairs} cost little or nothing.")
     return " ".join(parts)
 
 
@@ -83,13 +129,19 @@ def score(study: Study) -> str:
     """What is the honest score?"""
     table, best = study.table, study.headline
     text = f"**AUC {best.value:.3f}** (95% interval {best.low:.3f} to {best.high:.3f})"
+    if study.hinges:
+        other = study.without_doubtful[0].auc
+        text += (
+            f" {if_known(study)}, and **{other.value:.3f}** ({other.low:.3f} to {other.high:.3f}) "
+            f"{if_not(study)}. The first is called the headline here. It is measured"
+        )
     if study.features:
         gone = sorted(table.named(*REPAIRED), key=lambda name: table.roles[name] != Role.LEAK)
         text += f" on {cases(study)}, from {study.model} on {count(len(study.features), 'column')}"
         text += f", without {names(gone)}." if gone else "."
     else:
         text += f" for {literal(study.model)}. The table has no features for another model."
-    if study.doubtful:
+    if study.doubtful and not study.hinges:
         text += (
             f" That includes {names(study.doubtful)}, under a warning; **without "
             f"{_it(study.doubtful)} the AUC is {study.without_doubtful[0].auc.value:.3f}**."
@@ -132,17 +184,43 @@ def _qualifications(study: Study) -> Iterator[str]:
     if isinstance(tested := study.on_test_table, Estimate):
         spoilt = any(map(findings.spoils_test_table, study.table.audit.findings))
         doubt = ", but that table is not independent of this one" * spoilt
-        yield f"On your test table the model has {tested:.3f}{doubt}."
+        yield f"On your test table the headline's model has {tested:.3f}{doubt}."
 
 
 def _it(columns: list[str]) -> str:
     return "it" if len(columns) == 1 else "them"
 
 
-def next_steps(study: Study, selection: Selection | None) -> list[str]:
+def operating_point(study: Study, cuts: pd.DataFrame, cuts_without: pd.DataFrame | None) -> str:
+    """The first rule of `decisions.thresholds`; without the columns under a warning, if given."""
+
+    def outcome(table: pd.DataFrame) -> str:
+        shares = table.iloc[0][["rows flagged", "positives found", "flags that are right"]]
+        flagged, found, right = (share.value for share in shares)
+        if not flagged:
+            return "the rule flags nothing"
+        return (
+            f"flagging {percent(flagged)} of the rows finds {percent(found)} of the positives, "
+            f"and {percent(right)} of the flags are right"
+        )
+
+    over = {"sources": " over all sources", "time": " over all periods"}.get(study.split.kind, "")
+    rule = f"Chapter 4's rule “{cuts.index[0]}” was tried{over}."
+    chance = f"At random, {percent(study.table.y[study.split.folds >= 0].mean())} would be right."
+    if cuts_without is None:
+        return f"{rule} With the headline model, {outcome(cuts)}. {chance}"
+    return (
+        f"{rule} Without {names(study.doubtful)}, {outcome(cuts_without)}. {chance} That chapter "
+        f"also has the rates that hold {if_known(study)}."
+    )
+
+
+def next_steps(
+    study: Study, selection: Selection | None, miss_cost: float | None = None
+) -> list[str]:
     """What do I do next? The most pressing comes first."""
-    steps = [*_on_findings(study), *_on_the_score(study, selection)][:_MOST_STEPS]
-    start = "Start from `reproduce.py`, which gives this score."
+    steps = [*_on_findings(study), *_on_the_score(study, selection, miss_cost)][:_MOST_STEPS]
+    start = "Start from `reproduce.py`, which gives the headline."
     return [*steps, f"{start} Confirm it on later data: the audit has seen all of these rows."]
 
 
@@ -180,17 +258,30 @@ def _on_findings(study: Study) -> Iterator[str]:
         yield f"Split by {by} in your own tests too; `folds.csv` has the folds used here."
 
 
-def _on_the_score(study: Study, selection: Selection | None) -> Iterator[str]:
+def _on_the_score(
+    study: Study, selection: Selection | None, miss_cost: float | None
+) -> Iterator[str]:
     if _rarer(study) < FEW:
         yield "Collect more cases of the rarer class before you rely on any score."
     elif study.headline.low <= 0.5:
         yield "Look for other columns before you try other models."
     else:
-        yield "Decide what a miss and a false alarm cost you, then choose a cut with chapter 4."
+        if miss_cost is None:
+            yield "Decide what a miss and a false alarm cost you, then choose a cut with chapter 4."
         if selection and 0 < len(selection.kept) < len(study.features):
-            change, fewer = selection.score.change, count(len(selection.kept), "column")
+            change = selection.score.change
             if change and change.low > -SLIGHT:
-                yield (
-                    f"Consider using only the {fewer} that chapter 5 keeps: the AUC is then "
-                    f"{selection.score.auc.value:.3f}."
-                )
+                yield _on_fewer_columns(study, selection)
+
+
+def _on_fewer_columns(study: Study, selection: Selection) -> str:
+    text = (
+        f"Consider using fewer columns: chapter 5 keeps {len(selection.kept):,} of the "
+        f"{len(study.features):,}. When each fold makes its own choice in that way, the AUC is "
+        f"{selection.score.auc.value:.3f}."
+    )
+    if warned := [name for name in selection.kept if name in study.doubtful]:
+        how = "are led by" if warned[0] == selection.kept[0] else "include"
+        shown = warned[:1] if how == "are led by" else warned
+        text += f" But those kept {how} {names(shown)}, under a warning: settle that first."
+    return text

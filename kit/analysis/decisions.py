@@ -63,8 +63,9 @@ def _curve(y: Bools, scores: Floats) -> tuple[Floats, Floats, Floats]:
 
 def _finding(wanted: float) -> Rule:
     def rule(y: Bools, scores: Floats) -> float:
-        _, hits, cuts = _curve(y, scores)
-        return cuts[np.argmax(hits >= wanted)]
+        alarms, hits, cuts = _curve(y, scores)
+        needed = alarms[np.argmax(hits >= wanted)]
+        return cuts[alarms == needed][-1]  # further positives that cost no false alarm are taken
 
     return rule
 
@@ -81,8 +82,9 @@ def _cheapest(miss_cost: float | None) -> Rule:
 def thresholds(study: Study, scores: Floats, miss_cost: float | None = None) -> pd.DataFrame:
     """What each rule for a threshold does. The first row is the one to start from.
 
-    `threshold` comes from all test rows. To judge the rule, each fold is cut where the other
-    folds put the threshold; with a single fold that is not possible, and it is cut in hindsight.
+    `threshold` comes from all test rows. The rates are not its own: to judge the rule, each fold
+    is cut where the other folds put the threshold, and `folds cut at` is the range of those cuts.
+    With a single fold that is not possible, and it is cut in hindsight.
     """
     if miss_cost is not None and not 0 < miss_cost < np.inf:
         raise InputError(f"--miss-cost is a number above 0, not {miss_cost:g}.")
@@ -96,17 +98,20 @@ def thresholds(study: Study, scores: Floats, miss_cost: float | None = None) -> 
     rules |= {f"find {wanted:.0%} of positives": _finding(wanted) for wanted in (0.8, 0.95)}
 
     y, folds = study.table.y, study.split.folds
-    tested, pairs = folds >= 0, []
+    tested, pairs, spans = folds >= 0, [], []
     for rule in rules.values():
-        flagged = np.zeros(len(y), bool)
+        flagged, cuts = np.zeros(len(y), bool), []
         for k in range(folds.max() + 1):
             others = tested & (folds != k) if folds.max() else tested
-            flagged[folds == k] = scores[folds == k] >= rule(y[others], scores[others])
+            cuts.append(rule(y[others], scores[others]))
+            flagged[folds == k] = scores[folds == k] >= cuts[-1]
+        spans.append(" to ".join(dict.fromkeys(f"{cut:.3g}" for cut in (min(cuts), max(cuts)))))
         pairs += [(flagged, tested), (flagged, y), (flagged, ~y), (y, flagged)]
     found = np.array(_shares(study, pairs), dtype=object).reshape(len(rules), -1)
     names = ["rows flagged", "positives found", "negatives flagged", "flags that are right"]
     table = pd.DataFrame(found, pd.Index(list(rules), name="rule"), names)
     table.insert(0, "threshold", [rule(y[tested], scores[tested]) for rule in rules.values()])
+    table.insert(1, "folds cut at", spans)
     return table
 
 

@@ -18,12 +18,21 @@ def worst_first(study: Study) -> list[Finding]:
 
 def is_settled(finding: Finding, study: Study) -> bool:
     """Whether the user has vouched for every column that it asks about."""
-    kept = study.table.named(Role.KEPT)
-    return finding.check in _ON_COLUMNS and set(finding.columns) <= set(kept)
+    return is_about(finding, study.table.named(Role.KEPT))
 
 
 def spoils_test_table(finding: Finding) -> bool:
     return finding.check == "overlap" or finding.measure.startswith("share of test rows")
+
+
+def is_unnamed_source(finding: Finding) -> bool:
+    """Whether it only suspects a source, because the groups with a positive row stand out."""
+    return finding.check == "source" and "count" not in finding.evidence
+
+
+def is_about(finding: Finding, columns: list[str]) -> bool:
+    """Whether all that it asks is when these columns are known."""
+    return finding.check in _ON_COLUMNS and set(finding.columns) <= set(columns)
 
 
 def is_followed_grouping(finding: Finding, study: Study) -> bool:
@@ -48,8 +57,11 @@ def in_brief(finding: Finding) -> str:
             return f"ranges of {who} predict the label{a_little}"
         case "order":
             return f"the order of the rows predicts the label{a_little}"
-        case "source" if "count" not in finding.evidence:
-            return "negative rows tell which groups also have positive ones"
+        case "source" if is_unnamed_source(finding):
+            return (
+                f"groups that are ever positive differ from the rest{f' in {who}' * bool(who)} "
+                "(often just honest risk factors, unless they were collected elsewhere)"
+            )
         case "source":
             where = f"with {who}" if who else "between stretches of the file"
             betrayed = ", and other columns reveal which is which" * bool(finding.features)

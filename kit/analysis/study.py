@@ -24,6 +24,7 @@ from kit.models import Comparison, compare_scores
 MOST_TRAINING_ROWS, QUICK_TRAINING_ROWS = 200_000, 5_000
 LARGE = 2_000_000  # cells; a larger table gets fewer side comparisons and draws
 MOST_SOURCES_SCORED = 20
+SLIGHT = 0.01  # of AUC; a smaller difference is not worth a reader's worry
 MOST_ONE_BY_ONE = 6  # doubtful columns that are also left out singly
 
 
@@ -154,12 +155,13 @@ class Study:
         split = self.split if by_row else self._capped(shuffled(table.y, rows, self.seed))
         hasty = self.compare(self._fit([LINEAR, BOOSTING], every, split), split.folds)
         model = _chosen(hasty)
-        steps = [Step("IDs and leaks in, rows shuffled", model, hasty.estimate(model))]
+        steps = [Step("rows shuffled, no repair", model, hasty.estimate(model))]
         if every == self.features:
             return [Step("rows shuffled", model, steps[0].auc)]
         if not by_row and not self.is_large:
             cleaned = self.compare(self._fit([model], self.features, split), split.folds)
-            steps.append(Step("IDs and leaks out, rows shuffled", model, cleaned.estimate(model)))
+            label = f"rows shuffled, without {listed(table.named(*REPAIRED), 2)}"
+            steps.append(Step(label, model, cleaned.estimate(model)))
         return steps
 
     @cached_property
@@ -177,6 +179,18 @@ class Study:
                 for label, gone in sets.items()
             }
         )
+
+    @property
+    def hinges(self) -> bool:
+        """Whether the columns under a warning are worth so much that nothing may reassure."""
+        if not self.doubtful:
+            return False
+        return self.headline.value - self.without_doubtful[0].auc.value >= SLIGHT
+
+    @cached_property
+    def predictions_without_doubtful(self) -> Floats:
+        sure = [name for name in self.features if name not in self.doubtful]
+        return self._fit([self.model], sure, self.split)[self.model]
 
     def beside_headline(self, columns: Mapping[str, Sequence[list[str]]]) -> list[Step]:
         """The headline's model and split, on other columns in each fold."""

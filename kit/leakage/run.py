@@ -84,7 +84,9 @@ def audit(
     patients, grouping, sources = table.patients, table.grouping, table.sources
     if patients.mixed and patients.noun != "distinct rows":
         rule = "any of its rows" if patients.by_any_row else "a row drawn from it"
-        table.notes.append(f"Tests count {patients.noun}; one is positive if {rule} is.")
+        table.notes.append(
+            f"The audit's tests count {patients.noun}; one is positive if {rule} is."
+        )
     if evident := [name for name in table.ids if name not in table.declared_ids]:
         table.notes.append(f"Taken for IDs, not features: {listed(evident)}.")
     named_group = [grouping.column.name] if grouping and grouping.certain else []

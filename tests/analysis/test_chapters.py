@@ -136,6 +136,27 @@ def test_candidates_get_froc_and_rule_out(prose_of, visits):
     assert visits["patient"][0] in prose
 
 
+def test_nothing_reassures_while_the_score_hinges_on_a_warning(prose_of, visits):
+    filled = (visits["sick"] == "yes") & (np.random.default_rng(1).random(len(visits)) < 0.7)
+    visits["bed"] = np.where(filled, "ICU", "")
+    prose = prose_of(visits, group="patient", miss_cost=5)
+    lead = re.search(
+        r"this table\? \*\*It depends on one question: is 'bed' known when the prediction is "
+        r"made\?\*\* The AUC is \*\*(.{5})\*\* if so, and \*\*(.{5})\*\* if not",
+        prose,
+    )
+    assert float(lead[1]) > float(lead[2]) + 0.05
+    for untrue in ("no leak", "little or nothing", "leaks out", "Decide what a", "give `--group`"):
+        assert untrue not in prose
+    assert "rule “a miss costs 5 false alarms” was tried. Without 'bed', flagging" in prose
+    assert "The rates beside it are the rule's" in prose
+    assert "does not lift the warning on 'bed'" in prose
+    assert "tests count patients" in prose
+    assert prose.count("of the flags are right") == 1
+    screened = prose_of(visits, group="patient", images_per_patient=2)
+    assert "That is if 'bed' is known in time; if not, **" in screened
+
+
 def test_scores_without_features(prose_of, visits):
     prose = prose_of(visits[["day", "sick", "noise"]], score=["noise"], time="day", miss_cost=3)
     assert "no features for another model" in prose

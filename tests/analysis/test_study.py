@@ -144,6 +144,24 @@ def test_thresholds_do_what_they_say(visits, study_of):
     assert np.average(bands["observed"], weights=bands["rows"]) == pytest.approx(y.mean())
 
 
+def test_a_share_to_find_takes_what_costs_no_false_alarm(visits, study_of):
+    study = study_of(visits, group="patient")
+    y = study.table.y
+    scores = y + np.linspace(0, 0.5, len(y))  # every positive is above every negative
+    rule = decisions.thresholds(study, scores).loc["find 80% of positives"]
+    assert rule["threshold"] == scores[y].min()
+    assert rule["folds cut at"].startswith(f"{scores[y].min():.3g}")
+    assert rule["positives found"].value > 0.95
+    assert rule["negatives flagged"].value == 0
+
+
+def test_the_hasty_test_names_what_was_dropped(visits, study_of):
+    visits["bill"] = (visits["sick"] == "yes") * 100.5 + visits["noise"]
+    study = study_of(visits, group="patient", drop=["noise"])
+    assert "every column but 'noise', which you dropped" in answers.trust(study)
+    assert any("Decide what a miss" in step for step in answers.next_steps(study, None))
+
+
 def test_evidence_is_the_chi_square_test():
     rng = np.random.default_rng(0)
     bands, y = rng.integers(6, size=(500, 3)), rng.random(500) < 0.3
