@@ -1,4 +1,7 @@
-"""The whole report by the clock, beside plain papermill and nbconvert on the same notebooks."""
+"""The whole report by the clock, beside plain papermill and nbconvert on the same notebooks.
+
+With a folder as its argument, it leaves the reports there.
+"""
 
 import subprocess
 import sys
@@ -27,7 +30,7 @@ def measured(folder, *commands):
     return time.perf_counter() - start, peak
 
 
-def main():
+def main(keep=None):
     plain = [["papermill", path, path.name, "-p", "quick", "True"] for path in lessons()]
     plain.append(["nbconvert", "--to", "html", *(path.name for path in lessons())])
     jobs = {
@@ -39,9 +42,9 @@ def main():
     }
     with tempfile.TemporaryDirectory() as folder:
         for name, commands in jobs.items():
-            seconds, peak = measured(folder, *commands)
+            seconds, peak = measured(keep or folder, *commands)
             print(f"{name:32}{seconds:7.2f} s {peak / 1024**3:5.1f} GB", flush=True)
 
 
 if __name__ == "__main__":
-    main()
+    main(*sys.argv[1:])
