@@ -79,7 +79,8 @@ def in_brief(finding: Finding) -> str:
         case "duplicates":
             return "test rows repeat training rows" if on_test else "some rows are copies"
         case "groups":
-            return f"{grouped_by(finding)} ties rows into groups"
+            or_proxy = ", or is known only after the outcome" * finding.may_be_proxy
+            return f"{grouped_by(finding)} ties rows into groups{or_proxy}"
         case _ if on_test:
             return "test rows come before training rows"
         case _:
