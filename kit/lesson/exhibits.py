@@ -8,7 +8,15 @@ from numbers import Integral, Real
 from typing import Any
 
 from kit.errors import InputError, did_you_mean
-from kit.lesson.looks import BLANK, NO_MATH, caption_line, common_format, number
+from kit.lesson.looks import (
+    BLANK,
+    ESTIMATE,
+    NO_MATH,
+    caption_line,
+    common_format,
+    number,
+    with_minus_signs,
+)
 from kit.lesson.outputs import checked_label, emit, flat_name, has_row_labels
 
 Format = str | Callable[[Any], str]
@@ -136,6 +144,8 @@ def _column_texts(column: Any, chosen: Format | None) -> tuple[list[str], bool]:
         return str(value).removesuffix(" 00:00:00") if hasattr(value, "isoformat") else str(value)
 
     texts = [BLANK if blank else text(v) for v, blank in zip(values, blanks, strict=True)]
+    if any(map(ESTIMATE.fullmatch, texts)):
+        return list(map(with_minus_signs, texts)), True
     return texts, len(numbers) >= len(values) - sum(blanks)
 
 

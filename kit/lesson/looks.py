@@ -1,6 +1,7 @@
 """How outputs look in Jupyter. The colours are translucent, to suit light and dark themes."""
 
 import math
+import re
 from collections.abc import Iterable
 from html import escape
 
@@ -8,6 +9,8 @@ GOOD, BAD, OPEN = "0,140,110", "213,94,0", "128,128,128"
 # The classes keep MathJax away from dollars in users' text.
 NO_MATH = 'class="tex2jax_ignore mathjax_ignore"'
 BLANK = "–"
+# An Estimate as it formats itself, such as "+0.12 (-0.03 to +0.27)".
+ESTIMATE = re.compile(r"{0} \({0} to {0}\)".format(r"[+-]?\d[\d.,]*%?"))
 
 
 def box(body: str, colour: str) -> str:
@@ -42,6 +45,15 @@ def common_format(values: Iterable[float]) -> str:
     decimals = max(2 - largest, min(1 - smallest, 4), 0)
     needed = (d for d in range(decimals) if all(abs(round(s, d) - s) < 1e-12 for s in sizes))
     return f",.{next(needed, decimals)}f"
+
+
+def with_minus_signs(text: str) -> str:
+    """Estimates with a true minus sign, like every other number on the page.
+
+    >>> with_minus_signs("k-fold: -0.1 (-0.3 to +0.1)")
+    'k-fold: −0.1 (−0.3 to +0.1)'
+    """
+    return ESTIMATE.sub(lambda found: found[0].replace("-", "−"), text)
 
 
 def number(value: float, spec: str) -> str:

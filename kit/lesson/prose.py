@@ -3,6 +3,7 @@
 import re
 from inspect import cleandoc
 
+from kit.lesson.looks import with_minus_signs
 from kit.lesson.outputs import emit
 
 # JupyterLab looks for formulas after it has undone Markdown's escapes, but not across elements.
@@ -16,7 +17,7 @@ def say(text: str) -> None:
     >>> say(f"The area is **{0.08123:.3f}**.")  # doctest: +ELLIPSIS
     {'text/markdown': 'The area is **0.081**.', ...}
     """
-    text = cleandoc(text)
+    text = with_minus_signs(cleandoc(text))
     emit("prose", {}, {"text/markdown": text, "text/plain": text})
 
 
