@@ -24,6 +24,14 @@ from kit.report.running import run_notebook
 
 ATTEMPTS = 3  # a cell that hangs or crashes is taken out, so that later answers still count
 CHECK = "kit-check"
+# Nobody sees these runs, and drawing is a good part of a lesson's time.
+NO_PICTURES = """
+import sys as _sys, kit.lesson as _lesson
+def _discard(*args, **options):
+    if "matplotlib.pyplot" in _sys.modules:
+        _sys.modules["matplotlib.pyplot"].close("all")
+_lesson.show = _discard
+"""
 
 
 @dataclass(frozen=True)
@@ -84,7 +92,7 @@ def _with_checks(
 
     settings = "\n".join(f"{name} = {value!r}" for name, value in values.items())
     provided = {cell.source for cell in master.cells}
-    result = [_cell(f"{defaults(master)}\n{settings}"), *after.get(-1, [])]
+    result = [_cell(f"{NO_PICTURES}{defaults(master)}\n{settings}"), *after.get(-1, [])]
     for place, (number, cell) in enumerate(code[: max(after, default=-1) + 1]):
         result.append(_cell(cell.source, number=number))
         if is_parameters(cell, master):
