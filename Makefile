@@ -23,7 +23,7 @@ lint: $(INSTALLED)-tools
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-benchmarks: $(INSTALLED)-tools
+benchmarks: $(INSTALLED)-peers
 	OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 $(BIN)/python -m tests.benchmarks $(ARGS)
 
 install: $(INSTALLED)
@@ -38,3 +38,7 @@ $(INSTALLED): pyproject.toml constraints.txt
 $(INSTALLED)-tools: $(INSTALLED)
 	$(BIN)/python -m pip install --quiet --disable-pip-version-check $(PINS) -e ".[test,lint]"
 	@touch $@
+
+# Where a peer cannot be installed, only the benchmarks that need one fail.
+$(INSTALLED)-peers: $(INSTALLED)
+	-$(BIN)/python -m pip install --quiet --disable-pip-version-check $(PINS) -e ".[bench]" && touch $@

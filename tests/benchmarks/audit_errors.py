@@ -1,71 +1,116 @@
-"""The audit's false alarms on clean grouped tables, and its power for each kind of leak.
+"""False alarms on clean grouped tables and power for each kind of leak, beside leaklens-ml.
 
-Run as `python -m tests.benchmarks.audit_errors [clean tables] [tables for each leak and size]
-[first seed of the clean tables] [most CPU seconds for them]`.
+Its arguments are the clean tables, the tables for each leak and size, and the clean ones' first
+seed. The audit's rules were developed on seeds below the default.
 """
 
 import sys
-import time
+import warnings
 from collections import Counter
 
 import numpy as np
 import pandas as pd
 
 from kit.leakage import audit
-from kit.leakage.statistics import proportion
+from kit.metrics.estimate import proportion
+from tests.benchmarks._common import on_every_core, peer
 from tests.leakage.tables import PLANTERS, clean_table, leaky_table, split_by_patient
 
+SIZES = [100, 300, 1000]
+# leaklens tests each column alone, so only the one that holds the fault need be shown to it.
+PLANTED_IN = {
+    "identifier": "patient",
+    "source": "site",
+    "time": "date",
+    "proxy": "treatment",
+    "missingness": "size",
+}
 
-def declared(frame, options, seed):
-    return audit(frame, **options)
+
+def ours(frame, **options):
+    return {(finding.severity, finding.check) for finding in audit(frame, **options).findings}
 
 
-def undeclared(frame, options, seed):
-    return audit(frame.rename(columns={"patient": "k"}), target="y")
+def theirs(findings):
+    return {(finding.severity, finding.kind) for finding in findings}
 
 
-def with_test(frame, options, seed):
+def alarms_on(seed):
+    """Each tool's kinds of finding. leaklens is called as its own command calls it."""
+    from leaklens import leakage as lens
+
+    def scan(frame):
+        with warnings.catch_warnings(action="ignore"):  # of its folds without a positive row
+            return lens.scan(frame, "y")
+
+    frame, options = clean_table(seed)
+    scanned = theirs(scan(frame))
+    seen = {
+        ("kit", "all declared"): ours(frame, **options),
+        ("kit", "nothing declared"): ours(frame.rename(columns={"patient": "k"}), target="y"),
+        ("leaklens", "all declared"): scanned | theirs(lens.group_risk(frame, "patient")),
+        ("leaklens", "nothing declared"): scanned,
+    }
     train, test = split_by_patient(frame, np.random.default_rng(seed))
-    return audit(train, target="y", group="patient", test=test) if train["y"].any() else None
+    if train["y"].any():
+        seen["kit", "with a test"] = ours(train, target="y", group="patient", test=test)
+        seen["leaklens", "with a test"] = theirs(
+            scan(train)
+            + lens.split_overlap(train, test)
+            + lens.group_risk(train, "patient")
+            + lens.group_overlap(train, test, "patient")
+        )
+    return seen
 
 
-def false_alarms(most_tables, first_seed, most_seconds):
-    ways = {"all declared": declared, "nothing declared": undeclared, "with a test": with_test}
-    leaks, seen = Counter(), {way: Counter() for way in ways}
-    n_tables, audited, start = 0, Counter(), time.process_time()
-    while n_tables < most_tables and time.process_time() - start < most_seconds:
-        seed, n_tables = first_seed + n_tables, n_tables + 1
-        frame, options = clean_table(seed)
-        for way, run in ways.items():
-            if result := run(frame, options, seed):
-                audited[way] += 1
-                leaks[way] += bool(result.leaks)
-                seen[way].update({(f.severity, f.check) for f in result.findings})
-    print(
-        f"Of {n_tables} clean tables from seed {first_seed} ({time.process_time() - start:.0f} s)"
-    )
-    for way in ways:
-        print(f"  {way} ({audited[way]}): any leak in {proportion(leaks[way], audited[way]):.1%}")
-        print("   ", ", ".join(f"{s} {c} {n}" for (s, c), n in sorted(seen[way].items())))
+def false_alarms(n_tables, first_seed):
+    tables = on_every_core(alarms_on, [[first_seed + n] for n in range(n_tables)])
+    print(f"Of {n_tables} clean tables from seed {first_seed:,}")
+    for tool, way in sorted(set().union(*tables)):
+        found = [table[tool, way] for table in tables if (tool, way) in table]
+        worst = "leak" if tool == "kit" else "high"
+        leaks = sum(any(severity == worst for severity, _ in kinds) for kinds in found)
+        rate = proportion(leaks, len(found))
+        print(f"  {tool}, {way}: '{worst}' in {leaks} of {len(found)}, {rate:.1%}")
+        counts = Counter(kind for kinds in found for kind in kinds)
+        print("   ", ", ".join(f"{s} {check} {n}" for (s, check), n in sorted(counts.items())))
+
+
+def peers_findings(check, frame, test):
+    """What leaklens says of the planted fault; None where it does not look."""
+    from leaklens import leakage as lens
+
+    if check in PLANTED_IN:
+        return lens.single_feature_leaks(frame[[PLANTED_IN[check], "y"]], "y")
+    if check == "overlap":
+        return lens.group_overlap(frame, test, "patient")
+    if check == "duplicates":  # it compares whole rows, so the copies' new IDs would hide them
+        return lens.split_overlap(frame.drop(columns=["patient", "record_id"]), test)
+    return None
+
+
+def found_in(check, n_patients, seed):
+    frame, options = leaky_table(check, seed, n_patients=n_patients)
+    severity = "warning" if check in ("groups", "time") else "leak"
+    found = {"check": check, "patients": n_patients}
+    found["kit"] = (severity, check) in ours(frame, **options)
+    if (findings := peers_findings(check, frame, options.get("test"))) is not None:
+        found["leaklens, any severity"] = bool(findings)
+    return found
 
 
 def power(n_tables):
-    found = pd.DataFrame(0, index=list(PLANTERS), columns=[100, 300, 1000])
-    for check in found.index:
-        severity = "warning" if check in ("groups", "time") else "leak"
-        for n_patients in found.columns:
-            for seed in range(n_tables):
-                frame, options = leaky_table(check, seed, n_patients=n_patients)
-                findings = audit(frame, **options).findings
-                found.loc[check, n_patients] += (check, severity) in {
-                    (finding.check, finding.severity) for finding in findings
-                }
-    print(f"Found in {n_tables} tables, by patients\n{found / n_tables}")
+    jobs = [(check, n, seed) for check in PLANTERS for n in SIZES for seed in range(n_tables)]
+    found = pd.DataFrame(on_every_core(found_in, jobs)).set_index(["check", "patients"])
+    table = found.astype(float).pivot_table(index="check", columns="patients", sort=False)
+    print(f"Found in {n_tables} tables, by patients")
+    print(table.to_string(float_format="{:.0%}".format, na_rep="-"))
 
 
-def main(n_clean=200, n_leaky=20, first_seed=0, most_seconds=float("inf")):
+def main(n_clean=200, n_leaky=20, first_seed=1_000_000):
+    print("Peer:", peer("leaklens-ml"))
     if n_clean:
-        false_alarms(n_clean, first_seed, most_seconds)
+        false_alarms(n_clean, first_seed)
     if n_leaky:
         power(n_leaky)
 

@@ -6,6 +6,7 @@ from sklearn.model_selection import StratifiedKFold, cross_val_score
 
 from kit.simulate import make_cohort
 from kit.splits import PatientKFold
+from tests.benchmarks._common import on_every_core
 
 
 def measure(seed):
@@ -27,7 +28,7 @@ def measure(seed):
 
 
 def main():
-    results = pd.DataFrame(map(measure, range(100, 110)))
+    results = pd.DataFrame(on_every_core(measure, [[seed] for seed in range(100, 110)]))
     print(results.agg(["mean", "std", "min", "max"]).T.round(3).to_string())
 
 

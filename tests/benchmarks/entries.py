@@ -1,14 +1,13 @@
 """The entries on the real 2003 sets, and `AutoSelectClassifier` beside peers on other tables.
 
-python tests/benchmarks/entries.py [auto] [others] [tables]
+Its arguments choose among the parts `auto`, `others` and `tables`.
 """
 
-import os
 import resource
 import sys
 import time
 from concurrent.futures import ProcessPoolExecutor
-from pathlib import Path
+from multiprocessing import get_context
 
 import numpy as np
 import pandas as pd
@@ -24,13 +23,13 @@ from threadpoolctl import threadpool_limits
 from kit import selection
 from kit.data import load_nips
 from kit.metrics import balanced_error, balanced_error_bar
+from tests.benchmarks._common import on_every_core, real_data
 
-DATA = Path(os.environ.get("KIT_TEST_DATA", Path(__file__).parents[3] / "shared" / "data"))
 SETS = ["arcene", "dexter", "dorothea", "madelon"]  # our GISETTE has no training rows
 
 
 def auto_on(name):
-    data = load_nips(name, DATA / "nips2003")
+    data = load_nips(name, real_data("nips2003"))
     with threadpool_limits(1):
         start = time.process_time()
         model = selection.AutoSelectClassifier().fit(*data.split("train"))
@@ -45,36 +44,39 @@ def auto_on(name):
 
 
 def auto():
-    with ProcessPoolExecutor(1, max_tasks_per_child=1) as fresh:  # so that each has its own peak
+    # One at a time, since they are timed, and each in a fresh process for its own peak.
+    with ProcessPoolExecutor(1, get_context("spawn"), max_tasks_per_child=1) as fresh:
         table = pd.DataFrame(fresh.map(auto_on, SETS), SETS)
     print(table.round(1).to_string())
     print(f"mean BER {table['BER %'].mean():.2f} +/- {np.linalg.norm(table['error bar']) / 4:.2f}")
 
 
+def others_on(name):
+    data = load_nips(name, real_data("nips2003"))
+    # The slides say that MADELON's features work only together.
+    size, ranker = (20, "relieff") if name == "madelon" else (100, "correlation")
+    models = {
+        "lambda": selection.LambdaClassifier(),
+        "linear SVM": selection.AllFeaturesSVC(),
+        "filter + SVM": selection.FilterSVC(ranker=ranker.replace("correlation", "fisher")),
+        "relevance kernel": selection.RelevanceKernelClassifier(size, ranker=ranker),
+        "network, selected": selection.BayesianNetworkClassifier(size, ranker=ranker),
+        "network, components": selection.BayesianNetworkClassifier(None, n_components=30),
+    }
+    return {
+        entry: balanced_error(data.y_valid, m.fit(*data.split("train")).predict(data.X_valid))
+        for entry, m in models.items()
+    }
+
+
 def others():
-    table = {}
-    for name in SETS:
-        data = load_nips(name, DATA / "nips2003")
-        # The slides say that MADELON's features work only together.
-        size, ranker = (20, "relieff") if name == "madelon" else (100, "correlation")
-        models = {
-            "lambda": selection.LambdaClassifier(),
-            "linear SVM": selection.AllFeaturesSVC(),
-            "filter + SVM": selection.FilterSVC(ranker=ranker.replace("correlation", "fisher")),
-            "relevance kernel": selection.RelevanceKernelClassifier(size, ranker=ranker),
-            "network, selected": selection.BayesianNetworkClassifier(size, ranker=ranker),
-            "network, components": selection.BayesianNetworkClassifier(None, n_components=30),
-        }
-        table[name] = {
-            entry: balanced_error(data.y_valid, m.fit(*data.split("train")).predict(data.X_valid))
-            for entry, m in models.items()
-        }
-    print((100 * pd.DataFrame(table)).round(1).to_string())
+    table = pd.DataFrame(on_every_core(others_on, [[name] for name in SETS]), SETS).T
+    print((100 * table).round(1).to_string())
 
 
 def tables():
     def read(file, target, positive, drop):
-        frame = pd.read_csv(DATA / "tables" / file)
+        frame = pd.read_csv(real_data("tables") / file)
         X = pd.get_dummies(frame.drop(columns=[target, *drop])).astype(float)
         return X, frame[target] == positive
 
@@ -94,25 +96,22 @@ def tables():
         "logistic": make_pipeline(SimpleImputer(), StandardScaler(), linear),
         "boosting": HistGradientBoostingClassifier(class_weight="balanced", random_state=0),
     }
-    how = {"cv": StratifiedShuffleSplit(3, test_size=0.3, random_state=0)}
-    how["scoring"] = "balanced_accuracy"
-    table = {
-        name: {
-            problem: 1 - cross_val_score(m, *xy, **how).mean() for problem, xy in problems.items()
-        }
-        for name, m in models.items()
-    }
-    print((100 * pd.DataFrame(table)).round(1).to_string())
+    splits = StratifiedShuffleSplit(3, test_size=0.3, random_state=0)
+
+    def error(model, X, y):
+        return 1 - cross_val_score(model, X, y, cv=splits, scoring="balanced_accuracy").mean()
+
+    errors = on_every_core(error, [(m, *xy) for xy in problems.values() for m in models.values()])
+    table = pd.DataFrame(np.reshape(errors, (len(problems), -1)), list(problems), list(models))
+    print((100 * table).round(1).to_string())
 
 
-def main():
-    if not DATA.is_dir():
-        sys.exit("No real data: point KIT_TEST_DATA at it (see docs/data.md).")
-    for part in (auto, others, tables):
-        if part.__name__ in sys.argv[1:] or not sys.argv[1:]:
-            with threadpool_limits(1):
-                part()
+def main(*names):
+    parts = {"auto": auto, "others": others, "tables": tables}
+    for name in names or parts:
+        with threadpool_limits(1):
+            parts[name]()
 
 
 if __name__ == "__main__":
-    main()
+    main(*sys.argv[1:])

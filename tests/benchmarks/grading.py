@@ -1,46 +1,87 @@
-"""Thirty students' submissions of lesson 01 at full size, each on her own data."""
+"""Right submissions of lesson 01 at full size, graded by the kit and by nbgrader's autograde.
+
+Its arguments are the students for the kit, and for nbgrader, which takes one at a time.
+"""
 
 import csv
-import subprocess
+import os
+import shutil
 import sys
 import tempfile
-import time
 from pathlib import Path
 
 import nbformat
 
 from kit.lesson.library import lessons, role, without_markers
+from tests.benchmarks._common import measured, peer
 
-STUDENTS = 30
-
-
-def timed(folder, *arguments):
-    start = time.perf_counter()
-    command = [sys.executable, "-m", "kit", *arguments]
-    subprocess.run(command, cwd=folder, check=True, capture_output=True)
-    return time.perf_counter() - start
+LESSON = lessons()[1]
 
 
-def main():
-    lesson = nbformat.read(lessons()[1], 4)
-    solutions = {cell.id: cell.source for cell in lesson.cells if role(cell) == "solution"}
-    with tempfile.TemporaryDirectory() as scratch:
-        folder = Path(scratch)
-        (folder / "roster.csv").write_text("id\n" + "".join(f"s{n:03}\n" for n in range(STUDENTS)))
-        seconds = {"handout": timed(folder, "handout", "01", "--roster", "roster.csv")}
-        for path in folder.glob("build/students/*/*.ipynb"):
-            notebook = nbformat.read(path, 4)
-            for cell in notebook.cells:
-                cell.source = without_markers(solutions.get(cell.id, cell.source))
-            nbformat.write(notebook, path)
-        for name in ("grade", "grade again"):
-            seconds[name] = timed(folder, "grade", "build", "build/students")
-        with (folder / "build/gradebook.csv").open(encoding="utf-8-sig") as stream:
-            full = sum(row["total"] == row["out of"] for row in csv.DictReader(stream))
-    for name, took in seconds.items():
-        print(f"kit {name:12}{took:6.0f} s")
-    print(f"{full} of {STUDENTS} right submissions got full points")
+def answer(path):
+    """Put the solutions into a student's copy."""
+    solved = [cell for cell in nbformat.read(LESSON, 4).cells if role(cell) == "solution"]
+    solutions = {cell.id: without_markers(cell.source) for cell in solved}
+    notebook = nbformat.read(path, 4)
+    for cell in notebook.cells:
+        cell.source = solutions.get(cell.id, cell.source)
+    nbformat.write(notebook, path)
+
+
+def show(name, cost, students=None):
+    line = f"{name:30}{cost.seconds:6.0f} s"
+    if students:
+        line += f"; a submission: {cost.seconds / students:.1f} s by the clock, "
+        line += f"{cost.processor_seconds / students:.1f} s of processor time"
+    print(line)
+
+
+def show_points(path, points, most):
+    with path.open(encoding="utf-8-sig") as stream:
+        rows = list(csv.DictReader(stream))
+    full = sum(float(row[points] or 0) == float(row[most]) for row in rows)
+    print(f"{full} of {len(rows)} right submissions got full points")
+
+
+def by_the_kit(folder, students):
+    def kit(*arguments):
+        return measured(["-m", "kit", *arguments], cwd=folder)
+
+    (folder / "roster.csv").write_text("id\n" + "".join(f"s{n:03}\n" for n in range(students)))
+    show("kit handout", kit("handout", "01", "--roster", "roster.csv"))
+    for path in folder.glob("build/students/*/*.ipynb"):
+        answer(path)
+    show("kit grade", kit("grade", "build", "build/students"), students)
+    show("the same again", kit("grade", "build", "build/students"))
+    show_points(folder / "build/gradebook.csv", "total", "out of")
+
+
+def by_nbgrader(folder, students):
+    """The same answers in nbgrader's own release of the lesson, which has one seed for all."""
+    own = dict.fromkeys(["JUPYTER_CONFIG_DIR", "JUPYTER_DATA_DIR", "IPYTHONDIR"], str(folder))
+    path = os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]])
+
+    def nbgrader(*arguments):
+        command = ["-m", "nbgrader", *arguments, "--CourseDirectory.course_id=c"]
+        return measured(command, cwd=folder, env=os.environ | own | {"PATH": path})
+
+    print(peer("nbgrader"))
+    (folder / "source/week1").mkdir(parents=True)
+    shutil.copy(LESSON, folder / "source/week1")
+    show("nbgrader generate_assignment", nbgrader("generate_assignment", "week1"))
+    for n in range(students):
+        hers = shutil.copytree(folder / "release/week1", folder / f"submitted/s{n:03}/week1")
+        answer(hers / LESSON.name)
+    show("nbgrader autograde", nbgrader("autograde", "week1", "--Execute.timeout=300"), students)
+    nbgrader("export")
+    show_points(folder / "grades.csv", "score", "max_score")
+
+
+def main(students=30, of_nbgrader=6):
+    for grade, number in ((by_the_kit, students), (by_nbgrader, of_nbgrader)):
+        with tempfile.TemporaryDirectory() as folder:
+            grade(Path(folder), number)
 
 
 if __name__ == "__main__":
-    main()
+    main(*map(int, sys.argv[1:]))

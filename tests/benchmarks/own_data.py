@@ -1,15 +1,14 @@
-"""Time and memory of the report on each real table, beside scikit-learn's own cross-validation."""
+"""Time and memory of the report on a real table, beside scikit-learn's own cross-validation.
+
+Its arguments are the tables' file names, or `all`. Without any it takes the largest.
+"""
 
 import json
-import os
-import subprocess
 import sys
 import tempfile
-import time
-from contextlib import suppress
 from pathlib import Path
 
-import psutil
+from tests.benchmarks._common import measured, real_data
 
 TABLES = {
     "parkinsons.csv": "status",
@@ -25,30 +24,14 @@ TABLES = {
 }
 
 
-def measured(*arguments: object) -> tuple[float, float, float]:
-    """Wall seconds, processor seconds and peak gigabytes of Python and all that it starts."""
-    start, used, peak = time.monotonic(), {}, 0
-    command = [sys.executable, *map(str, arguments)]
-    with psutil.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as root:
-        while root.poll() is None:
-            with suppress(psutil.Error):
-                family = [root, *root.children(recursive=True)]
-                used |= {member.pid: sum(member.cpu_times()[:2]) for member in family}
-                peak = max(peak, sum(member.memory_info().rss for member in family))
-            time.sleep(0.2)
-    if root.returncode:
-        raise SystemExit(f"Failed: {' '.join(command)}")
-    return time.monotonic() - start, sum(used.values()), peak / 1e9
-
-
-def main() -> None:
-    folder = Path(os.environ.get("KIT_TEST_DATA", "../shared/data"), "tables")
+def main(*names):
+    folder = real_data("tables")
     print("table | rows | AUC | wall s | processor s | GB | reproduce.py, processor s")
-    for name in sys.argv[1:] or TABLES:
+    for name in TABLES if "all" in names else names or ["diabetic_data.csv.gz"]:
         with tempfile.TemporaryDirectory() as out:
             options = ["--data", folder / name, "--target", *TABLES[name].split(), "-o", out]
-            wall, processor, memory = measured("-m", "kit", "report", *options)
-            alone = measured(Path(out, "reproduce.py"))[1]
+            wall, processor, memory = measured(["-m", "kit", "report", *options])
+            alone = measured([Path(out, "reproduce.py")]).processor_seconds
             chapters = json.loads(Path(out, "results.json").read_text("utf-8"))["notebooks"]
         rows, auc = (
             chapters["1_the_data"]["records"]["rows"],
@@ -59,4 +42,4 @@ def main() -> None:
 
 
 if __name__ == "__main__":
-    main()
+    main(*sys.argv[1:])

@@ -47,7 +47,8 @@ def main():
             for reader in READERS:
                 print(f"{name:24}{reader:12}", end="", flush=True)
                 # Through a shell, or the child would inherit this process's peak memory.
-                subprocess.run(["sh", "-c", '"$@"; :', "-", sys.executable, __file__, reader, path])
+                command = [sys.executable, __file__, reader, path]
+                subprocess.run(["sh", "-c", '"$@"; exit $?', "-", *command], check=True)
 
 
 if __name__ == "__main__":

@@ -1,24 +1,20 @@
 """ReliefF on MADELON beside skrebate and fast-select (the `bench` extra), and its memory."""
 
-import os
 import time
 import tracemalloc
 from importlib import import_module
-from importlib.util import find_spec
-from pathlib import Path
 
 import numpy as np
 
 from kit.data import load_nips
 from kit.selection import relieff
-from kit.simulate import make_stand_in
+from tests.benchmarks._common import peer, real_data
 
-DATA = Path(os.environ.get("KIT_TEST_DATA", Path(__file__).parents[3] / "shared" / "data"))
 # By default both peers take MADELON's features with few values for categories.
 ALL_NUMERIC = {"skrebate": {"categorical_threshold": 2}, "fast_select": {"discrete_limit": 0}}
 
 
-def peer(module):
+def scorer(module):
     def scores(X, y):
         model = import_module(module).ReliefF(n_neighbors=10, n_jobs=1, **ALL_NUMERIC[module])
         return model.fit(X, y).feature_importances_
@@ -27,12 +23,8 @@ def peer(module):
 
 
 def main():
-    real = DATA.is_dir()
-    data = (
-        load_nips("madelon", DATA / "nips2003")
-        if real
-        else make_stand_in("hypercube", random_state=0)
-    )
+    print("Peers:", peer("skrebate"), "and", peer("fast-select"))
+    data = load_nips("madelon", real_data("nips2003"))
     X, y = data.split("train")
     ours = relieff(X, y)
     print(f"{data.label}, 10 neighbours, processor time")
@@ -43,11 +35,8 @@ def main():
         ("fast-select, first call", "fast_select"),
         ("fast-select, second call", "fast_select"),
     ]:
-        if module and not find_spec(module):
-            print(f"{name:26}not installed: pip install -e '.[bench]'")
-            continue
         start = time.process_time()
-        scores = (peer(module) if module else relieff)(X, y)
+        scores = (scorer(module) if module else relieff)(X, y)
         took = time.process_time() - start
         found = np.sum(~data.is_probe[np.argsort(-scores)[:20]])
         print(f"{name:26}{took:8.2f}{found:16}{np.corrcoef(scores, ours)[0, 1]:23.6f}")

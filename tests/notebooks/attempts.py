@@ -24,9 +24,11 @@ def with_wrong_answer(source, wrong):
     return "\n".join([above, wrong, *below] if below else [without_solution(source), wrong])
 
 
-def try_exercises(path, seed):
+def try_exercises(path, seed, *, to_the_end=True):
     """What `check` emits for each (exercise, attempt). No kernel and no pictures, to be quick."""
     cells = [cell for cell in nbformat.read(path, 4).cells if cell.cell_type == "code"]
+    while not (to_the_end or role(cells[-1])):
+        cells.pop()
     checks = {c.metadata.nbgrader.grade_id: c.source for c in cells if role(c) == "check"}
     namespace, emitted, outcomes = {"__name__": "__main__"}, [], {}
     emit, exercises.emit = exercises.emit, lambda kind, payload, shown: emitted.append(payload)
