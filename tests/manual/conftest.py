@@ -1,0 +1,108 @@
+"""The `kit` command in this process, with the lessons' long computations taken out."""
+
+import copy
+import shlex
+import shutil
+import signal
+import sys
+import threading
+from functools import partial
+from http.server import HTTPServer, SimpleHTTPRequestHandler
+from pathlib import Path
+
+import matplotlib.pyplot as plt
+import nbformat
+import numpy as np
+import pytest
+from joblib import parallel_config
+
+from kit import cli
+from kit.course import lab
+from kit.data import ChallengeData, write_nips
+from kit.data.nips import NIPS_NAMES
+from kit.lesson import library, outputs
+from kit.report import build
+from kit.report.running import Run, run_notebook
+from tests.manual import reader
+
+
+@pytest.fixture(scope="session")
+def stand_ins(tmp_path_factory):
+    """Each lesson's name, opening and parameters, and then one small exercise of each kind."""
+    folder = tmp_path_factory.mktemp("lessons")
+    written = nbformat.v4.new_markdown_cell("### BEGIN SOLUTION\nBecause.\n### END SOLUTION")
+    for path in library.lessons():
+        cells = nbformat.read(path, 4).cells
+        settings = next(c for c in cells if "parameters" in c.metadata.get("tags", []))
+        reader.write_notebook(folder / path.name, cells[0], settings, *reader.exercise(), written)
+    return folder
+
+
+@pytest.fixture(scope="session")
+def mirror(tmp_path_factory):
+    """A server on loopback with a made-up zip of each NIPS 2003 set."""
+    folder, X, y = tmp_path_factory.mktemp("mirror"), np.eye(2), np.array([1, -1])
+    for name in NIPS_NAMES:
+        write_nips(
+            ChallengeData(name, "made-up", X, y, X, y, X, y),
+            folder / name,
+            labels=["train", "valid"],
+        )
+        shutil.make_archive(folder / name, "zip", folder / name)
+    with HTTPServer(("127.0.0.1", 0), partial(SimpleHTTPRequestHandler, directory=folder)) as http:
+        threading.Thread(target=http.serve_forever, args=[0.01], daemon=True).start()
+        yield f"http://127.0.0.1:{http.server_port}"
+        http.shutdown()
+
+
+@pytest.fixture
+def without_kernels(monkeypatch):
+    """A report runs the code of the kit's own notebooks in this process; others get a kernel."""
+    turn = threading.Lock()
+
+    def run(notebook, values, **options):
+        if options["import_from_folder"]:
+            return run_notebook(notebook, values, **options)
+        notebook, variables = copy.deepcopy(notebook), {}
+
+        def display(data, raw, metadata):
+            cell.outputs.append(nbformat.v4.new_output("display_data", data, metadata=metadata))
+
+        with turn, monkeypatch.context() as patch, plt.rc_context({"backend": "agg"}):
+            patch.setattr(outputs, "display", display)
+            patch.setenv("KIT_SHARED", options["environment"]["KIT_SHARED"])
+            for cell in (cell for cell in notebook.cells if cell.cell_type == "code"):
+                exec(cell.source, variables)
+                # Drawing is most of a chapter's time.
+                variables["show"] = lambda *_, **__: plt.close("all")
+                variables |= values if "parameters" in cell.metadata.get("tags", []) else {}
+        return Run(notebook, 0)
+
+    monkeypatch.setattr(build, "run_notebook", run)
+
+
+@pytest.fixture
+def shell(stand_ins, mirror, without_kernels, tmp_path, monkeypatch, capsys):
+    """Type a line in an empty folder. It must succeed, and what it prints is returned."""
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(library, "notebooks_folder", lambda: stand_ins)
+    monkeypatch.setattr(lab, "open_jupyterlab", lambda *_: 0)
+    monkeypatch.setenv("KIT_NIPS_MIRROR", mirror)
+    monkeypatch.setenv("no_proxy", "127.0.0.1")
+
+    def run(line):
+        words = shlex.split(line, comments=True)
+        assert words[0] == "kit", f"Only kit is run. Give the reason for {line!r} in NOT_RUN."
+        reader.bring(words)
+        expanded = (sorted(Path().glob(word)) if "*" in word else [word] for word in words)
+        monkeypatch.setattr(sys, "argv", [str(word) for some in expanded for word in some])
+        capsys.readouterr()
+        with pytest.raises(SystemExit) as end, parallel_config("sequential"):
+            cli.main()
+        printed = capsys.readouterr()
+        assert not end.value.code, f"{line}\n{printed.out}{printed.err}"
+        return printed.out
+
+    handler = signal.getsignal(signal.SIGTERM)  # `kit fetch` sets its own
+    yield run
+    signal.signal(signal.SIGTERM, handler)
