@@ -1,13 +1,15 @@
-"""Writing files whole or not at all."""
+"""Writing files: whole or not at all, under names and with text that are safe anywhere."""
 
+import itertools
 import os
 import re
 import secrets
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
 PathLike = str | os.PathLike[str]
+_DEVICE = re.compile(r"con|prn|aux|nul|(com|lpt)\d", re.IGNORECASE)
 
 
 @contextmanager
@@ -37,3 +39,14 @@ def spreadsheet_text(text: str) -> str:
     """
     is_formula = re.match(r"\s*([=+@]|-(?!\d*\.?\d+$))", text)  # a negative number is none
     return f"'{text}" if is_formula else text
+
+
+def free_name(stem: str, taken: Iterable[str]) -> str:
+    """The stem, numbered if it is taken in any letter case or is a device's name on Windows.
+
+    >>> free_name("Ann", ["ann", "ann-2"]), free_name("aux", [])
+    ('Ann-3', 'aux-2')
+    """
+    known = {name.casefold() for name in taken}
+    names = itertools.chain([stem], (f"{stem}-{number}" for number in itertools.count(2)))
+    return next(n for n in names if n.casefold() not in known and not _DEVICE.fullmatch(n))

@@ -7,10 +7,10 @@ import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.model_selection import BaseCrossValidator
 
-from kit.data.vectors import Bools, Ints, as_binary, check_lengths, number_patients
+from kit.data.vectors import Bools, Ints, Seed, as_binary, check_lengths, number_patients
 from kit.errors import InputError
 
-Seed = int | np.random.Generator | np.random.RandomState | None
+__all__ = ["PatientKFold", "patient_split"]
 
 
 class PatientKFold(BaseCrossValidator):

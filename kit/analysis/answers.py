@@ -9,11 +9,11 @@ from kit.analysis.features import Selection
 from kit.analysis.split import rarer_class
 from kit.analysis.study import SLIGHT, Study
 from kit.analysis.table import REPAIRED, Role
-from kit.analysis.wording import count, names
+from kit.analysis.wording import names
 from kit.leakage import Finding
-from kit.leakage.table import percent
 from kit.lesson import literal
 from kit.metrics import Estimate
+from kit.wording import count, percent
 
 FEW = 30  # cases of the rarer class; with fewer, a bootstrap interval is itself unreliable
 _MOST_CLAUSES, _MOST_STEPS = 3, 4

@@ -5,7 +5,6 @@ from collections.abc import Callable
 import numpy as np
 import pandas as pd
 from scipy import sparse
-from scipy.stats import binomtest
 from sklearn.metrics import roc_curve
 
 from kit.analysis.study import Study
@@ -13,6 +12,7 @@ from kit.data.vectors import Bools, Floats
 from kit.errors import InputError
 from kit.metrics import Estimate
 from kit.metrics.bootstrap import draw_weights, share
+from kit.metrics.estimate import proportion
 
 Rule = Callable[[Bools, Floats], float]  # from labels and scores to a threshold
 
@@ -48,7 +48,7 @@ def calibration(study: Study, scores: Floats) -> pd.DataFrame:
     rows = []
     for inside, seen in zip(bands, _shares(study, [(y, inside) for inside in bands]), strict=True):
         n = int(inside.sum())
-        wilson = binomtest(int(y[inside].sum()), n).proportion_ci(method="wilson")
+        wilson = proportion(y[inside].sum(), n)
         low, high = min(seen.low, wilson.low), max(seen.high, wilson.high)
         rows.append([n, scores[inside].mean(), seen.value, low, high])
     return pd.DataFrame(rows, columns=["rows", "predicted", "observed", "low", "high"])

@@ -5,7 +5,6 @@ from functools import partial
 
 import numpy as np
 import pandas as pd
-from scipy.stats import false_discovery_control
 
 from kit.analysis.study import Step, Study
 from kit.data.vectors import Bools, Floats, Ints
@@ -76,10 +75,7 @@ def against_probes(bands: pd.DataFrame, y: Bools, units: Ints, seed: int) -> Pro
         return test
     codes = bands.to_numpy()
     scores = evidence(codes, y, np.array([_design_effect(c, y, groups) for c in codes.T]))
-    probes = np.sort(test.probe_scores, axis=None)
-    pvalues = (1 + len(probes) - np.searchsorted(probes, scores - 1e-9)) / (1 + len(probes))
-    rates = false_discovery_control(pvalues)
-    return replace(test, scores=scores, pvalues=pvalues, false_discovery=rates)
+    return replace(test, scores=scores)
 
 
 def _design_effect(band: Ints, y: Bools, groups: Ints) -> float:

@@ -10,16 +10,18 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
-from kit.analysis.models import BASELINE, BOOSTING, LINEAR, encode, fit_and_predict
+from kit.analysis.models import BASELINE, BOOSTING, LINEAR, fit_and_predict
 from kit.analysis.shared import Shared
 from kit.analysis.split import FEWEST, MOST_SOURCES, Split, choose_split, rarer_class, shuffled
 from kit.analysis.table import FEATURES, REPAIRED, Options, Role, load
-from kit.data import as_labels, find_column
+from kit.data import as_labels
+from kit.data.columns import find_column
+from kit.data.encoding import encode_table
 from kit.data.vectors import Floats, Ints
 from kit.errors import InputError
-from kit.leakage.table import listed
 from kit.metrics import Estimate
 from kit.models import Comparison, compare_scores
+from kit.wording import listed
 
 MOST_TRAINING_ROWS, QUICK_TRAINING_ROWS = 200_000, 5_000
 LARGE = 2_000_000  # cells; a larger table gets fewer side comparisons and draws
@@ -74,7 +76,7 @@ class Study:
         times = None
         if self.options.time:
             column = self.table.frame[[find_column(self.table.frame, self.options.time)]]
-            times = encode(column)[0].iloc[:, 0].to_numpy()
+            times = encode_table(column)[0].iloc[:, 0].to_numpy()
         return self._capped(choose_split(self.table, times, self.seed))
 
     def _capped(self, split: Split) -> Split:
@@ -243,7 +245,9 @@ class Study:
 
         def score() -> Estimate:
             theirs = test[names[1:]].set_axis(self.features, axis=1)
-            X, text = encode(pd.concat([table.frame[self.features], theirs], ignore_index=True))
+            X, text = encode_table(
+                pd.concat([table.frame[self.features], theirs], ignore_index=True)
+            )
             rows = np.arange(len(table.y)), np.arange(len(table.y), len(X))
             text = [name for name in text if name not in table.audit.ids]
             found = fit_and_predict(self.model, X, self.features, text, table.y, rows, self.seed)

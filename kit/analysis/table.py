@@ -9,13 +9,14 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from kit.analysis.models import encode
-from kit.data import as_labels, as_numbers, find_column, read_table
+from kit.data import as_labels, read_table
+from kit.data.columns import as_numbers, find_column
+from kit.data.encoding import encode_table
 from kit.data.vectors import Bools, Floats, Ints
 from kit.errors import InputError
 from kit.leakage import Audit, audit
-from kit.leakage.table import listed
 from kit.models.pipeline import MAX_LEVELS, MIN_LEVEL_ROWS
+from kit.wording import listed
 
 MOST_COLUMNS = 20_000
 _QUOTED_CELL = re.compile(r"(?<=stays text, since ).* is no number")
@@ -171,7 +172,7 @@ def _audited(frame: pd.DataFrame, test: pd.DataFrame | None, options: Options) -
     )
     kept = {find_column(frame, name) for name in options.keep}
     hidden = [name for name, role in declared.items() if role in (*aside, Role.TARGET)]
-    X, text = encode(frame.drop(columns=hidden))
+    X, text = encode_table(frame.drop(columns=hidden))
     roles = {}
     for name in frame.columns:
         if (role := declared.get(name)) and name not in kept:

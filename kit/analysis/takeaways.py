@@ -86,8 +86,8 @@ def snippet(study: Study, *, as_script: bool = False) -> str:
         chosen = (
             f"table.drop(columns={_list(others)})" if shorter else f"table[{_list(study.features)}]"
         )
-        imports = f"{_IMPORTS[study.model]}\n\nfrom kit.analysis import encode"
-        body = ["# Text becomes codes, and dates seconds.", f"X, text = encode({chosen})"]
+        imports = f"{_IMPORTS[study.model]}\n"
+        body = ["# Text becomes codes, and dates seconds.", f"X, text = encode_table({chosen})"]
         if kept_ids := [name for name in table.audit.ids if name in used]:
             body.append(f"text = [name for name in text if name not in {kept_ids!r}]")
         body += ["", _MODELS[study.model].format(seed=study.seed % 2**32)]
@@ -103,7 +103,7 @@ def snippet(study: Study, *, as_script: bool = False) -> str:
         "import numpy as np",
         "import pandas as pd",
         imports,
-        "from kit.data import as_labels, read_table",
+        f"from kit.data import as_labels, {'encode_table, ' * bool(study.features)}read_table",
         "",
         f"table = read_table({path!r}{reading})",
         f"y = as_labels(table[{table.audit.target!r}], positive={table.positive!r}).y",

@@ -4,8 +4,8 @@ import re
 import textwrap
 from collections.abc import Iterable
 
-from kit.leakage.table import listed
 from kit.lesson import literal
+from kit.wording import listed
 
 _LONGEST_NAME = 60
 _OPTION = re.compile(r"(?<= )--(group|id|source|time|test|drop|positive)\b")
@@ -24,10 +24,6 @@ def names(columns: Iterable[str], most: int = 3) -> str:
 def quoted(sentences: str) -> str:
     """Plain text, with the command's options set as code."""
     return _OPTION.sub(r"`\g<0>`", literal(sentences))
-
-
-def count(n: int, noun: str) -> str:
-    return f"{n:,} {noun}{'s' * (n != 1)}"
 
 
 def wrapped(label: str) -> str:

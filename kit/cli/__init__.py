@@ -3,6 +3,7 @@
 Each command imports what it needs inside its function, so that `kit --help` stays quick.
 """
 
+import io
 import sys
 from typing import Annotated
 
@@ -24,8 +25,6 @@ app = typer.Typer(
     rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-app.command()(audit)
-app.command()(froc)
 
 
 def _print_version(asked: bool) -> None:
@@ -44,6 +43,8 @@ def kit(
 
 
 app.command()(report)
+app.command()(audit)
+app.command()(froc)
 app.command()(fetch)
 app.command(context_settings={"allow_extra_args": True, "ignore_unknown_options": True})(lab)
 app.command()(handout)
@@ -53,6 +54,9 @@ app.add_typer(challenge, name="challenge")
 
 def main() -> None:
     """Run the command line. Bad input gets one message and exit status 2."""
+    # Redirected on Windows, the output has a code page that lacks most letters in users' names.
+    if isinstance(sys.stdout, io.TextIOWrapper) and sys.stdout.encoding.lower() != "utf-8":
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         app(prog_name="kit")
     except InputError as error:

@@ -5,7 +5,7 @@ import re
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
-from typer import Argument, Exit, Option
+from typer import Argument, Context, Exit, Option
 
 from kit.cli import options
 from kit.errors import InputError
@@ -15,6 +15,7 @@ if TYPE_CHECKING:
 
 
 def audit(
+    context: Context,
     table: Annotated[Path, Argument(metavar="TABLE", help="One row per case.")],
     target: Annotated[str, Option(metavar="COL", help="The label: two classes.")],
     positive: Annotated[
@@ -60,12 +61,7 @@ def audit(
 
     reading: dict[str, Any] = {
         "text": [name for name in (group, source, *(ids or [])) if name not in (None, time)],
-        "header": not no_header,
-        "sheet": sheet,
-        "separator": separator,
-        "decimal": decimal,
-        "day_first": day_first,
-        "encoding": encoding,
+        **options.reading(context),
     }
     frame = read_table(table, **reading)
     held_out = read_table(test, **reading) if test else None

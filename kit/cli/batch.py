@@ -31,7 +31,7 @@ def run_batch(
 
     from kit.report.batch import build_batch, local_workforce
     from kit.report.cluster import dask_workforce
-    from kit.report.page import Layout
+    from kit.report.request import Layout
 
     count = itertools.count(1)
 

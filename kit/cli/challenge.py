@@ -5,7 +5,7 @@ from functools import partial
 from pathlib import Path
 from typing import Annotated, Any
 
-from typer import Argument, Option, Typer
+from typer import Argument, Context, Option, Typer
 
 from kit.cli import options
 from kit.errors import InputError
@@ -20,6 +20,7 @@ class Kind(StrEnum):
 
 @challenge.command()
 def new(
+    context: Context,
     kind: Annotated[Kind, Argument(help="Feature selection as in 2003, or both KDD Cup tasks.")],
     sets: Annotated[
         list[str] | None,
@@ -74,12 +75,7 @@ def new(
         table = read_table(
             data,
             text=[group] if group else [],
-            header=not no_header,
-            sheet=sheet,
-            separator=separator,
-            decimal=decimal,
-            day_first=day_first,
-            encoding=encoding,
+            **options.reading(context),
         )
         made, names, note = features.from_table(
             table, seed, name=name, target=target, positive=positive, group=group, drop=drop or []

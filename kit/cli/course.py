@@ -1,6 +1,5 @@
 """`kit lab`, `kit handout` and `kit grade`."""
 
-import hashlib
 from collections import Counter
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -125,7 +124,7 @@ def grade(
     key, files = load_key(private), read_inbox(submissions)
     if not any(file.cells or file.problem for file in files):
         raise InputError(f"{submissions} holds no notebook.")
-    questions, name = key.questions, hashlib.sha256(key.secret.encode()).hexdigest()[:16]
+    questions, name = key.questions, key.fingerprint
     read_typed(output, questions, name)  # a mistake in the gradebook should show before the wait
 
     bench = Bench(private / FILES, timeout, Limits(memory, max_output))
@@ -153,7 +152,7 @@ def _chapters(
 ) -> list["Chapter"]:
     """Notebooks with checked values. A path is made absolute, unless it is to travel `as_typed`."""
     from kit.report.chapters import PATH_PARAMETERS, choose, with_values
-    from kit.report.parameters import parse_assignments
+    from kit.report.settings import parse_assignments
 
     chapters, typed = choose(wanted), parse_assignments(assignments or [])
     takes_quick = any("quick" in chapter.parameters for chapter in chapters)

@@ -2,6 +2,7 @@
 
 import shlex
 import signal
+import subprocess
 import sys
 from pathlib import Path
 from typing import Annotated
@@ -38,4 +39,5 @@ def fetch(
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
     for name in wanted:
         print(fetch_nips(name, output, mirror=mirror))
-    print(f"Next: kit report 09 10 -p {shlex.quote(f'nips_data={output}')}", file=sys.stderr)
+    join = subprocess.list2cmdline if sys.platform == "win32" else shlex.join
+    print("Next: kit report 09 10 -p", join([f"nips_data={output}"]), file=sys.stderr)

@@ -5,11 +5,12 @@ from enum import StrEnum
 from pathlib import Path
 from typing import Annotated
 
-from typer import Argument, Option
+from typer import Argument, Context, Option
 
 from kit.cli import options
 from kit.errors import InputError
 
+FORMAT = 1  # of the JSON
 FEW = 20  # positives
 
 
@@ -19,6 +20,7 @@ class Rerank(StrEnum):
 
 
 def froc(
+    context: Context,
     table: Annotated[Path, Argument(metavar="TABLE", help="One row per candidate.")],
     label: Annotated[str, Option(metavar="COL", help="Whether the candidate is malignant.")],
     score: Annotated[str, Option(metavar="COL", help="Higher is more suspicious.")],
@@ -84,12 +86,7 @@ def froc(
         patient=patient,
         lesion=lesion,
         positive=positive,
-        header=not no_header,
-        sheet=sheet,
-        separator=separator,
-        decimal=decimal,
-        day_first=day_first,
-        encoding=encoding,
+        **options.reading(context),
     )
     notes = list(rows.attrs["notes"])
     y, scores, patients = rows["malignant"], rows["score"], rows["patient"]
@@ -133,6 +130,7 @@ def froc(
     options.print_notes(notes)
     if as_json:
         result = {
+            "format": FORMAT,
             "area": area.value,
             "interval": area.interval,
             "window": window,

@@ -1,29 +1,13 @@
-"""Options shared by every command that reads a table.
-
-Declare them with these names and defaults, and hand them on to the reader:
-
-    def command(
-        table: Path,
-        no_header: options.NoHeader = False,
-        sheet: options.Sheet = None,
-        separator: options.Separator = None,
-        decimal: options.Decimal = None,
-        day_first: options.DayFirst = None,
-        encoding: options.Encoding = None,
-    ) -> None:
-        frame = read_table(
-            table, text=[...], header=not no_header, sheet=sheet, separator=separator,
-            decimal=decimal, day_first=day_first, encoding=encoding,
-        )
-        options.print_notes(frame.attrs["notes"])
-"""
+"""Options that several commands share."""
 
 import sys
 from collections.abc import Iterable
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
-from typer import Option
+from typer import Context, Option
+
+Output = Annotated[Path, Option("--output", "-o", metavar="DIR", help="The folder to write in.")]
 
 NoHeader = Annotated[
     bool, Option("--no-header", help="The first row is data; columns are named 1, 2, ...")
@@ -44,7 +28,12 @@ DayFirst = Annotated[
 Encoding = Annotated[
     str | None, Option("--encoding", metavar="NAME", help="The text's encoding, such as cp1251.")
 ]
-Output = Annotated[Path, Option("--output", "-o", metavar="DIR", help="The folder to write in.")]
+
+
+def reading(context: Context) -> dict[str, Any]:
+    """The arguments of `read_table`, from a command that declares the six options above."""
+    names = ("sheet", "separator", "decimal", "day_first", "encoding")
+    return {"header": not context.params["no_header"]} | {n: context.params[n] for n in names}
 
 
 def print_notes(notes: Iterable[str]) -> None:

@@ -3,8 +3,7 @@
 import inspect
 import sys
 import textwrap
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -12,13 +11,13 @@ import typer
 
 from kit.cli import options
 from kit.cli.batch import run_batch
+from kit.cli.progress import report_progress
 from kit.cli.signals import stopping_cleanly
 from kit.errors import InputError
 
 if TYPE_CHECKING:
-    from kit.report.build import Listener, Outcome
+    from kit.report.build import Outcome
     from kit.report.chapters import Chapter
-    from kit.report.running import Run
 
 
 def _option(metavar: str, meaning: str, *names: str) -> Any:
@@ -123,8 +122,8 @@ def report(
     Writes report.html, results.json and the executed notebooks. --list shows every parameter
     with its meaning. For a table: kit report --data visits.xlsx --target outcome --group patient
     """
-    from kit.report.parameters import parse_assignments, read_values
     from kit.report.request import Request
+    from kit.report.settings import parse_assignments, read_values
 
     if jobs is not None and jobs < 1:
         raise InputError(f"--jobs must be 1 or more, not {jobs}.")
@@ -159,9 +158,21 @@ def report(
 
     chapters, layout = request.prepare({})
 
+    from kit.report.folder import PAGE, OutputFolder
+    from kit.report.provenance import kit_digest, report_key
+
+    # Other people's notebooks may read anything, so nothing shows that they are unchanged.
+    folder, key = OutputFolder(output), report_key(chapters, layout, output, kit_digest(), {})
+    if not force and all(chapter.packaged for chapter in chapters) and folder.is_finished(key):
+        options.print_notes(f"{chapter.name}: unchanged" for chapter in chapters)
+        print(output / PAGE)
+        return
     from kit.report.build import build_report
 
-    with stopping_cleanly("Finished lessons will not run again."), _progress(chapters) as listener:
+    with (
+        stopping_cleanly("Finished lessons will not run again."),
+        report_progress(chapters) as listener,
+    ):
         outcome = build_report(
             chapters,
             output,
@@ -171,6 +182,8 @@ def report(
             force=force,
             listener=listener,
         )
+    if outcome.page:
+        folder.mark_finished(key)
     _conclude(outcome, own_data=chapters[0].own_data)
 
 
@@ -191,39 +204,6 @@ def _listing(chapters: Sequence["Chapter"]) -> str:
             meanings[head], 88, initial_indent=" " * 6, subsequent_indent=" " * 6
         )
     return "\n".join(lines if users else [*lines, "  none"])
-
-
-@contextmanager
-def _progress(chapters: Sequence["Chapter"]) -> Iterator["Listener"]:
-    """A bar for each notebook on a terminal; elsewhere a line as each one ends."""
-    from rich.console import Console
-    from rich.progress import BarColumn, Progress, TextColumn, TimeElapsedColumn
-
-    console = Console(stderr=True)
-    bars = Progress(
-        TextColumn("{task.description}", markup=False),
-        BarColumn(),
-        TimeElapsedColumn(),
-        TextColumn("{task.fields[state]}"),
-        console=console,
-        refresh_per_second=4,
-    )
-    tasks = {c.name: bars.add_task(c.name, total=1, start=False, state="waiting") for c in chapters}
-
-    def listener(name: str, share: float, run: "Run | None") -> None:
-        state = "running"
-        if run:
-            state = "failed" if run.failure else "unchanged" if run.cached else "done"
-        bars.start_task(tasks[name])
-        bars.update(tasks[name], completed=share, state=state)
-        if run and not console.is_terminal and not (run.failure and run.failure.bad_input):
-            sys.stderr.write(f"{name}: {state}{'' if run.cached else f' ({run.seconds:.0f} s)'}\n")
-
-    if console.is_terminal:
-        with bars:
-            yield listener
-    else:
-        yield listener
 
 
 def _conclude(outcome: "Outcome", *, own_data: bool) -> None:

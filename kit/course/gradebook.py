@@ -79,7 +79,12 @@ def read_typed(folder: Path, questions: Sequence[Question], handout: str) -> Typ
     owner, computed = read_versioned(folder / COMPUTED, FORMAT, lambda s: (s["handout"], s["rows"]))
     if owner != handout:
         raise InputError(f"{book} belongs to another handout. Choose another folder with -o.")
-    table = read_text_table(book)
+    table = read_text_table(book, verbatim=True)  # her "N/A" or "?" is no blank
+    # A heading in another letter case is still ours, or its marks would pass for comments.
+    lost = {name.casefold(): name for name in ("id", "name", *ids) if name not in table}
+    table = table.rename(
+        columns=lambda name: name if name in ids else lost.pop(name.casefold(), name)
+    )
     if "id" not in table:
         raise InputError(f"{book} has lost its column 'id'. Put it back.")
     own = [name for name in table.columns if name not in (*_OURS, *ids)]
@@ -92,6 +97,8 @@ def read_typed(folder: Path, questions: Sequence[Question], handout: str) -> Typ
         extras = {name: row[name] for name in own}
         if id is None and (marks or any(extras.values())):
             raise InputError(f"{book}, row {number}: {row['id']!r} is no student's ID. Correct it.")
+        if id in typed.marks and (typed.marks[id], typed.columns[id]) != (marks, extras):
+            raise InputError(f"{book}, row {number} is a second row for {id!r}. Keep one.")
         if id is not None:
             typed.marks[id], typed.columns[id] = marks, extras
             if row.get("status", LOOK).casefold() != LOOK:

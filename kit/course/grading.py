@@ -13,13 +13,14 @@ from kit.course.cells import added_beside, written_answer
 from kit.course.inbox import HandedIn
 from kit.course.key import Key
 from kit.course.owners import find_assignment, find_student
-from kit.course.parallel import in_parallel
+from kit.course.progress import progress_bar
 from kit.course.questions import Question
 from kit.course.roster import Student
 from kit.errors import InputError
 from kit.files import write_text
 from kit.lesson.exercises import ANY_FORM, form_of, same_answer
-from kit.report.provenance import kit_digest
+from kit.report.parallel import in_parallel
+from kit.report.provenance import kit_digest, path_digest
 
 
 @dataclass(frozen=True)
@@ -70,7 +71,8 @@ def grade(
             tries[best].doubt(f"Several versions: {names}. {job.files[best].path} scored best.")
         return tries[best]
 
-    done = in_parallel(grade_job, jobs, "Grading", stop=bench.stop, workers=workers)
+    with progress_bar("Grading", len(jobs)) as advance:
+        done = in_parallel(grade_job, jobs, stop=bench.stop, workers=workers, on_done=advance)
     for part in done:
         sheet = sheets[part.student]
         sheet.marks |= part.marks
@@ -122,13 +124,14 @@ class _Runs:
     """Runs notebooks, and remembers those that ran to their end, so that a regrade is quick."""
 
     def __init__(self, key: Key, bench: Bench, cache: Path) -> None:
-        self.key, self.bench, self.cache, self._kit = key, bench, cache, kit_digest()
+        self.key, self.bench, self.cache = key, bench, cache
+        self._setting = [kit_digest(), bench.files.is_dir() and path_digest(bench.files, cache)]
 
     def answers(self, job: _Job, file: HandedIn | None) -> Yield:
         """The file's answers, or without a file the reference, on this student's data."""
         master = self.key.assignments[job.assignment].master
         values = self.key.values(job.assignment, job.student)
-        inputs = json.dumps([self._kit, master, values, file and file.cells], sort_keys=True)
+        inputs = json.dumps([self._setting, master, values, file and file.cells], sort_keys=True)
         stored = self.cache / f"{hashlib.sha256(inputs.encode()).hexdigest()}.json"
         with suppress(OSError, ValueError):
             return Yield(json.loads(stored.read_text(encoding="utf-8")), [])

@@ -13,18 +13,15 @@ from nbformat import v4
 from kit.course.answers import Bench, solve
 from kit.course.blanks import for_grading
 from kit.course.key import FILES, KEY, PRIVATE, STUDENTS, Assignment, Key, load_key
-from kit.course.parallel import in_parallel
+from kit.course.progress import progress_bar
 from kit.course.questions import as_master
 from kit.course.roster import Student, words
 from kit.errors import InputError
-from kit.files import write_text
+from kit.files import free_name, write_text
 from kit.lesson import literal
 from kit.lesson.exercises import form_of
 from kit.report.chapters import Chapter
-
-_RESERVED = {"con", "prn", "aux", "nul"} | {
-    f"{port}{n}" for port in ("com", "lpt") for n in range(10)
-}
+from kit.report.parallel import in_parallel
 
 
 def make_handout(
@@ -73,9 +70,7 @@ def name_folders(students: Sequence[Student], taken: Mapping[str, Student]) -> d
     for student in students:
         if student.id not in {known.id for known in taken.values()}:
             name = "-".join(dict.fromkeys(words(f"{student.id} {student.name}")))[:60] or "student"
-            while name in named or name in _RESERVED:
-                name += "_"
-            named[name] = student
+            named[free_name(name, named)] = student
     return named
 
 
@@ -154,7 +149,8 @@ def _forms(key: Key, chapters: Sequence[Chapter], bench: Bench) -> dict[str, str
             forms[question.id] = form_of(answer["answer"], is_function=question.is_function)
         return forms
 
-    found = in_parallel(forms_of, chapters, "Trying the solutions", stop=bench.stop)
+    with progress_bar("Trying the solutions", len(chapters)) as advance:
+        found = in_parallel(forms_of, chapters, stop=bench.stop, on_done=advance)
     return {id: form for forms in found for id, form in forms.items()}
 
 

@@ -43,6 +43,11 @@ class Key:
     def questions(self) -> list[Question]:
         return [question for each in self.assignments.values() for question in each.questions]
 
+    @property
+    def fingerprint(self) -> str:
+        """Tells this handout from others, and gives nothing away."""
+        return hashlib.sha256(self.secret.encode()).hexdigest()[:16]
+
     def values(self, assignment: str, student: Student | None) -> dict[str, Any]:
         """The parameters of this student's copy. Without a roster all share one seed."""
         chosen = self.assignments[assignment]

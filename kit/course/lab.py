@@ -1,6 +1,5 @@
 """A learner's own copy of the lessons, and JupyterLab on it."""
 
-import json
 import os
 import subprocess
 import sys
@@ -15,6 +14,7 @@ from kit.course.blanks import for_practice
 from kit.course.questions import as_master
 from kit.files import write_text
 from kit.report.chapters import Chapter
+from kit.report.kernels import THIS_PYTHON
 
 
 def copy_lessons(lessons: Sequence[Chapter], folder: Path) -> list[Path]:
@@ -44,9 +44,7 @@ def open_jupyterlab(folder: Path, first: str, options: Sequence[str] = ()) -> in
     ]
     with tempfile.TemporaryDirectory(prefix="kit-") as scratch:
         # Another environment's `python3` kernel, which has no kit, must not win over this one.
-        start = [sys.executable, "-m", "ipykernel_launcher", "-f", "{connection_file}"]
-        kernel = {"argv": start, "display_name": "Python 3", "language": "python"}
-        write_text(Path(scratch, "kernels", "python3", "kernel.json"), json.dumps(kernel))
+        write_text(Path(scratch, "kernels", "python3", "kernel.json"), THIS_PYTHON.to_json())
         paths = os.pathsep.join(filter(None, [scratch, os.environ.get("JUPYTER_PATH")]))
         server = subprocess.Popen(command, env=os.environ | {"JUPYTER_PATH": paths})
         while server.poll() is None:

@@ -6,7 +6,8 @@ from dataclasses import dataclass
 
 import pandas as pd
 
-from kit.data import find_column, read_table
+from kit.data import read_table
+from kit.data.columns import find_column
 from kit.errors import InputError
 from kit.files import PathLike
 
@@ -31,10 +32,12 @@ def words(text: str) -> list[str]:
     return re.findall(r"[^\W_]+", "".join(c for c in letters if not unicodedata.combining(c)))
 
 
-def read_text_table(path: PathLike, separator: str | None = None) -> pd.DataFrame:
+def read_text_table(
+    path: PathLike, separator: str | None = None, *, verbatim: bool = False
+) -> pd.DataFrame:
     """A small table with every cell as text, and blanks empty."""
     names = read_table(path, separator=separator, decimal=".", day_first=True).columns
-    table = read_table(path, separator=separator, text=names)
+    table = read_table(path, separator=separator, text=names, verbatim=verbatim)
     return table.fillna("").map(lambda cell: str(cell).strip())
 
 

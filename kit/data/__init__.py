@@ -1,11 +1,13 @@
 """Files in and out."""
 
+from kit.data.challenge import ChallengeData
 from kit.data.cohort import Cohort
-from kit.data.columns import Labels, as_dates, as_labels, as_numbers, find_column
 from kit.data.detections import read_detections
+from kit.data.encoding import encode_table
 from kit.data.entries import Entry, read_entry, write_entry
 from kit.data.kdd import load_kdd, write_kdd
-from kit.data.nips import ChallengeData, find_nips, load_nips, write_nips
+from kit.data.labels import as_labels
+from kit.data.nips import find_nips, load_nips, write_nips
 from kit.data.submissions import read_cleared, read_scores, write_cleared, write_scores
 from kit.data.table import read_table
 
@@ -13,11 +15,8 @@ __all__ = [
     "ChallengeData",
     "Cohort",
     "Entry",
-    "Labels",
-    "as_dates",
     "as_labels",
-    "as_numbers",
-    "find_column",
+    "encode_table",
     "find_nips",
     "load_kdd",
     "load_nips",

@@ -4,7 +4,8 @@ from typing import Any
 
 import pandas as pd
 
-from kit.data.columns import as_labels, as_numbers, find_column
+from kit.data.columns import as_numbers, find_column
+from kit.data.labels import as_labels
 from kit.data.table import read_table
 from kit.errors import InputError
 from kit.files import PathLike

@@ -9,7 +9,8 @@ from numpy.typing import ArrayLike
 
 from kit.data import nips_text as text
 from kit.data.bundle import Bundle
-from kit.data.nips import SPLITS, ChallengeData, checked_name, write_together
+from kit.data.challenge import SPLITS, ChallengeData
+from kit.data.nips import checked_name, write_together
 from kit.data.vectors import Floats, Ints, as_scores, as_vector
 from kit.errors import InputError
 from kit.files import PathLike

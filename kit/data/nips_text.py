@@ -3,15 +3,13 @@
 import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 from scipy import sparse
 
-from kit.data.vectors import Floats, Ints
+from kit.data.vectors import Floats, Ints, Matrix
 from kit.errors import InputError
 
-Matrix = Any  # a NumPy array, or a SciPy sparse array in CSR form
 DENSE, SPARSE, BINARY = "non-sparse", "sparse-integer", "sparse-binary"
 MAX_FEATURES = 10_000_000
 _SPLIT_LINE = re.compile(

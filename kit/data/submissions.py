@@ -13,7 +13,7 @@ from kit.data.vectors import Floats, as_scores, as_vector, number_patients
 from kit.errors import InputError
 from kit.files import PathLike, spreadsheet_text, written_whole
 
-VERSION = 1  # a file of any later version will say so in a column named `version`
+FORMAT = 1  # a file of any later format will say so in a column named `format`
 ANSWERS = dict.fromkeys(["yes", "y", "true", "1", "1.0"], True) | dict.fromkeys(
     ["no", "n", "false", "0", "0.0"], False
 )
@@ -80,6 +80,8 @@ def read_cleared(path: PathLike, *, patients: ArrayLike) -> NDArray[Any]:
     table, ids = _read(path, text=["patient", "cleared"]), number_patients(patients)[1]
     try:
         names = _as_text(table[find_column(table, "patient")].fillna(""))
+        if ids.dtype.kind in "iu":  # `numpy.loadtxt` makes floats of the IDs in Info.txt
+            names = names.str.removesuffix(".0")
         written = table[find_column(table, "cleared")].fillna("")
         answers = written.str.strip().str.casefold().map(ANSWERS)
         if (unclear := answers.isna().to_numpy()).any():
@@ -103,8 +105,8 @@ def _write(table: pd.DataFrame, path: PathLike) -> None:
 
 def _read(path: PathLike, *, text: list[str]) -> pd.DataFrame:
     table = read_table(path, text=text)
-    if "version" in table and not (table["version"] == VERSION).all():
-        raise InputError(f"{path}: this kit reads entries of version {VERSION} only. Upgrade it.")
+    if "format" in table and not (table["format"] == FORMAT).all():
+        raise InputError(f"{path}: this kit reads entries of format {FORMAT} only. Upgrade it.")
     return table
 
 

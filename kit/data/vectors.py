@@ -1,4 +1,4 @@
-"""Checks on the per-row arguments that metrics, splits and re-rankers share."""
+"""The arguments that metrics, splits and models share: their types, and checks on them."""
 
 from collections.abc import Sized
 from typing import Any
@@ -12,6 +12,8 @@ from kit.errors import InputError
 Floats = NDArray[np.float64]
 Ints = NDArray[np.intp]
 Bools = NDArray[np.bool_]
+Matrix = Any  # a NumPy array, or a SciPy sparse array in CSR form
+Seed = int | np.random.Generator | np.random.RandomState | None
 
 
 def as_vector(values: ArrayLike, name: str) -> NDArray[Any]:

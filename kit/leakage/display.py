@@ -9,6 +9,8 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
+from kit.wording import count
+
 if TYPE_CHECKING:
     from kit.leakage.results import Audit, Finding
 
@@ -20,19 +22,15 @@ _NO_MATH = 'class="tex2jax_ignore mathjax_ignore"'  # a "$" in a column's name i
 
 def headline(audit: Audit) -> str:
     leaks = len(audit.leaks)
-    found = _counted(leaks, "leak") if leaks else "No leak found"
+    found = count(leaks, "leak") if leaks else "No leak found"
     if warnings := len(audit.findings) - leaks:
-        found += f", {_counted(warnings, 'warning')}"
+        found += f", {count(warnings, 'warning')}"
     skipped = sum(check.status == "skipped" for check in audit.checks)
-    groups = "" if audit.groups is None else f" in {_counted(audit.groups, 'group')}"
+    groups = "" if audit.groups is None else f" in {count(audit.groups, 'group')}"
     return (
-        f"{found}. {_counted(audit.rows, 'row')} ({audit.positives:,} positive){groups}; "
+        f"{found}. {count(audit.rows, 'row')} ({audit.positives:,} positive){groups}; "
         f"{len(audit.checks) - skipped} of {len(audit.checks)} checks ran."
     )
-
-
-def _counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'s' * (count != 1)}"
 
 
 def _title(finding: Finding) -> str:
@@ -76,7 +74,7 @@ def _cells(finding: Finding) -> tuple[list[list[str]], list[float], str]:
         columns |= {"from": list(shown["first"]), "to": list(shown["last"])}
     if "count" in shown:
         counts = zip(shown["count"], shown["total"], strict=True)
-        columns[finding.axis] = [f"{count:,} of {total:,}" for count, total in counts]
+        columns[finding.axis] = [f"{part:,} of {total:,}" for part, total in counts]
         columns["share"] = [f"{share:.1%}" for share in shown["value"]]
     else:
         columns[finding.axis] = [f"{value:.3f}" for value in shown["value"]]

@@ -8,8 +8,10 @@ from kit.leakage.columns import Column
 from kit.leakage.matches import chance_of_match, first_copy
 from kit.leakage.patients import Patients
 from kit.leakage.results import Finding
-from kit.leakage.statistics import ALPHA, proportion, shares
-from kit.leakage.table import Outcome, Table, percent
+from kit.leakage.statistics import ALPHA, shares
+from kit.leakage.table import Outcome, Table
+from kit.metrics.estimate import proportion
+from kit.wording import percent
 
 MATERIAL_SHARE = 0.005
 UNLIKELY = 0.05  # a row's expected matches; repeats of commoner rows prove nothing

@@ -4,10 +4,11 @@ from dataclasses import dataclass, replace
 
 from kit.data.vectors import Bools
 from kit.leakage.results import Finding
-from kit.leakage.statistics import ALPHA, proportion, shares
+from kit.leakage.statistics import ALPHA, shares
 from kit.leakage.strength import Level, Strength, Strengths
-from kit.leakage.table import listed, percent
 from kit.leakage.tails import Stretch
+from kit.metrics.estimate import proportion
+from kit.wording import listed, percent
 
 MOST_APART = 3  # more columns than this share one finding
 

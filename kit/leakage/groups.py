@@ -10,8 +10,10 @@ from kit.data.vectors import Ints
 from kit.leakage.columns import Column
 from kit.leakage.likeness import Likeness, likeness
 from kit.leakage.results import Finding
-from kit.leakage.statistics import ALPHA, proportion, shares
-from kit.leakage.table import Grouping, Outcome, Table, joined, percent
+from kit.leakage.statistics import ALPHA, shares
+from kit.leakage.table import Grouping, Outcome, Table
+from kit.metrics.estimate import proportion
+from kit.wording import joined, percent
 
 MOST_CANDIDATES = 40
 MIN_GROUPS = 10

@@ -13,9 +13,10 @@ from kit.leakage.columns import Column
 from kit.leakage.patients import Patients
 from kit.leakage.results import Finding
 from kit.leakage.statistics import ALPHA, can_be_significant
-from kit.leakage.table import Outcome, Sources, Table, listed
+from kit.leakage.table import Outcome, Sources, Table
 from kit.leakage.trends import Trend, find_trend, is_only_runs
 from kit.models.ranges import IdOrder
+from kit.wording import listed
 
 MOST_EVIDENT = 8
 

@@ -5,8 +5,10 @@ import pandas as pd
 
 from kit.leakage.columns import Column
 from kit.leakage.results import Finding
-from kit.leakage.statistics import proportion, shares
-from kit.leakage.table import Outcome, Table, listed, percent
+from kit.leakage.statistics import shares
+from kit.leakage.table import Outcome, Table
+from kit.metrics.estimate import proportion
+from kit.wording import listed, percent
 
 
 def check(table: Table) -> Outcome:

@@ -10,19 +10,14 @@ from sklearn.compose import make_column_transformer
 from sklearn.dummy import DummyClassifier
 from sklearn.pipeline import make_pipeline
 
-from kit.data import find_column
+from kit.data import encode_table
+from kit.data.columns import find_column
 from kit.data.vectors import Ints
 from kit.errors import InputError
 from kit.leakage.results import Audit
 from kit.metrics import Estimate
-from kit.models import (
-    Comparison,
-    IdBinner,
-    Variant,
-    compare_models,
-    compare_scores,
-    default_pipeline,
-)
+from kit.models import Comparison, IdBinner, Variant, compare_models, compare_scores
+from kit.models.pipeline import default_pipeline
 
 WITH, WITHOUT = "with the leak", "without the column"
 WITHIN, UNSEEN = "within sources", "on an unseen source"
@@ -77,7 +72,7 @@ def price_of_leak(
     and learned bins of a leaking ID or row order. Within sources, the model without them is scored
     in each source, so that telling sources apart earns nothing. Last, each source is scored by a
     model trained on the others. Sources are averaged with equal weight, and every split is by the
-    audit's groups. `model` takes a data frame; it is `default_pipeline()` unless given.
+    audit's groups. `model` gets a data frame; by default it is the report's logistic regression.
     `compare_models` describes the other options.
 
     Examples
@@ -99,20 +94,30 @@ def price_of_leak(
     binned = [name for f in result.findings if f.check == "identifier" for name in f.columns]
     leaking = list(dict.fromkeys([*(name for f in result.findings for name in f.drop), *extra]))
     honest = [name for name in result.features if name not in leaking]
-    leaky = frame[[*honest, *leaking]]
+    features = frame[[*honest, *leaking]]
+    features, text = encode_table(features) if model is None else (features, [])
+    ids = frame[binned]  # as written, since their order is what leaks
     if any(finding.check == "order" for finding in result.leaks):
-        binned.append("row" + "_" * max(map(len, frame.columns)))  # a name that is free
-        leaky = leaky.assign(**{binned[-1]: np.arange(len(frame))})
+        free_name = "row" + "_" * max(map(len, frame.columns))
+        ids = ids.assign(**{free_name: np.arange(len(frame))})
 
-    model = default_pipeline(random_state=random_state) if model is None else model
-    plain = (
-        Variant(model, frame[honest]) if honest else Variant(DummyClassifier(), result.y[:, None])
-    )
+    def model_of(names: Iterable[str], prefix: str = "") -> Any:
+        categories = [prefix + name for name in names if name in text]
+        return default_pipeline(categories) if model is None else model
+
+    plain = Variant(DummyClassifier(), result.y[:, None])
+    if honest:
+        plain = Variant(model_of(honest), features[honest])
     models, notes = {WITHOUT: plain}, []
-    if leaky.shape[1] > len(honest):
-        bins = make_column_transformer((IdBinner(), binned), remainder="passthrough")
-        with_bins = make_pipeline(bins.set_output(transform="pandas"), model)
-        models = {WITH: Variant(with_bins if binned else model, leaky), **models}
+    if len(ids.columns):
+        rest = features.drop(columns=binned)
+        bins = make_column_transformer((IdBinner(), list(ids)), remainder="passthrough")
+        with_bins = make_pipeline(
+            bins.set_output(transform="pandas"), model_of(rest, prefix="remainder__")
+        )
+        models = {WITH: Variant(with_bins, rest.join(ids)), **models}
+    elif leaking:
+        models = {WITH: Variant(model_of(features), features), **models}
     else:
         notes.append("No column was found to leak, so there is no score with one.")
     patients = np.arange(len(frame)) if result.patients is None else result.patients

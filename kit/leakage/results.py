@@ -10,7 +10,7 @@ from kit.data.vectors import Bools, Ints
 from kit.leakage import display
 from kit.metrics import Estimate
 
-JSON_VERSION = 1
+FORMAT = 1  # of the JSON
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -149,7 +149,7 @@ class Audit:
     def to_dict(self) -> dict[str, Any]:
         """What `kit audit --json` prints."""
         return {
-            "version": JSON_VERSION,
+            "format": FORMAT,
             "rows": self.rows,
             "positives": self.positives,
             "groups": self.groups,

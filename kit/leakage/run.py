@@ -20,7 +20,8 @@ from kit.leakage import (
 from kit.leakage.results import Audit, Check
 from kit.leakage.statistics import can_be_significant
 from kit.leakage.strength import Strengths
-from kit.leakage.table import Outcome, Table, listed, prepare
+from kit.leakage.table import Outcome, Table, prepare
+from kit.wording import listed
 
 CHECKS = (
     *("identifier", "order", "source", "proxy", "missingness"),

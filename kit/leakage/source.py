@@ -11,8 +11,9 @@ from kit.leakage import statistics
 from kit.leakage.recognition import MIN_PATIENTS, recognise
 from kit.leakage.results import Finding
 from kit.leakage.statistics import ALPHA
-from kit.leakage.table import Outcome, Sources, Table, listed, percent
+from kit.leakage.table import Outcome, Sources, Table
 from kit.models.ranges import log_likelihood
+from kit.wording import listed, percent
 
 MOST_SOURCES = 20
 TIERS = 5

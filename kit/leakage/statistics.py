@@ -11,22 +11,13 @@ from scipy.stats import hypergeom
 
 from kit.data.vectors import Bools, Floats, Ints
 from kit.metrics import Estimate
+from kit.metrics.estimate import proportion
 
 FALSE_ALARMS = 0.01  # over all tests together
 ALPHA = FALSE_ALARMS / 8  # for each check that tests anything; `overlap` only counts
 MATERIAL_AUC = 0.6
 MATERIAL_INFORMATION = 0.03  # a small, pure range can matter and yet barely move the AUC
 N_FOLDS = 5
-_Z = 1.959964
-
-
-def proportion(count: float, total: float) -> Estimate:
-    """A share with Wilson's 95% interval."""
-    share = count / total
-    centre = (count + _Z**2 / 2) / (total + _Z**2)
-    half = _Z * np.sqrt(count * (1 - share) + _Z**2 / 4) / (total + _Z**2)
-    low, high = np.clip([centre - half, centre + half], [0, share], [share, 1])
-    return Estimate(float(share), float(low), float(high))
 
 
 def shares(labels: ArrayLike, counts: ArrayLike, totals: ArrayLike) -> pd.DataFrame:

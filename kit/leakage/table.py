@@ -7,12 +7,15 @@ from zlib import crc32
 import numpy as np
 import pandas as pd
 
-from kit.data import Labels, as_dates, as_labels, find_column
+from kit.data import as_labels
+from kit.data.columns import as_dates, find_column
+from kit.data.labels import Labels
 from kit.data.vectors import Bools, Ints
 from kit.errors import InputError
 from kit.leakage.columns import Column
 from kit.leakage.patients import Patients
 from kit.leakage.results import Finding
+from kit.wording import listed
 
 
 @dataclass(frozen=True)
@@ -169,26 +172,3 @@ def _checked(frame: pd.DataFrame, what: str) -> pd.DataFrame:
 
 def _as_time(series: pd.Series) -> pd.Series:
     return series if series.dtype.kind in "iuf" else as_dates(series)
-
-
-def listed(names: Iterable[str], most: int = 5) -> str:
-    """Names for a sentence.
-
-    >>> listed(["a", "b", "c"]), listed("abcd", most=2)
-    ("'a', 'b' and 'c'", "'a', 'b' and 2 more")
-    """
-    words = [repr(name) for name in names]
-    if len(words) > most:
-        words = [*words[:most], f"{len(words) - most:,} more"]
-    return joined(words)
-
-
-def joined(words: list[str]) -> str:
-    return " and ".join(filter(None, [", ".join(words[:-1]), *words[-1:]]))
-
-
-def percent(share: float) -> str:
-    """Rounded, but never to 0% or 100% unless it is so."""
-    if 0 < share < 0.001 or 0.999 < share < 1:
-        return "under 0.1%" if share < 0.5 else "over 99.9%"
-    return f"{share:.1%}" if 0 < min(share, 1 - share) < 0.1 else f"{share:.0%}"

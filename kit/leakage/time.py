@@ -4,9 +4,11 @@ import numpy as np
 
 from kit.leakage.columns import Column
 from kit.leakage.results import Finding
-from kit.leakage.statistics import ALPHA, can_be_significant, proportion, shares
-from kit.leakage.table import Outcome, Table, listed, percent
+from kit.leakage.statistics import ALPHA, can_be_significant, shares
+from kit.leakage.table import Outcome, Table
 from kit.leakage.trends import find_trend
+from kit.metrics.estimate import proportion
+from kit.wording import listed, percent
 
 
 def check(table: Table) -> Outcome:

@@ -11,9 +11,9 @@ from scipy.special import xlogy
 
 from kit.data.vectors import Bools, Floats, Ints
 from kit.leakage import statistics
-from kit.leakage.table import percent
 from kit.metrics import Estimate
 from kit.models.ranges import find_ranges
+from kit.wording import percent
 
 MAX_CELLS = 256
 

@@ -7,7 +7,6 @@ from kit.metrics.balanced import (
     balanced_error_interval,
     balanced_mcnemar,
 )
-from kit.metrics.bootstrap import Estimate
 from kit.metrics.clearing import (
     ListScore,
     RuleOut,
@@ -16,6 +15,7 @@ from kit.metrics.clearing import (
     rule_out,
     score_cleared,
 )
+from kit.metrics.estimate import Estimate
 from kit.metrics.froc import FrocCurve, froc_curve, froc_score, froc_scorer
 from kit.metrics.froc_intervals import froc_band, froc_difference, froc_interval
 from kit.metrics.ranking import Ranking, rank_entries, score_entry

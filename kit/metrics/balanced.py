@@ -9,7 +9,7 @@ from scipy import stats
 
 from kit.data.vectors import Bools, Floats, as_binary, as_vector, check_lengths
 from kit.errors import InputError
-from kit.metrics.bootstrap import Estimate
+from kit.metrics.estimate import Estimate, normal_quantile, proportion
 
 
 @dataclass(frozen=True)
@@ -57,10 +57,8 @@ def balanced_error_interval(
     '0.0% (0.0% to 5.0%)'
     """
     errors, sizes = _class_errors(y_true, y_pred)
-    z2 = _normal_quantile(level) ** 2 / sizes
-    middle = (errors + z2 / 2) / (1 + z2)
-    half = np.sqrt(z2 * errors * (1 - errors) + z2**2 / 4) / (1 + z2)
-    below, above = np.hypot(*(errors - middle + half)), np.hypot(*(middle + half - errors))
+    ends = [proportion(e * n, n, level).interval for e, n in zip(errors, sizes, strict=True)]
+    below, above = np.hypot(*(np.array(ends) - errors[:, None]))
     value = float(errors.mean())
     return Estimate(value, max(value - float(below) / 2, 0.0), min(value + float(above) / 2, 1.0))
 
@@ -78,7 +76,7 @@ def balanced_error_difference(
     >>> f"{balanced_error_difference(y, [-1, 1] * 5 + y[10:], y):.0%}"
     '10% (3% to 17%)'
     """
-    z = _normal_quantile(level)
+    z = normal_quantile(level)
     positive, wrong_a = mistakes(y_true, pred_a)
     extra = wrong_a.astype(float) - mistakes(y_true, pred_b)[1]
     classes = [extra[positive], extra[~positive]]
@@ -144,12 +142,6 @@ def mistakes(y_true: ArrayLike, y_pred: ArrayLike) -> tuple[Bools, Bools]:
                 f"{classes.tolist()}. Pass predicted classes, not scores."
             ) from None
         return truth == classes[0], truth != guess
-
-
-def _normal_quantile(level: float) -> float:
-    if not 0 < level < 1:
-        raise InputError(f"The level of an interval lies between 0 and 1, not {level}.")
-    return float(stats.norm.ppf((1 + level) / 2))
 
 
 def _class_errors(y_true: ArrayLike, y_pred: ArrayLike) -> tuple[Floats, np.ndarray]:

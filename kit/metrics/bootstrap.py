@@ -5,7 +5,6 @@ once, and a bootstrap draw is a product of that tally with how often each patien
 """
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 
 import numpy as np
 from scipy import sparse
@@ -14,39 +13,6 @@ from kit.data.vectors import Floats, Ints
 from kit.errors import InputError
 
 BLOCK = 2_000_000  # numbers held at once
-
-
-@dataclass(frozen=True)
-class Estimate:
-    """A value with its interval."""
-
-    value: float
-    low: float
-    high: float
-
-    @property
-    def interval(self) -> tuple[float, float]:
-        return self.low, self.high
-
-    @classmethod
-    def from_draws(cls, value: float, draws: Floats, level: float = 0.95) -> "Estimate":
-        """The percentile interval. A draw without positives has no score and is left out."""
-        if not 0 < level < 1:
-            raise InputError(f"The level of an interval lies between 0 and 1, not {level}.")
-        draws = draws[~np.isnan(draws)]
-        tails = [(1 - level) / 2, (1 + level) / 2]
-        low, high = np.quantile(draws, tails) if len(draws) else (np.nan, np.nan)
-        # Rounding error must not decide on which side of zero a difference lies.
-        return cls(*(round(float(number), 12) + 0.0 for number in (value, low, high)))
-
-    def __format__(self, spec: str) -> str:
-        """For prose.
-
-        >>> f"{Estimate(0.5, 0.25, 0.75):.0%}"
-        '50% (25% to 75%)'
-        """
-        spec = spec or ".4g"
-        return f"{self.value:{spec}} ({self.low:{spec}} to {self.high:{spec}})"
 
 
 class Tally:

@@ -9,7 +9,8 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from kit.data.vectors import Floats
-from kit.metrics.bootstrap import Estimate, Tally, draw_weights, share
+from kit.metrics.bootstrap import Tally, draw_weights, share
+from kit.metrics.estimate import Estimate
 from kit.metrics.froc import WINDOW, Window, area_under, height_at
 from kit.metrics.screen import Counts, Screen, read_screen
 

@@ -9,8 +9,8 @@ import pandas as pd
 from scipy import stats
 from sklearn.metrics import roc_auc_score
 
+from kit.data.challenge import ChallengeData
 from kit.data.entries import Entry
-from kit.data.nips import ChallengeData
 from kit.errors import InputError
 from kit.metrics.balanced import balanced_error, balanced_error_bar, mcnemar_of_mistakes, mistakes
 
@@ -127,6 +127,11 @@ def rank_entries(
     for data in datasets:  # a fault here is the organiser's, and must not be laid on the entries
         mistakes(data.split(split)[1], data.y[split])
     measured, unranked = {}, {}
+    spelling = {data.name.casefold(): data.name for data in datasets}  # ARCENE is arcene
+    entries = {
+        name: {spelling.get(key.casefold(), key): entry for key, entry in parts.items()}
+        for name, parts in entries.items()
+    }
     for name, parts in entries.items():
         try:
             if absent := [data.name for data in datasets if data.name not in parts]:

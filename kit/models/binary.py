@@ -53,13 +53,3 @@ def two_classes(y: ArrayLike) -> tuple[NDArray[Any], Bools]:
             "classes. Wrap the model in OneVsRestClassifier."
         )
     return classes, codes == 1
-
-
-def check_number(name: str, value: Any, *, whole: bool = False, zero: bool = False) -> None:
-    """Refuse a setting that is not a finite number above 0 (or from 0, with `zero`)."""
-    kinds = (int, np.integer) if whole else (int, float, np.integer, np.floating)
-    if not (
-        isinstance(value, kinds) and np.isfinite(value) and (value > 0 or (zero and value == 0))
-    ):
-        kind, least = "whole number" if whole else "number", "of 0 or more" if zero else "above 0"
-        raise InputError(f"{name} must be a {kind} {least}, not {value!r}.")

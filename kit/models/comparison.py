@@ -18,7 +18,8 @@ from kit.data.vectors import (
     number_patients,
 )
 from kit.errors import InputError, did_you_mean
-from kit.metrics.bootstrap import Estimate, Tally, draw_weights, share
+from kit.metrics.bootstrap import Tally, draw_weights, share
+from kit.metrics.estimate import Estimate
 from kit.metrics.froc import WINDOW, Window, area_under
 
 METRIC_NAMES = {"froc": "FROC", "auc": "AUC", "average_precision": "average precision"}
@@ -68,8 +69,6 @@ class Comparison:
     ) -> Estimate:
         """How much a model beats the baseline, or any other model."""
         gains = self._find(model, metric) - self._find(baseline or self.baseline, metric)
-        # Equal areas differ by rounding, which must not lift an interval's end off zero.
-        gains = np.round(gains, 14) + 0.0
         return Estimate.from_draws(gains[0], gains[1:], self.level)
 
     def to_frame(self) -> pd.DataFrame:

@@ -12,8 +12,8 @@ from sklearn.utils import assert_all_finite, column_or_1d
 from sklearn.utils.validation import validate_data
 
 from kit.data.vectors import Bools, Floats, Ints, as_vector, check_lengths, number_patients
-from kit.errors import InputError
-from kit.models.binary import BinaryLinearClassifier, check_number, two_classes
+from kit.errors import InputError, check_count, check_number
+from kit.models.binary import BinaryLinearClassifier, two_classes
 
 MAX_PAIRS = 20_000_000  # the contest's size gives some tens of thousands
 
@@ -120,8 +120,10 @@ class PairwiseLogisticRegression(BinaryLinearClassifier):
         `unlabelled` is true only form pairs, and their `y` is never read. (It takes a mask,
         because -1 means benign here.) Passing the test rows so makes the fit *transductive*.
         """
-        for name in ("mu", "C", "tol", "max_iter"):
-            check_number(name, getattr(self, name), whole=name == "max_iter", zero=name == "mu")
+        check_number("mu", self.mu, zero=True)
+        check_number("C", self.C)
+        check_number("tol", self.tol)
+        check_count("max_iter", self.max_iter)
         X = validate_data(self, X, accept_sparse="csr", dtype=np.float64)
         n_rows = X.shape[0]
         labels = column_or_1d(y, warn=True)

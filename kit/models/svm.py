@@ -10,8 +10,8 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils.validation import validate_data
 
 from kit.data.vectors import Bools, Floats
-from kit.errors import InputError
-from kit.models.binary import BinaryLinearClassifier, check_number, two_classes
+from kit.errors import InputError, check_count, check_number
+from kit.models.binary import BinaryLinearClassifier, two_classes
 from kit.models.svm_losses import ErrorLoss, Loss, RocLoss, TopLoss
 from kit.models.svm_solver import minimise
 
@@ -71,8 +71,9 @@ class MultivariateSVC(BinaryLinearClassifier):
 
     def fit(self, X: Any, y: ArrayLike) -> Self:
         """Learn from rows of two classes, of which the one that sorts last is positive."""
-        for name in ("c", "tol", "max_iter"):
-            check_number(name, getattr(self, name), whole=name == "max_iter")
+        check_number("c", self.c)
+        check_number("tol", self.tol)
+        check_count("max_iter", self.max_iter)
         X, y = validate_data(self, X, y, accept_sparse="csr", dtype=np.float64, order="C")
         self.classes_, positive = two_classes(y)
         loss = self._make_loss(positive)
@@ -108,7 +109,7 @@ class MultivariateSVC(BinaryLinearClassifier):
         recall, n_positives = self.loss == "recall_at_k", int(positive.sum())
         usual = min(2 * n_positives, len(positive)) if recall else max(n_positives // 2, 1)
         k = usual if self.k is None else self.k
-        check_number("k", k, whole=True)
+        check_count("k", k)
         if k > len(positive):
             raise InputError(f"k is {k:,}, but there are only {len(positive):,} rows to list.")
         return TopLoss(positive, k, recall=recall)

@@ -8,16 +8,17 @@ from functools import partial
 from pathlib import Path
 from typing import Any, Literal
 
-from joblib import Parallel, delayed
+from joblib import Parallel, cpu_count, delayed
 
 from kit.errors import InputError
 from kit.report import provenance
-from kit.report.build import RESULTS, Runner, build_report, count_cores, run_chapters
+from kit.report.build import build_report
 from kit.report.chapters import Chapter
-from kit.report.folder import OutputFolder
+from kit.report.folder import RESULTS, OutputFolder
 from kit.report.index import INDEX_FILES, Entry, render_index
-from kit.report.page import Layout
+from kit.report.request import Layout
 from kit.report.rows import Row
+from kit.report.scheduling import Runner, run_chapters
 
 # From one row's values to its chapters and its page's layout. It may raise an InputError.
 Preparer = Callable[[Mapping[str, Any]], tuple[list[Chapter], Layout]]
@@ -33,7 +34,7 @@ class Workforce:
 
 
 def local_workforce(jobs: int | None, n_rows: int, timeout: float) -> Workforce:
-    cores = count_cores()
+    cores = cpu_count()
     size = min(jobs or cores, n_rows)
     jobs, cores = (max(total // size, 1) for total in (jobs or cores, cores))
     run = partial(run_chapters, timeout=timeout, jobs=jobs, cores=cores)
@@ -61,9 +62,7 @@ def build_batch(
     def make(row: Row) -> tuple[Entry, Status]:
         chapters, page = prepare(row.values)
         folder = OutputFolder(output / row.folder)
-        data = [provenance.data_digests(chapter, output, digests) for chapter in chapters]
-        keys = [provenance.cache_key(c, d, kit) for c, d in zip(chapters, data, strict=True)]
-        key = json.dumps([keys, [chapter.name for chapter in chapters], vars(page)])
+        key = provenance.report_key(chapters, page, output, kit, digests)
         status: Status = "unchanged"
         if force or not folder.is_finished(key):
             runner = workforce.runner(stop)

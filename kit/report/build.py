@@ -2,10 +2,8 @@
 
 import json
 import math
-import tempfile
 import threading
-from collections.abc import Callable, Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor, wait
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
@@ -17,17 +15,14 @@ from kit.lesson.attachments import FILE_NAME
 from kit.lesson.outputs import MIME, payloads
 from kit.report import provenance
 from kit.report.chapters import Chapter
-from kit.report.folder import OutputFolder
-from kit.report.page import Layout, render_page
+from kit.report.folder import PAGE, PDF, RESULTS, OutputFolder
+from kit.report.page import render_page
 from kit.report.pdf import print_to_pdf
+from kit.report.request import Layout
 from kit.report.results import collect
-from kit.report.running import Failure, Run, run_notebook
+from kit.report.runs import Failure, Run
+from kit.report.scheduling import Listener, Runner, run_chapters
 
-PAGE, PDF, RESULTS = "report.html", "report.pdf", "results.json"
-# Called with a chapter's name, the share of its cells that have run, and at the end its Run.
-Listener = Callable[[str, float, Run | None], None]
-# Runs the chapters, starting them in the order given, and tells the listener.
-Runner = Callable[[Sequence[Chapter], Listener], dict[str, Run]]
 _RENDERING = threading.Lock()  # the formulas' library keeps its settings in a module
 
 
@@ -136,61 +131,3 @@ def _saved(run: Run) -> bytes:
 
     notebook = {**run.notebook, "cells": [lighter(cell) for cell in run.notebook.cells]}
     return json.dumps(notebook, indent=1).encode() + b"\n"
-
-
-def count_cores() -> int:
-    # joblib also knows a container's quota, but takes a while to import.
-    from joblib import cpu_count
-
-    return cpu_count()
-
-
-def run_chapters(
-    chapters: Sequence[Chapter],
-    listener: Listener = lambda name, share, run: None,
-    *,
-    timeout: float,
-    jobs: int | None = None,
-    cores: int | None = None,
-    folder: Path | None = None,
-    stop: threading.Event | None = None,
-) -> dict[str, Run]:
-    """Run `jobs` chapters at a time on `cores`, each in its own folder unless one is given.
-
-    Chapters about one table stop at the first that refuses it, and the rest get no Run.
-    """
-    cores, stop = cores or count_cores(), stop or threading.Event()
-    workers = min(jobs or cores, len(chapters))
-    runs: dict[str, Run] = {}
-
-    def run_one(chapter: Chapter, shared: str) -> None:
-        if chapter.own_data and any(r.failure and r.failure.bad_input for r in [*runs.values()]):
-            return
-        listener(chapter.name, 0, None)
-        runs[chapter.name] = run_notebook(
-            chapter.notebook,
-            chapter.given,
-            folder=folder or chapter.folder,
-            timeout=timeout,
-            cores=max(1, cores // workers),
-            import_from_folder=not chapter.packaged,
-            on_progress=lambda share: listener(chapter.name, share, None),
-            stop=stop,
-            environment={"KIT_SHARED": shared},
-        )
-        listener(chapter.name, 1, runs[chapter.name])
-
-    # Where one report's notebooks leave results for each other. Only this user can enter it.
-    with tempfile.TemporaryDirectory(prefix="kit-shared-", ignore_cleanup_errors=True) as shared:
-        pool = ThreadPoolExecutor(workers)
-        try:
-            futures = [pool.submit(run_one, chapter, shared) for chapter in chapters]
-            wait(futures)
-        except BaseException:
-            stop.set()
-            raise
-        finally:
-            pool.shutdown(cancel_futures=True)
-    for future in futures:
-        future.result()
-    return runs

@@ -12,6 +12,7 @@ import nbformat
 from nbformat import NotebookNode
 
 from kit.errors import InputError, did_you_mean
+from kit.files import free_name
 from kit.lesson.library import lessons, notebooks_folder
 from kit.report.parameters import Parameter, read_parameters
 
@@ -63,10 +64,7 @@ def choose(wanted: Sequence[str | Path]) -> list[Chapter]:
         raise InputError(f"There are no lessons in {notebooks_folder()}. Install the kit again.")
     chapters: list[Chapter] = []
     for path in dict.fromkeys(path.resolve() for path in paths):
-        name, copies = path.stem, 1
-        while name.casefold() in (chapter.name.casefold() for chapter in chapters):
-            copies += 1
-            name = f"{path.stem}-{copies}"
+        name = free_name(path.stem, (chapter.name for chapter in chapters))
         chapters.append(_load(name, path))
     return chapters
 

@@ -11,8 +11,9 @@ import nbformat
 from kit.errors import InputError
 from kit.files import write_text, written_whole
 from kit.report.provenance import file_digest
-from kit.report.running import Run
+from kit.report.runs import Run
 
+PAGE, PDF, RESULTS = "report.html", "report.pdf", "results.json"
 _RUNS_KEPT = 3  # of each lesson, so that going from --quick to full size and back costs nothing
 
 
@@ -83,14 +84,17 @@ class OutputFolder:
 
     def mark_finished(self, key: str) -> None:
         """Note that the files just written are the whole report for `key`."""
-        write_text(self._finished, json.dumps([key, self._written()]))
+        write_text(self._finished, json.dumps({"format": 1, "key": key, "files": self._written()}))
 
     def is_finished(self, key: str) -> bool:
         """Whether the report for `key` is here, with every file as it was written."""
         try:
-            marked, files = json.loads(self._finished.read_text(encoding="utf-8"))
-            return marked == key and all(file_digest(self.path / n) in files[n] for n in files)
-        except (OSError, ValueError, TypeError):
+            stored = json.loads(self._finished.read_text(encoding="utf-8"))
+            files = stored["files"]
+            return stored["key"] == key and all(
+                file_digest(self.path / n) in files[n] for n in files
+            )
+        except (OSError, ValueError, KeyError, TypeError):
             return False
 
     def _runs(self, name: str) -> list[Path]:

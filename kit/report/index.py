@@ -10,7 +10,8 @@ from typing import Any
 
 from kit.files import spreadsheet_text
 from kit.lesson.looks import BLANK, common_format, number
-from kit.report.page import Layout, render_template
+from kit.report.page import render_template
+from kit.report.request import Layout
 from kit.report.rows import Row, differing, shown
 
 INDEX_FILES = ("index.html", "index.csv")

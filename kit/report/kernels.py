@@ -18,6 +18,11 @@ _THREAD_SETTINGS = (
     "VECLIB_MAXIMUM_THREADS",
     "NUMEXPR_NUM_THREADS",
 )
+THIS_PYTHON = KernelSpec(
+    argv=[sys.executable, "-m", "ipykernel_launcher", "-f", "{connection_file}"],
+    language="python",
+    display_name="Python 3",
+)
 _LONGEST_SOCKET_PATH = 90  # the system's limit is a little over 100, and exceeding it hangs
 
 
@@ -26,8 +31,7 @@ class _ThisPython(AsyncKernelManager):
 
     @property
     def kernel_spec(self) -> KernelSpec:
-        command = [sys.executable, "-m", "ipykernel_launcher", "-f", "{connection_file}"]
-        return KernelSpec(argv=command, language="python", display_name="Python")
+        return THIS_PYTHON
 
 
 class Kernel:

@@ -6,7 +6,6 @@ import json
 import re
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 from datetime import date
 from pathlib import Path
 from typing import Any
@@ -29,7 +28,8 @@ from kit.report import cells
 from kit.report.chapters import Chapter
 from kit.report.formulas import Formulas
 from kit.report.markup import ChapterMarkup, slug
-from kit.report.running import Run
+from kit.report.request import Layout
+from kit.report.runs import Run
 
 TEMPLATES = Path(__file__).with_name("templates")
 _COURSE_TITLE = "Lessons from two data mining contests"
@@ -37,16 +37,6 @@ _COURSE_SUBTITLE = (
     "Leakage, modeling, postprocessing and feature selection, "
     "after KDD Cup 2008 and the NIPS 2003 challenge"
 )
-
-
-@dataclass(frozen=True)
-class Layout:
-    """What the user may choose about the page."""
-
-    title: str = ""
-    author: str = ""
-    code: bool = True
-    pdf: bool = False
 
 
 class _ChapterView:

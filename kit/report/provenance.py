@@ -3,7 +3,7 @@
 import hashlib
 import json
 import platform
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from importlib import metadata
 from pathlib import Path
@@ -11,6 +11,7 @@ from pathlib import Path
 import kit
 from kit.errors import InputError
 from kit.report.chapters import TABLE_PARAMETERS, Chapter, named_path
+from kit.report.request import Layout
 
 _LIBRARIES = (
     *("numpy", "scipy", "pandas", "scikit-learn", "imbalanced-learn", "joblib", "matplotlib"),
@@ -62,12 +63,14 @@ def data_digests(chapter: Chapter, output: Path, known: dict[Path, str]) -> dict
             # Only the cache needs a folder's digest, and a stranger's notebook may name a huge one.
             if path and (path.is_file() or (path.is_dir() and chapter.packaged)):
                 if path not in known:
-                    known[path] = _path_digest(path.resolve(), output.resolve())
+                    known[path] = path_digest(path.resolve(), output.resolve())
                 digests[item] = known[path]
     return digests
 
 
-def _path_digest(path: Path, output: Path) -> str:
+def path_digest(path: Path, output: Path) -> str:
+    """Of a file, or of a folder without its hidden files and `output`."""
+
     def files(folder: Path, above: frozenset[Path]) -> Iterable[Path]:
         for entry in folder.iterdir():
             if entry.name.startswith(".") or entry.resolve() in above:
@@ -88,3 +91,12 @@ def _path_digest(path: Path, output: Path) -> str:
 def cache_key(chapter: Chapter, data: dict[str, str], kit: str) -> str:
     """Equal keys mean that running the chapter again would give the same outputs."""
     return _digest([chapter.notebook.cells, chapter.values, data, kit])
+
+
+def report_key(
+    chapters: Sequence[Chapter], layout: Layout, output: Path, kit: str, known: dict[Path, str]
+) -> str:
+    """Equal keys mean that making the report again would give the same files, but for the date."""
+    look = path_digest(Path(__file__).with_name("templates"), output)
+    keys = [(c.name, cache_key(c, data_digests(c, output, known), kit)) for c in chapters]
+    return _digest([keys, vars(layout), look])

@@ -3,16 +3,23 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import PurePath
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from kit.errors import InputError
 from kit.report.chapters import Chapter, choose, own_data_chapters, with_values
 from kit.report.rows import NAME, spelled
 
-if TYPE_CHECKING:
-    from kit.report.page import Layout
-
 _FRONT = ("title", "author")  # the page takes these, whether or not a notebook does
+
+
+@dataclass(frozen=True)
+class Layout:
+    """What the user may choose about the page."""
+
+    title: str = ""
+    author: str = ""
+    code: bool = True
+    pdf: bool = False
 
 
 @dataclass(frozen=True)
@@ -42,7 +49,7 @@ class Request:
         names = (spelled(name, known | set(aliases)) for name in row)
         return {aliases.get(n, n): value for n, value in zip(names, row.values(), strict=True)}
 
-    def prepare(self, row: Mapping[str, Any]) -> tuple[list[Chapter], "Layout"]:
+    def prepare(self, row: Mapping[str, Any]) -> tuple[list[Chapter], Layout]:
         """One report's chapters, with checked values. A batch's `row` overrides the shared ones."""
         values = {**self.values, **row}
         chapters = self.chapters(values)
@@ -61,8 +68,6 @@ class Request:
                 raise InputError("Name the column to predict with --target.")
             what = f"column {target}" if target.isdecimal() else target
             title = title or f"Predicting {what} in {PurePath(data).name}"
-
-        from kit.report.page import Layout  # late, so that a mistake is reported at once
 
         code = not own_data if self.code is None else self.code
         return chapters, Layout(title, author, code=code, pdf=self.pdf)

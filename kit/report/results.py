@@ -6,7 +6,7 @@ from typing import Any
 from kit.lesson.outputs import payloads, to_json
 from kit.report.chapters import Chapter
 from kit.report.provenance import versions
-from kit.report.running import Run
+from kit.report.runs import Run
 
 FORMAT = 1
 

@@ -1,6 +1,7 @@
 """A batch file: one set of parameters, and one folder name, for each report."""
 
 import re
+import unicodedata
 from collections import Counter
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
@@ -8,11 +9,11 @@ from pathlib import Path, PurePath
 from typing import Any
 
 from kit.errors import InputError
-from kit.report.parameters import read_document
+from kit.files import free_name
+from kit.report.settings import read_document
 
 MOST_ROWS = 10_000
 NAME = "name"  # the column that names a report
-_RESERVED = re.compile(r"con|prn|aux|nul|(com|lpt)\d|executed|failed")  # by Windows, or by the kit
 
 
 @dataclass(frozen=True)
@@ -66,16 +67,14 @@ def name_rows(sets: Sequence[Mapping[str, Any]]) -> list[Row]:
     labels = [[_label(key, values) for key in varying or values] for values in sets]
     sharing = Counter(tuple(parts[: n + 1]) for parts in labels for n in range(len(parts)))
     rows: list[Row] = []
-    taken: set[str] = set()
+    taken = {"executed", "failed"}  # a single report in the same folder writes these
     for values, parts in zip(sets, labels, strict=True):
         enough = next((n for n in range(1, len(parts)) if sharing[tuple(parts[:n])] == 1), None)
         usual = ", ".join(filter(None, parts[:enough])) or ", ".join(filter(None, parts))
         name = str(values.get(NAME) or values.get("title") or usual or "defaults")
+        name = unicodedata.normalize("NFC", name)  # or a separate accent would count as a gap
         stem = re.sub(r"[\W_]+", "-", name.casefold())[:60].strip("-") or "report"
-        folder, copies = stem + "-report" * bool(_RESERVED.fullmatch(stem)), 1
-        while folder in taken:
-            copies += 1
-            folder = f"{stem}-{copies}"
+        folder = free_name(stem, taken)
         taken.add(folder)
         rows.append(Row(name, folder, dict(values)))
     return rows

@@ -1,4 +1,4 @@
-"""Running one notebook through papermill, and saying where and why it failed."""
+"""Running one notebook through papermill."""
 
 import copy
 import logging
@@ -7,7 +7,6 @@ import tempfile
 import threading
 import time
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -18,38 +17,10 @@ from papermill.parameterize import parameterize_notebook
 
 from kit.report.kernels import Kernel
 from kit.report.limits import CountingClient, Limits
+from kit.report.runs import Failure, Run
 
 INJECTED = "injected-parameters"
 _QUIET = logging.Logger("kit.report.kernel", logging.CRITICAL)  # a Failure says it better
-
-
-@dataclass(frozen=True)
-class Failure:
-    """Why a notebook stopped. `cell` counts all cells of the source from 1; 0 is before any."""
-
-    cause: str
-    cell: int = 0
-    source: str = ""
-    bad_input: bool = False  # the notebook raised an InputError
-
-    @property
-    def place(self) -> str:
-        return f"cell {self.cell}" if self.cell else "at the start"
-
-    def __str__(self) -> str:
-        lines = self.source.splitlines()
-        excerpt = "".join(f"\n    {line}" for line in lines[:6] + ["..."] * (len(lines) > 6))
-        return f"{self.place}: {self.cause}{excerpt}"
-
-
-@dataclass(frozen=True)
-class Run:
-    """A notebook with its outputs, as far as it got."""
-
-    notebook: NotebookNode
-    seconds: float
-    failure: Failure | None = None
-    cached: bool = False
 
 
 def run_notebook(

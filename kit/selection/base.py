@@ -7,12 +7,10 @@ from numpy.typing import ArrayLike
 from scipy import sparse
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils import Tags
-from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from kit.data.nips_text import Matrix
-from kit.data.vectors import Bools, Floats, Ints
-from kit.errors import InputError
+from kit.data.vectors import Bools, Floats, Ints, Matrix
+from kit.models.binary import two_classes
 
 MAX_DENSITY = 0.1  # of a table that is treated as counts
 
@@ -44,17 +42,11 @@ class SelectingClassifier(ClassifierMixin, BaseEstimator):
 
     def _fit_with(self, X: Any, y: ArrayLike, **per_row: Any) -> Self:
         X, y = validate_data(self, X, y, **_ACCEPTED)
-        check_classification_targets(y)
-        self.classes_, codes = np.unique(y, return_inverse=True)
-        if len(self.classes_) != 2:
-            raise InputError(
-                "Only binary classification is supported. "
-                f"The labels hold {len(self.classes_)} class{'es' * (len(self.classes_) > 1)}."
-            )
+        self.classes_, positive = two_classes(y)
         self._medians = _medians(X)
         filled = X.count_nonzero() if sparse.issparse(X) else np.count_nonzero(X)
         self._counts = filled < MAX_DENSITY * X.shape[0] * X.shape[1]
-        used = self._fit(self._prepared(X), codes == 1, **per_row)
+        used = self._fit(self._prepared(X), positive, **per_row)
         self.support_ = np.isin(np.arange(X.shape[1]), used)
         return self
 
@@ -96,11 +88,6 @@ def at_most(n: int, positive: Bools, rng: np.random.Generator) -> Ints:
     rare, common = sorted(map(np.flatnonzero, (positive, ~positive)), key=len)
     rare = rng.permutation(rare)[: n // 2]
     return np.sort(np.concatenate([rare, rng.permutation(common)[: n - len(rare)]]))
-
-
-def check_count(name: str, value: Any, least: int = 1) -> None:
-    if not isinstance(value, int | np.integer) or value < least:
-        raise InputError(f"{name} is a whole number of {least} or more, not {value!r}.")
 
 
 def _medians(X: Matrix) -> Floats:

@@ -7,12 +7,12 @@ from sklearn.base import OneToOneFeatureMixin
 from sklearn.feature_extraction.text import TfidfTransformer
 from sklearn.preprocessing import Normalizer
 
+from kit.data.challenge import ChallengeData
 from kit.data.entries import Entry
-from kit.data.nips import ChallengeData
-from kit.data.nips_text import Matrix
-from kit.data.vectors import Bools, Floats, Ints
+from kit.data.vectors import Bools, Floats, Ints, Matrix
+from kit.errors import check_count
 from kit.metrics.one_feature import signal_to_noise
-from kit.selection.base import SelectingClassifier, check_count
+from kit.selection.base import SelectingClassifier
 
 
 class LambdaClassifier(SelectingClassifier):

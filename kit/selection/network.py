@@ -11,12 +11,11 @@ from scipy.special import expit, logit
 from sklearn.decomposition import PCA
 from sklearn.utils.validation import check_is_fitted
 
-from kit.data.nips_text import Matrix
-from kit.data.vectors import Bools, Floats, Ints
-from kit.selection.base import SelectingClassifier, check_count, dense
+from kit.data.vectors import Bools, Floats, Ints, Matrix, Seed
+from kit.errors import check_count
+from kit.selection.base import SelectingClassifier, dense
 from kit.selection.hmc import hmc_step
 from kit.selection.inputs import Inputs, relevance
-from kit.splits import Seed
 
 SHAPE = 1.0  # of the gamma prior on each group's precision: vague, with heavy tails
 ACCEPTANCE = 0.8  # that the step size is tuned to during burn-in

@@ -3,23 +3,23 @@
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, ClassVar, TypeAlias
 
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
+from scipy.stats import false_discovery_control
 from sklearn.base import BaseEstimator, clone
 from sklearn.feature_selection import SelectorMixin
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from kit.data.nips_text import Matrix
-from kit.data.vectors import Bools, Floats, as_vector, number_patients
+from kit.data.vectors import Bools, Floats, Matrix, Seed, as_vector, number_patients
 from kit.errors import InputError
 from kit.metrics.one_feature import as_matrix, fisher_score
 from kit.selection.base import dense
 from kit.simulate.probes import shuffle_columns, side_by_side
-from kit.splits import Seed
 
 Ranker: TypeAlias = Callable[[Any, Any], Any] | BaseEstimator
 
@@ -40,10 +40,19 @@ class ProbeTest:
 
     scores: Floats
     probe_scores: Floats
-    pvalues: Floats
-    false_discovery: Floats
     fdr: float
     names: pd.Index
+
+    @cached_property
+    def pvalues(self) -> Floats:
+        probes = np.sort(self.probe_scores, axis=None)
+        # Sums in another order round otherwise, yet are ties.
+        cuts = self.scores - 1e-9 * np.abs(np.nan_to_num(self.scores))
+        return (1 + len(probes) - np.searchsorted(probes, cuts)) / (1 + len(probes))
+
+    @cached_property
+    def false_discovery(self) -> Floats:
+        return false_discovery_control(self.pvalues)  # Benjamini and Hochberg's
 
     @property
     def support(self) -> Bools:
@@ -136,13 +145,8 @@ def probe_test(
 
     # The median of equal numbers is exact, so a feature that ties with probes stays tied.
     scores, probe_scores = np.median(rounds[:, :width], axis=0), rounds[:, width:]
-    pvalues = (1 + _at_least(probe_scores.ravel(), scores)) / (1 + probe_scores.size)
-    at_cut = np.minimum(pvalues * width / _at_least(scores, scores), 1)
-    worst_first = np.argsort(scores)
-    false_discovery = np.empty(width)
-    false_discovery[worst_first] = np.minimum.accumulate(at_cut[worst_first])
     names = pd.RangeIndex(width) if names is None else pd.Index(names, tupleize_cols=False)
-    return ProbeTest(scores, probe_scores, pvalues, false_discovery, fdr, names)
+    return ProbeTest(scores, probe_scores, fdr, names)
 
 
 class ProbeSelector(SelectorMixin, BaseEstimator):
@@ -224,9 +228,3 @@ def _scores(ranker: Ranker, X: Matrix, y: np.ndarray, rng: np.random.Generator) 
             "estimator with feature_importances_, coef_ or scores_."
         )
     return np.where(np.isnan(scores), -np.inf, scores)  # scikit-learn's score for a constant
-
-
-def _at_least(values: Floats, cuts: Floats) -> np.ndarray:
-    """How many values reach each cut. Sums in another order round otherwise, yet are ties."""
-    slack = 1e-9 * np.abs(np.nan_to_num(cuts))
-    return len(values) - np.searchsorted(np.sort(values), cuts - slack)

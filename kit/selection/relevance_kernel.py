@@ -6,11 +6,10 @@ from scipy.optimize import minimize
 from sklearn.metrics.pairwise import rbf_kernel
 from sklearn.utils import gen_batches
 
-from kit.data.nips_text import Matrix
-from kit.data.vectors import Bools, Floats, Ints
-from kit.selection.base import SelectingClassifier, at_most, check_count, dense
+from kit.data.vectors import Bools, Floats, Ints, Matrix, Seed
+from kit.errors import check_count
+from kit.selection.base import SelectingClassifier, at_most, dense
 from kit.selection.inputs import Inputs, relevance
-from kit.splits import Seed
 
 MAX_ROWS = 3000  # of the final fit, whose time grows with the cube
 PRIOR_SPREAD = 1.5  # of each log relevance around its start, or few rows would be overfitted

@@ -10,9 +10,8 @@ from scipy import sparse
 from scipy.spatial.distance import cdist
 from sklearn.metrics.pairwise import manhattan_distances
 
-from kit.data.nips_text import Matrix
-from kit.data.vectors import Floats, Ints, as_vector
-from kit.errors import InputError
+from kit.data.vectors import Floats, Ints, Matrix, as_vector
+from kit.errors import InputError, check_count
 from kit.metrics.one_feature import as_matrix
 
 BLOCK = 200  # rows compared at a time, so that no table of all distances is ever held
@@ -37,8 +36,7 @@ def relieff(X: Any, y: ArrayLike, *, n_neighbors: int = 10) -> Floats:
     X, labels = _unit_range(as_matrix(X)), as_vector(y, "The label")
     if X.shape[0] != len(labels):
         raise InputError(f"X has {X.shape[0]:,} rows, but there are {len(labels):,} labels.")
-    if not isinstance(n_neighbors, int | np.integer) or n_neighbors < 1:
-        raise InputError(f"n_neighbors is a whole number of 1 or more, not {n_neighbors!r}.")
+    check_count("n_neighbors", n_neighbors)
     kind, classes = pd.factorize(labels, sort=True)
     if (kind < 0).any() or not 2 <= len(classes) < max(len(labels), 3):
         raise InputError("ReliefF needs a class for every row, and two or more classes of rows.")

@@ -11,14 +11,13 @@ from sklearn.model_selection import StratifiedGroupKFold, StratifiedKFold, cross
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import MaxAbsScaler, StandardScaler
 
-from kit.data.nips import NIPS_NAMES, SPLITS, ChallengeData, checked_name
-from kit.data.nips_text import Matrix
-from kit.data.vectors import Bools, Ints, check_lengths, number_patients
+from kit.data.challenge import SPLITS, ChallengeData
+from kit.data.nips import NIPS_NAMES, checked_name
+from kit.data.vectors import Bools, Ints, Matrix, Seed, check_lengths, number_patients
 from kit.errors import InputError
 from kit.metrics.balanced import balanced_error
 from kit.metrics.one_feature import as_two_classes
 from kit.simulate.probes import permuted_probes, product_probes, side_by_side, zipf_probes
-from kit.splits import Seed
 
 TOP = 999
 MIN_CLASS = 8  # rows, or groups: enough for two of each class in every split

@@ -6,11 +6,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy import sparse
 
-from kit.data.nips_text import Matrix
-from kit.data.vectors import Ints, number_patients
+from kit.data.vectors import Ints, Matrix, Seed, number_patients
 from kit.errors import InputError
 from kit.metrics.one_feature import as_matrix
-from kit.splits import Seed
 
 MIN_STRATUM = 10  # patients of like size who swap rows among themselves
 N_SWAPS = 32  # different swaps of patients among one call's columns

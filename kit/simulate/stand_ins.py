@@ -5,11 +5,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from kit.data.nips import SPLITS, ChallengeData
+from kit.data.challenge import SPLITS, ChallengeData
+from kit.data.vectors import Seed
 from kit.errors import InputError, did_you_mean
 from kit.simulate import domains
 from kit.simulate.challenge import assemble
-from kit.splits import Seed
 
 MIN_ROWS = 60  # of a split, however far it is scaled down
 MIN_SCALE, MAX_SCALE = 0.02, 2.0

@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 from scipy.special import expit
 
-from kit.analysis import Study
+from kit.analysis.study import Study
 
 
 @pytest.fixture

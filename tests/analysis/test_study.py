@@ -9,10 +9,11 @@ import pytest
 from scipy.stats import chi2_contingency, norm
 from sklearn.metrics import roc_auc_score
 
-from kit.analysis import Study, answers, decisions, features, takeaways
+from kit.analysis import answers, decisions, features, takeaways
 from kit.analysis.models import BOOSTING, LINEAR
 from kit.analysis.screening import ODDS, POOL, RAW, Screen
 from kit.analysis.shared import Shared
+from kit.analysis.study import Study
 from kit.analysis.table import Role
 from kit.errors import InputError
 from kit.metrics import froc_score

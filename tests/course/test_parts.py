@@ -5,8 +5,8 @@ import nbformat
 import pytest
 from nbformat import v4
 
-from kit.course import inbox
-from kit.course.answers import Bench, collect
+from kit.course import grading, inbox
+from kit.course.answers import Bench, Yield, collect
 from kit.course.blanks import for_grading
 from kit.course.cells import added_beside, written_answer
 from kit.course.inbox import HandedIn, read_inbox
@@ -65,6 +65,25 @@ def test_a_greedy_cell_is_stopped_and_later_answers_count(greed, cause, tmp_path
     result = collect(cells, master, {}, Bench(tmp_path / "none", 120, Limits(600, 2)))
     assert result.answers["y"]["answer"] == 5
     assert "Cell 1 was stopped" in result.problems[0] and cause in result.problems[0]
+
+
+def test_a_regrade_runs_again_only_if_an_included_file_changed(tmp_path, monkeypatch):
+    def pretend(*_):
+        runs.append(1)
+        return Yield({"q": {"status": "received", "answer": 1, "tolerance": 0}}, [])
+
+    runs, counts = [], []
+    for name in ("collect", "solve"):
+        monkeypatch.setattr(grading, name, pretend)
+    master = master_of("### BEGIN SOLUTION\na = 1\n### END SOLUTION", "check('q', a)")
+    key = Key("00", {"mine": Assignment(master, {}, False)}, {})
+    (files := tmp_path / "files").mkdir()
+    for size in "112":
+        (files / "size.txt").write_text(size)
+        handed_in = [HandedIn("ann/mine.ipynb", master.cells)]
+        grading.grade(key, handed_in, Bench(files, 9), cache=tmp_path / "runs")
+        counts.append(len(runs))
+    assert counts == [2, 2, 4]
 
 
 def test_a_graded_check_confirms_only_the_form(capsys):

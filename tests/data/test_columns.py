@@ -2,7 +2,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from kit.data import as_dates, as_labels, as_numbers, find_column
+from kit.data import as_labels
+from kit.data.columns import as_dates, as_numbers, find_column
 from kit.errors import InputError
 
 

@@ -24,6 +24,13 @@ def test_cleared_patients_come_back_as_the_test_set_has_them(path, ids):
     assert sorted(read_cleared(path, patients=ids * 2)) == sorted(ids[:2])
 
 
+def test_whole_numbers_as_ids_may_be_written_as_floats(path):
+    path.write_text("patient,cleared\n14280.0,yes\n10.0,no\n")
+    assert read_cleared(path, patients=[10, 14280]).tolist() == [14280]
+    with pytest.raises(InputError, match="not in the test set"):
+        read_cleared(path, patients=["10", "14280"])
+
+
 def test_an_empty_list_is_an_entry(path):
     write_cleared([], path, patients=[2, 1])
     assert path.read_text() == "patient,cleared\n1,no\n2,no\n"
@@ -46,7 +53,7 @@ def test_entries_may_be_sorted_and_saved_by_a_spreadsheet(path):
         ("candidate,score\n1,0.5\n2,1\n4,1\n", "candidate 4, which is not in the test set"),
         ("candidate,score\n0,0.5\n1,1\n2,1\n", "numbered from 1"),
         ("candidate,guess\n1,0.5\n", "no column 'score'"),
-        ("candidate,score,version\n1,0.5,2\n", "version 1 only"),
+        ("candidate,score,format\n1,0.5,2\n", "format 1 only"),
     ],
 )
 def test_a_faulty_task_1_entry_is_refused_with_the_reason(path, text, message):

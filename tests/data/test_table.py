@@ -7,7 +7,8 @@ import openpyxl
 import pandas as pd
 import pytest
 
-from kit.data import as_dates, as_numbers, read_table, sources
+from kit.data import read_table, sources
+from kit.data.columns import as_dates, as_numbers
 from kit.errors import InputError
 
 CLEAN = (

@@ -22,7 +22,8 @@ from kit.data import ChallengeData, write_nips
 from kit.data.nips import NIPS_NAMES
 from kit.lesson import library, outputs
 from kit.report import build
-from kit.report.running import Run, run_notebook
+from kit.report.running import run_notebook
+from kit.report.runs import Run
 from tests.manual import reader
 
 

@@ -95,3 +95,8 @@ def test_stability_equals_ranking_each_smaller_field_afresh():
     expected = {tuple(board.loc[["D", "C"], "rank"]) for board in boards}
     assert set(map(tuple, draws.to_numpy())) == expected
     assert len(expected) > 1
+
+
+def test_a_data_sets_name_may_be_in_capitals():
+    shouted = {name: {k.upper(): v for k, v in parts.items()} for name, parts in ENTRIES.items()}
+    assert rank_entries(shouted, [ONE, TWO]).board.equals(rank_entries(ENTRIES, [ONE, TWO]).board)

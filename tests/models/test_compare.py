@@ -11,15 +11,11 @@ from sklearn.model_selection import KFold, ShuffleSplit, cross_val_score
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import Pipeline, make_pipeline
 
+from kit.data import encode_table
 from kit.errors import InputError
 from kit.metrics import froc_score
-from kit.models import (
-    PairwiseLogisticRegression,
-    Variant,
-    compare_models,
-    compare_scores,
-    default_pipeline,
-)
+from kit.models import PairwiseLogisticRegression, Variant, compare_models, compare_scores
+from kit.models.pipeline import default_pipeline
 from kit.postprocess import pool_rerank
 from kit.splits import PatientKFold, patient_split
 
@@ -128,4 +124,6 @@ def test_the_default_pipeline_learns_from_every_kind_of_column(model, column):
     table = pd.DataFrame(
         {"x": telling[column], "empty": np.nan, "id": [f"id{i}" for i in range(400)]}
     )
-    assert compare({"m": default_pipeline(model)}, X=table, cv=2).estimate("m").value > 0.99
+    table, text = encode_table(table)
+    pipeline = default_pipeline(text, boosting=model == "boosting")
+    assert compare({"m": pipeline}, X=table, cv=2).estimate("m").value > 0.99

@@ -10,7 +10,7 @@ from kit.data.kdd import SIMULATED_MARK
 from kit.lesson.library import lessons
 from kit.report.build import build_report
 from kit.report.chapters import choose, with_values
-from kit.report.page import Layout
+from kit.report.request import Layout
 from kit.simulate import make_cohort
 
 WANTED = os.environ.get("KIT_TEST_LESSONS")  # "05 08" runs only those

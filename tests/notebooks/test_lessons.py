@@ -14,7 +14,7 @@ from kit.lesson.library import lessons, role, without_solution
 from kit.lesson.outputs import MIME, payloads
 from kit.report.build import build_report
 from kit.report.chapters import choose, with_values
-from kit.report.page import Layout
+from kit.report.request import Layout
 from tests.notebooks.attempts import with_wrong_answer, wrong_answers
 
 HERE = Path(__file__).parent

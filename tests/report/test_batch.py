@@ -10,12 +10,11 @@ import pytest
 from bs4 import BeautifulSoup
 
 from kit.errors import InputError
-from kit.report import build
+from kit.report import scheduling
 from kit.report.batch import build_batch, local_workforce
-from kit.report.page import Layout
-from kit.report.request import Request
+from kit.report.request import Layout, Request
 from kit.report.rows import name_rows, read_sets
-from kit.report.running import Run
+from kit.report.runs import Run
 
 HOSTILE = "=<script>alert(1)</script> $a$ | {b} ../../c"
 DRAW = """
@@ -107,7 +106,7 @@ def test_a_rerun_makes_what_is_changed_or_missing(notebook, tmp_path, monkeypatc
         build_batch(rows, Request([str(notebook)], {}).prepare, tmp_path / "out", **options)
         return ran
 
-    monkeypatch.setattr(build, "run_notebook", pretend)
+    monkeypatch.setattr(scheduling, "run_notebook", pretend)
     assert batch(1, 2) == [1, 2]
     assert batch(3, 2, 1) == [3]
     (tmp_path / "out" / "seed-2" / "report.html").unlink()
@@ -139,7 +138,8 @@ def test_cells_stay_text_but_for_fractions(tmp_path):
 def test_folders_are_distinct_and_safe():
     names = ["North", "north", "../north", "NUL", "..", "x" * 300]
     folders = [row.folder for row in name_rows([{"name": name} for name in names])]
-    assert folders == ["north", "north-2", "north-3", "nul-report", "report", "x" * 60]
+    assert folders == ["north", "north-2", "north-3", "nul-2", "report", "x" * 60]
+    assert name_rows([{"name": "Zu\u0308rich"}])[0].folder == "zürich"
     sets = [{"data": "in/a.csv", "seed": 1}, {"data": "b.csv.gz", "seed": 1}, {"data": "b.csv.gz"}]
     assert [row.folder for row in name_rows(sets)] == ["a", "b-seed-1", "b"]
 

@@ -11,9 +11,10 @@ from kit.report.cells import Listing, listing
 from kit.report.chapters import choose
 from kit.report.formulas import Formulas
 from kit.report.markup import ChapterMarkup
-from kit.report.page import Layout, render_page
+from kit.report.page import render_page
+from kit.report.request import Layout
 from kit.report.results import collect
-from kit.report.running import Run
+from kit.report.runs import Run
 
 markdown = v4.new_markdown_cell
 

@@ -2,7 +2,8 @@ import pytest
 
 from kit.errors import InputError
 from kit.report.chapters import choose, with_values
-from kit.report.parameters import Parameter, parse_assignments, read_parameters, read_values
+from kit.report.parameters import Parameter, read_parameters
+from kit.report.settings import parse_assignments, read_values
 
 
 def test_types_defaults_and_meanings():
@@ -25,6 +26,7 @@ def test_types_defaults_and_meanings():
         ("str", "none", "none"),
         ("bool", "False", False),
         ("int", "010", 10),
+        ("int", "888.0", 888),
         ("int", str(2**128 - 1), 2**128 - 1),
         ("float", "1e-3", 0.001),
         ("float", "2", 2.0),
@@ -49,6 +51,7 @@ def test_conversion(kind, text, value):
     ("kind", "text", "wanted"),
     [
         ("int", "1.5", "a whole number"),
+        ("int", "1.000", "a whole number"),
         ("bool", "maybe", "true or false"),
         ("float", "nan", "a number"),
         ("int | None", "x", "a whole number or none"),

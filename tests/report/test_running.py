@@ -6,15 +6,18 @@ import time
 
 import psutil
 import pytest
+from typer.testing import CliRunner
 
+from kit.cli import app
 from kit.errors import InputError
 from kit.lesson import library
-from kit.report import build, chapters, provenance
+from kit.report import chapters, provenance, scheduling
 from kit.report.build import build_report
 from kit.report.chapters import choose, with_values
 from kit.report.folder import OutputFolder
-from kit.report.page import Layout
-from kit.report.running import Failure, Run, run_notebook
+from kit.report.request import Layout
+from kit.report.running import run_notebook
+from kit.report.runs import Failure, Run
 
 # Two children: one in the kernel's process group, one that has left it.
 START_CHILDREN = """
@@ -176,7 +179,7 @@ def rebuild(write_notebook, tmp_path, monkeypatch):
             failure = Failure("unlucky") if given.get("seed") == 13 and ran[-1] == "a" else None
             return Run(notebook, {"a": 1, "b": 9}[ran[-1]], failure)
 
-        monkeypatch.setattr(build, "run_notebook", pretend)
+        monkeypatch.setattr(scheduling, "run_notebook", pretend)
         chosen = with_values(choose([]), values)
         build_report(chosen, tmp_path / "out", layout=Layout(), timeout=9, jobs=1, force=force)
         return "".join(ran)
@@ -204,6 +207,30 @@ def test_only_what_changed_runs_again(rebuild, write_notebook, tmp_path, monkeyp
     assert rebuild(kdd_data=data) == "b"
     monkeypatch.setattr(provenance, "versions", lambda: {"numpy": "99"})
     assert sorted(rebuild(kdd_data=data)) == ["a", "b"]
+
+
+def test_an_unchanged_report_is_left_alone_until_something_changes(rebuild, tmp_path):
+    def is_rewritten(*options):
+        before = page.exists() and page.stat().st_ino
+        done = CliRunner().invoke(app, ["report", "-o", str(page.parent), *options])
+        assert (done.exit_code, done.stdout) == (0, f"{page}\n")
+        return page.stat().st_ino != before
+
+    page = tmp_path / "out/report.html"
+    rebuild()
+    assert [is_rewritten(), is_rewritten(), is_rewritten("--force")] == [True, False, True]
+    assert [is_rewritten("--title", "New"), is_rewritten("--title", "New")] == [True, False]
+    assert [is_rewritten("--seed", "1"), is_rewritten()] == [True, True]
+    (tmp_path / "out/executed/01_a.ipynb").unlink()
+    assert is_rewritten() and (tmp_path / "out/executed/01_a.ipynb").exists()
+
+
+def test_output_in_a_small_code_page_escapes_what_it_lacks(write_notebook, run_kit, monkeypatch):
+    monkeypatch.setenv("PYTHONIOENCODING", "cp1252")  # as when redirected on Windows
+    done = run_kit(
+        "report", write_notebook("n", parameters="k = 3  # Łódź"), "--list", errors="ignore"
+    )
+    assert done.returncode == 0 and "\\u0141" in done.stdout
 
 
 def test_the_kits_code_is_part_of_the_key(tmp_path, monkeypatch):

@@ -9,13 +9,16 @@ import pandas as pd
 from scipy import sparse
 
 from kit.course.challenge.board import Board, Section
-from kit.data import as_labels, find_column, nips_text
+from kit.data import as_labels, nips_text
+from kit.data.challenge import ChallengeData
+from kit.data.columns import find_column
+from kit.data.encoding import TypedColumn
 from kit.data.entries import read_entry
-from kit.data.nips import ChallengeData, write_nips
+from kit.data.nips import write_nips
 from kit.errors import InputError
 from kit.files import write_text
 from kit.metrics.ranking import rank_entries
-from kit.models import default_pipeline
+from kit.models.pipeline import MAX_LEVELS, MIN_LEVEL_ROWS
 from kit.simulate.challenge import make_challenge
 from kit.simulate.stand_ins import STAND_INS, make_stand_in
 
@@ -46,15 +49,32 @@ def from_table(
     labels = as_labels(table[find_column(table, target)], positive=positive)
     left_out = [find_column(table, column) for column in (target, group, *drop) if column]
     inputs = table.drop(columns=left_out)
-    if not inputs.notna().any(axis=None):
+    features = pd.concat([inputs[[]], *(_as_numbers(inputs[name]) for name in inputs)], axis=1)
+    if features.empty:
         raise InputError("No column is left to be a feature. Drop fewer.")
-    encoder = default_pipeline()[:-1]
-    X = encoder.fit_transform(inputs)
     groups = table[find_column(table, group)] if group else None
-    data = make_challenge(X, labels.y, name=name, groups=groups, random_state=seed)
-    names = [column.partition("__")[2] for column in encoder[-1].get_feature_names_out()]
+    data = make_challenge(
+        features.to_numpy(float), labels.y, name=name, groups=groups, random_state=seed
+    )
+    names = list(features.columns)
     assert data.columns is not None
     return data, [names[i] if i >= 0 else "(probe)" for i in data.columns], labels.note
+
+
+def _as_numbers(series: pd.Series) -> pd.DataFrame:
+    """A flag for each common category; or the numbers, with blanks filled and flagged."""
+    column = TypedColumn.of(str(series.name), series, None, is_id=False)
+    values = pd.Series(column.values)
+    if column.kind == "text":
+        counts = values.value_counts().head(MAX_LEVELS)
+        common = counts.index[counts >= MIN_LEVEL_ROWS]
+        flags = {"" if code < 0 else column.spell(code): values == code for code in common}
+        return pd.DataFrame(flags, index=values.index).add_prefix(f"{column.name}_")
+    blank = ~np.isfinite(values)
+    parts = {} if blank.all() else {column.name: values.mask(blank, values[~blank].median())}
+    if 0 < blank.mean() < 1:
+        parts[f"{column.name} is blank"] = blank
+    return pd.DataFrame(parts, index=values.index)
 
 
 def publish(datasets: Iterable[ChallengeData], public: Path, private: Path) -> dict[str, Any]:

@@ -1,0 +1,129 @@
+"""A frame's columns as plain numbers, for the audit and for models."""
+
+from dataclasses import dataclass
+from typing import Any, Literal, Self
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from kit.data import cells
+from kit.data.vectors import Bools, Ints
+
+LARGEST = 1e30  # beyond this, squares and sums of a column overflow
+
+
+@dataclass(frozen=True)
+class TypedColumn:
+    """Numbers (dates as seconds), or text as codes into `levels` with -1 for a blank."""
+
+    name: str
+    kind: Literal["number", "date", "text"]
+    values: NDArray[Any]
+    test: NDArray[Any] | None = None  # the same for the test table, if it has this column
+    levels: pd.Index | None = None
+
+    @classmethod
+    def of(cls, name: str, train: pd.Series, test: pd.Series | None, *, is_id: bool) -> Self:
+        parts = [train] if test is None else [train, test]
+        kinds = {part.dtype.kind for part in parts if part is train or part.notna().any()}
+        if kinds == {"M"}:
+            return cls(name, "date", *map(_seconds, parts))
+        if kinds <= set("biuf") and not any(map(_loses_digits, parts)):
+            return cls(name, "number", *map(_numbers, parts))
+        if len(kinds) > 1 or "O" in kinds:  # mixed objects, or a type for each table
+            parts = [part.astype("str") for part in parts]
+        codes, distinct = pd.factorize(pd.concat(parts) if len(parts) > 1 else parts[0])
+        text = cells.tidy(pd.Series(distinct).astype("str"))
+
+        def spread(values: NDArray[Any], blank: Any) -> list[NDArray[Any]]:
+            return np.split(np.append(values, blank)[codes], [len(train)])[: len(parts)]
+
+        if not is_id and text.notna().any():
+            if (dates := _as_dates(text)) is not None:
+                return cls(name, "date", *spread(_seconds(dates), np.nan))
+            if (numbers := _as_numbers(text, np.bincount(codes + 1)[1:])) is not None:
+                return cls(name, "number", *spread(numbers, np.nan))
+        keys = text.str.replace(r"^(-?\d+)\.0$", r"\1", regex=True)
+        if not is_id:
+            keys = keys if keys.str.isascii().all() else keys.str.normalize("NFKC")
+            keys = keys.str.lower().str.removesuffix(".")
+        merged = pd.factorize(keys)[0]
+        levels = pd.Index(text[keys.notna() & ~keys.duplicated()])
+        values, *rest = spread(merged, -1)
+        return cls(name, "text", values, rest[0] if rest else None, levels)
+
+    def blank(self, values: NDArray[Any]) -> Bools:
+        """Which of these values of the column are blank."""
+        return values < 0 if self.kind == "text" else pd.isna(values)
+
+    def codes(self) -> Ints:
+        """A code for each value, -1 for a blank. Numbers keep their order."""
+        return self.values if self.kind == "text" else pd.factorize(self.values, sort=True)[0]
+
+    def spell(self, value: Any, *, exact: bool = False) -> str:
+        """A value for a reader. A long fraction is rounded, unless it must be `exact`."""
+        if self.levels is not None:
+            return str(self.levels[value])
+        if self.kind == "date":
+            return str(pd.Timestamp(value, unit="s").round("s")).removesuffix(" 00:00:00")
+        if float(value).is_integer() and abs(value) < cells.EXACT:
+            return str(int(value))
+        full = str(value) if isinstance(value, np.float32) else f"{value:.15g}"
+        if exact or len(full) <= 8:
+            return full
+        return f"{value:.2f}" if 100 <= abs(value) < cells.EXACT else f"{value:.4g}"
+
+
+def _seconds(dates: pd.Series) -> NDArray[Any]:
+    dates = pd.to_datetime(dates, utc=True).dt.tz_localize(None)
+    return ((dates - pd.Timestamp(0).as_unit("us")) / pd.Timedelta(seconds=1)).to_numpy()
+
+
+def _numbers(series: pd.Series) -> NDArray[Any]:
+    if isinstance(series.dtype, np.dtype) and series.dtype.kind in "if":
+        return series.to_numpy()  # no copy
+    return series.to_numpy(dtype=float, na_value=np.nan)
+
+
+def _loses_digits(series: pd.Series) -> bool:
+    return series.dtype.kind in "iu" and series.notna().any() and series.max() >= cells.EXACT
+
+
+def _as_dates(text: pd.Series) -> pd.Series | None:
+    try:
+        return cells.to_dates(text)
+    except cells.AmbiguityError:
+        return None
+
+
+def _as_numbers(text: pd.Series, counts: Ints) -> NDArray[Any] | None:
+    """Text that is numbers but for a few strays, which become blanks."""
+    if text.dropna().head(50).str.fullmatch(r"[-+\d.,eE]+").mean() < 0.5 or cells.is_code(text):
+        return None
+    numbers = cells.to_numbers(text, ".")
+    strays = counts[numbers.isna() & text.notna()].sum()
+    return numbers.to_numpy() if strays <= max(counts.sum() / 100, 1) else None
+
+
+def encode_table(table: pd.DataFrame) -> tuple[pd.DataFrame, list[str]]:
+    """The table as numbers, and the names of the columns that were text.
+
+    Dates become seconds, and infinities blanks. Text becomes each value's place in alphabetical
+    order, whatever its letter case, with -1 for a blank. This only renames values and learns
+    nothing, so it may come before a split. Encode together all rows that one model will see.
+
+    >>> X, text = encode_table(pd.DataFrame({"age": [30, None, 70], "ward": ["b", "A", "a"]}))
+    >>> X["ward"].tolist(), text
+    ([1.0, 0.0, 0.0], ['ward'])
+    """
+    columns, text = {}, []
+    for name, series in table.items():
+        column = TypedColumn.of(str(name), series, None, is_id=False)
+        values = column.values.astype(float)
+        if column.levels is not None:
+            places = column.levels.str.casefold().argsort().argsort()
+            values = np.append(places, -1.0)[column.values]
+            text.append(column.name)
+        columns[column.name] = np.where(np.isinf(values), np.nan, values).clip(-LARGEST, LARGEST)
+    return pd.DataFrame(columns, index=table.index), text

@@ -1,0 +1,112 @@
+"""Turning a typed-in value into what a parameter's annotation asks for."""
+
+import ast
+import csv
+import json
+import math
+from contextlib import suppress
+from typing import Any
+
+_TRUTH = {"true": True, "yes": True, "on": True, "1": True}
+_TRUTH |= {"false": False, "no": False, "off": False, "0": False}
+_WANTED = {
+    "bool": "true or false",
+    "int": "a whole number",
+    "float": "a number",
+    "str": "text",
+    "dict": "a JSON object",
+    "None": "none",
+}
+
+
+def convert(value: Any, kind: ast.expr) -> Any:
+    """Raises a ValueError that says what is wanted."""
+    match kind:
+        case ast.BinOp(left, ast.BitOr(), right):
+            return _first_fit(value, [left, right])
+        case ast.Subscript(outer, inner):
+            name, items = _name(outer), inner.elts if isinstance(inner, ast.Tuple) else [inner]
+        case _:
+            name, items = _name(kind), []
+    if name in ("Optional", "Union"):
+        return _first_fit(value, [*items, ast.Constant(None)] if name == "Optional" else items)
+    if name == "Literal":
+        choices = {str(choice): choice for choice in map(ast.literal_eval, items)}
+        if str(value) not in choices:
+            raise ValueError("one of " + ", ".join(choices))
+        return choices[str(value)]
+    if name.lower() in ("list", "tuple", "sequence"):
+        return _sequence(value, items or [ast.Name("Any")], fixed=name.lower() == "tuple")
+    return _scalar(value, "dict" if name == "Dict" else name)
+
+
+def _name(kind: ast.expr) -> str:
+    return ast.unparse(kind).rpartition(".")[2]
+
+
+def _first_fit(value: Any, kinds: list[ast.expr]) -> Any:
+    wanted = []
+    # Anything fits text, so that comes last.
+    for kind in sorted(kinds, key=lambda kind: {"None": 0, "str": 2}.get(_name(kind), 1)):
+        try:
+            return convert(value, kind)
+        except ValueError as error:
+            wanted.append(str(error))
+    raise ValueError(" or ".join(reversed(wanted)))
+
+
+def _sequence(value: Any, kinds: list[ast.expr], *, fixed: bool) -> list[Any]:
+    if isinstance(value, str):
+        text = value.strip()
+        if text[:1] + text[-1:] in ("[]", "()"):
+            text = text[1:-1]
+        quote = "'" if text.startswith("'") else '"'
+        cells = next(
+            csv.reader([" ".join(text.splitlines())], skipinitialspace=True, quotechar=quote)
+        )
+        value = [cell.strip() for cell in cells]
+    items = value if isinstance(value, list | tuple) else [value]
+    if not fixed or _name(kinds[-1]) in ("...", "Any"):
+        kinds = kinds[:1] * len(items)
+    if len(items) != len(kinds):
+        raise ValueError(f"{len(kinds)} values, separated by commas")
+    try:
+        return [convert(item, kind) for item, kind in zip(items, kinds, strict=True)]
+    except ValueError as wanted:
+        raise ValueError(f"a list separated by commas, each {wanted}") from None
+
+
+def _scalar(value: Any, name: str) -> Any:
+    text = str(value).strip()
+    with suppress(ValueError, KeyError):
+        match name:
+            case "None":
+                if text.casefold() in ("", "none", "null", "~"):
+                    return None
+            case "bool":
+                return _TRUTH[text.casefold()]
+            case "int":
+                return int(text.removesuffix(".0"))  # as pandas writes a column with blanks
+            case "float":
+                if not math.isnan(float(text)):
+                    return float(text)
+            case "str":
+                if value is not None and not isinstance(value, list | dict):
+                    return str(value)
+            case "dict":
+                if isinstance(data := _untyped(value), dict):
+                    return data
+            case _:
+                return _untyped(value)
+    raise ValueError(_WANTED[name])
+
+
+def _untyped(value: Any) -> Any:
+    """With no type to go by, what reads as JSON is data and the rest, `007` too, is text."""
+    if isinstance(value, dict):
+        return {key: _untyped(item) for key, item in value.items()}
+    if isinstance(value, list):
+        return [_untyped(item) for item in value]
+    with suppress(ValueError, TypeError):
+        return json.loads(value)
+    return value

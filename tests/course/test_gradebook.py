@@ -1,0 +1,50 @@
+"""What an instructor types into the gradebook is kept, or refused aloud."""
+
+import pytest
+
+from kit.course.gradebook import BOOK, write_gradebook
+from kit.course.grading import Mark, Sheet
+from kit.course.questions import Question
+from kit.course.roster import Student
+from kit.errors import InputError
+from tests.course.classroom import read_gradebook
+
+
+@pytest.fixture
+def regrade(tmp_path):
+    """Grade, put her version in the gradebook's place, and grade again."""
+    questions = [Question("why", 2, "cell", "Why?")]
+    marks = {"why": Mark("to mark", text="Because.")}
+    sheets = [Sheet(Student(id), marks, handed_in=True) for id in ("ann", "ben")]
+
+    def run(text):
+        write_gradebook(tmp_path, sheets, questions, "handout")
+        (tmp_path / BOOK).write_text(text)
+        write_gradebook(tmp_path, sheets, questions, "handout")
+        return read_gradebook(tmp_path)
+
+    return run
+
+
+def test_comments_that_look_like_blanks_are_kept(regrade):
+    rows = regrade("id,why,late\nann,1,N/A\nben,,?\n")
+    assert [row["late"] for row in rows.values()] == ["N/A", "?"]
+
+
+def test_headings_may_change_their_letter_case(regrade):
+    ann = regrade("ID,Why\nann,1.5\nben,\n")["ann"]
+    assert (ann["why"], ann["total"], ann["status"]) == ("1.5", "1.5", "graded")
+    assert "Why" not in ann
+
+
+@pytest.mark.parametrize(
+    ("rows", "message"),
+    [
+        ("ann,#REF!\nben,1", "row 1, why: '#REF!' is not a mark"),
+        ("ann,2\nben,1\nann,", "row 3 is a second row for 'ann'"),
+    ],
+)
+def test_a_mark_that_would_be_lost_stops_the_regrade(regrade, tmp_path, rows, message):
+    with pytest.raises(InputError, match=message):
+        regrade(f"id,why\n{rows}\n")
+    assert rows in (tmp_path / BOOK).read_text()
