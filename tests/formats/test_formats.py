@@ -6,7 +6,9 @@ from pathlib import Path
 
 import pandas as pd
 import pytest
+from typer.testing import CliRunner
 
+from kit.cli import app
 from kit.lesson import Claim
 
 HERE = Path(__file__).parent
@@ -51,3 +53,30 @@ def test_results_keep_their_keys_and_claims_their_verdicts(run_kit, tmp_path):
     del old["seconds"]
     assert {name: new[name] for name in old} == old
     assert Claim.from_json(old["claims"][0]).verdict == "agrees"
+
+
+def keys_of(data, path=""):
+    """Every key, with the type of its value."""
+    if isinstance(data, list):
+        return {key for item in data for key in keys_of(item, path)}
+    if isinstance(data, dict):
+        return {key for name, item in data.items() for key in keys_of(item, f"{path}.{name}")}
+    return {(path, "number" if type(data) in (int, float) else type(data).__name__)}
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        "audit --target sick --group patient --drop score",
+        "froc --label sick --score score --patient patient --images 400",
+    ],
+)
+def test_printed_json_keeps_its_keys(command):
+    name, *options = command.split()
+    done = CliRunner().invoke(app, [name, str(HERE / "json-1/table.csv"), *options, "--json"])
+    old, new = (
+        json.loads((HERE / f"json-1/{name}.json").read_text("utf-8")),
+        json.loads(done.stdout),
+    )
+    assert new["format"] == old["format"] == 1
+    assert keys_of(old) - keys_of(new) == set()
