@@ -12,8 +12,9 @@ from kit.leakage.recognition import MIN_PATIENTS, recognise
 from kit.leakage.results import Finding
 from kit.leakage.statistics import ALPHA
 from kit.leakage.table import Outcome, Sources, Table
+from kit.leakage.trends import spread_of
 from kit.models.ranges import log_likelihood
-from kit.wording import listed, percent
+from kit.wording import listed
 
 MOST_SOURCES = 20
 TIERS = 5
@@ -82,11 +83,8 @@ def _known_sources(table: Table, sources: Sources) -> Outcome:
     betrayed = [k for k, result in told.items() if result.p_value <= alpha and result.material]
     betrayed.sort(key=lambda k: -told[k].by_row.low)
 
-    large = evidence["value"][evidence["total"] >= min(10, evidence["total"].nlargest(2).min())]
-    differ = (
-        f"Among {sources.what}, the share of positive {patients.noun} runs from "
-        f"{percent(large.min())} to {percent(large.max())}"
-    )
+    spread = spread_of(evidence)
+    differ = f"Among {sources.what}, the share of positive {patients.noun} runs {spread}"
     worth = f"Knowing the source alone gives an AUC of {effect.value:.2f}"
     finding = Finding(
         check="source",

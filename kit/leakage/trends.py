@@ -30,10 +30,20 @@ class Trend:
 
     @property
     def spread(self) -> str:
-        """For a sentence. Tiny ranges would exaggerate it."""
-        sizes = self.ranges["total"]
-        rates = self.ranges["value"][(sizes >= 10) | (sizes >= sizes.nlargest(2).min())]
-        return f"from {percent(rates.min())} to {percent(rates.max())}"
+        return spread_of(self.ranges)
+
+
+def spread_of(evidence: pd.DataFrame) -> str:
+    """The least and greatest share, for a sentence. Tiny parts would exaggerate it.
+
+    >>> spread_of(pd.DataFrame({"total": [59, 4, 239], "value": [0.37, 1, 0]}))
+    'from 0% to 37% (leaving the smallest aside)'
+    """
+    sizes, shares = evidence["total"], evidence["value"]
+    large = shares[sizes >= min(10, sizes.nlargest(2).min())]
+    hidden = shares.min() < large.min() or shares.max() > large.max()
+    aside = " (leaving the smallest aside)" if hidden else ""
+    return f"from {percent(large.min())} to {percent(large.max())}{aside}"
 
 
 def find_trend(
