@@ -9,7 +9,7 @@ from typing import Any, Literal
 from IPython import get_ipython
 
 from kit.errors import InputError
-from kit.lesson.looks import BAD, GOOD, OPEN, box, common_format, number
+from kit.lesson.looks import BAD, GOOD, OPEN, box, number
 from kit.lesson.outputs import checked_label, emit, to_json
 
 AGREES, DISAGREES, TOO_CLOSE = "agrees", "disagrees", "too close to call"
@@ -64,8 +64,8 @@ class Claim:
     @property
     def texts(self) -> dict[str, str]:
         """The effect, its interval and what the claim expects, as they are printed."""
-        spec = common_format([self.effect, *self.interval])
-        if self.reference == 0 and min(self.interval) < 0:
+        spec = self._digits()
+        if self.reference == 0 or min(self.interval) < 0:  # a difference
             spec = "+" + spec
         low, high = (number(end, spec) for end in self.interval)
         unknown = any(map(math.isnan, self.interval))
@@ -75,6 +75,21 @@ class Claim:
             "interval": "no interval" if unknown else f"{low} to {high}",
             "expected": f"{side} {number(self.reference, '.4g')}",
         }
+
+    def _digits(self) -> str:
+        """Three digits of the largest number, in four decimals at most, so that claims line up."""
+        sizes = [abs(v) for v in (self.effect, *self.interval) if math.isfinite(v) and v]
+        largest = max(sizes, default=0.01)
+        if not 5e-5 <= largest < 1e15:
+            return ".1e"
+        decimals = min(max(2 - math.floor(math.log10(largest)), 0), 4) + (largest == 1)
+        # An end that decides the verdict must not print as the value that it clears.
+        if self.verdict != TOO_CLOSE and self.margin is None:
+            while decimals < 12 and any(
+                round(end, decimals) == round(self.reference, decimals) for end in self.interval
+            ):
+                decimals += 1
+        return f",.{decimals}f"
 
     def _ipython_display_(self) -> None:
         """`claim` has shown it already; as a cell's last line it must not show twice."""

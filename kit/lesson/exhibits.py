@@ -12,6 +12,7 @@ from kit.lesson.looks import (
     BLANK,
     ESTIMATE,
     NO_MATH,
+    NUMBER,
     caption_line,
     common_format,
     number,
@@ -146,7 +147,9 @@ def _column_texts(column: Any, chosen: Format | None) -> tuple[list[str], bool]:
     texts = [BLANK if blank else text(v) for v, blank in zip(values, blanks, strict=True)]
     if any(map(ESTIMATE.fullmatch, texts)):
         return list(map(with_minus_signs, texts)), True
-    return texts, len(numbers) >= len(values) - sum(blanks)
+    # Numbers that were formatted beforehand line up like any others.
+    formatted = [v for v in values if isinstance(v, str) and "." in v and NUMBER.fullmatch(v)]
+    return texts, len(numbers) + len(formatted) >= len(values) - sum(blanks)
 
 
 def _words(name: Any) -> list[str]:

@@ -9,8 +9,9 @@ GOOD, BAD, OPEN = "0,140,110", "213,94,0", "128,128,128"
 # The classes keep MathJax away from dollars in users' text.
 NO_MATH = 'class="tex2jax_ignore mathjax_ignore"'
 BLANK = "–"
+NUMBER = re.compile(r"[+-]?\d[\d.,]*%?")
 # An Estimate as it formats itself, such as "+0.12 (-0.03 to +0.27)".
-ESTIMATE = re.compile(r"{0} \({0} to {0}\)".format(r"[+-]?\d[\d.,]*%?"))
+ESTIMATE = re.compile(rf"{NUMBER.pattern} \({NUMBER.pattern} to {NUMBER.pattern}\)")
 
 
 def box(body: str, colour: str) -> str:
@@ -53,12 +54,18 @@ def with_minus_signs(text: str) -> str:
     >>> with_minus_signs("k-fold: -0.1 (-0.3 to +0.1)")
     'k-fold: −0.1 (−0.3 to +0.1)'
     """
-    return ESTIMATE.sub(lambda found: found[0].replace("-", "−"), text)
+    return ESTIMATE.sub(lambda found: NUMBER.sub(lambda n: _signed(n[0]), found[0]), text)
+
+
+def _signed(text: str) -> str:
+    """A number's text with a true minus sign, and with no sign if it reads as zero."""
+    if re.fullmatch(r"[+-]0(\.0*)?%?", text):
+        return text[1:]
+    return "−" + text[1:] if text.startswith("-") else text
 
 
 def number(value: float, spec: str) -> str:
     """A formatted number, with a true minus sign, and a dash for NaN."""
     if value != value:
         return BLANK
-    text = format(value, spec).replace("inf", "∞")
-    return "−" + text[1:] if text.startswith("-") else text
+    return _signed(format(value, spec).replace("inf", "∞"))

@@ -6,7 +6,7 @@ from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 
 from kit.data import ChallengeData
-from kit.data.nips_text import Matrix
+from kit.data.vectors import Matrix
 from kit.errors import InputError
 from kit.metrics import Ranking
 from kit.plots.style import BENIGN, INK, MALIGNANT, PALETTE, plain

@@ -107,6 +107,36 @@ def test_verdicts(interval, options, verdict):
 
 
 @pytest.mark.parametrize(
+    ("values", "reference", "printed"),
+    [
+        ((0.02621, 0.0122, 0.04), 0, "+0.0262 (+0.0122 to +0.0400)"),
+        ((-0.000004, -0.000266, 0.000132), 0, "0.0000 (−0.0003 to +0.0001)"),
+        ((0, 0, 0), 0, "0.0000 (0.0000 to 0.0000)"),
+        ((0.003, 0.00002, 0.006), 0, "+0.00300 (+0.00002 to +0.00600)"),  # agrees, and shows why
+        ((1, 0.9927, 1), 0.95, "1.000 (0.993 to 1.000)"),
+        ((81.84, 76.02, 88.9), 80, "81.8 (76.0 to 88.9)"),
+        ((2e-7, 1e-7, 3e-7), 0, "+2.0e-07 (+1.0e-07 to +3.0e-07)"),
+    ],
+)
+def test_claims_print_their_numbers_alike(values, reference, printed):
+    effect, *interval = values
+    about = {"measure": "m", "data": "real", "reference": reference}
+    tested = claim("c", "S.", effect=effect, interval=interval, **about)
+    assert "{effect} ({interval})".format(**tested.texts) == printed
+
+
+def test_formatted_numbers_line_up_and_zero_has_no_sign(shown):
+    columns = {"area": ["0.0884", "0.1000"], "gain": ["baseline", "-0.00 (-0.01 to +0.00)"]}
+    show(pd.DataFrame({**columns, "code": ["007", "12"]}), data="made-up")
+    cells = BeautifulSoup(shown[0]["text/html"], "html.parser").find_all("td")[3:]
+    assert [(cell.text, cell["style"].removeprefix("text-align:")) for cell in cells] == [
+        ("0.1000", "right"),
+        ("0.00 (−0.01 to 0.00)", "right"),
+        ("12", "left"),
+    ]
+
+
+@pytest.mark.parametrize(
     "options", [{"expect": "within"}, {"margin": 1}, {"expect": "over"}, {"interval": (1, 0)}]
 )
 def test_senseless_claims_are_refused(options):
