@@ -21,7 +21,7 @@ from kit.course import lab
 from kit.data import ChallengeData, write_nips
 from kit.data.nips import NIPS_NAMES
 from kit.lesson import library, outputs
-from kit.report import build
+from kit.report import scheduling
 from kit.report.running import run_notebook
 from kit.report.runs import Run
 from tests.manual import reader
@@ -79,7 +79,7 @@ def without_kernels(monkeypatch):
                 variables |= values if "parameters" in cell.metadata.get("tags", []) else {}
         return Run(notebook, 0)
 
-    monkeypatch.setattr(build, "run_notebook", run)
+    monkeypatch.setattr(scheduling, "run_notebook", run)
 
 
 @pytest.fixture

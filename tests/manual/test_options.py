@@ -33,7 +33,8 @@ def documented(command):
     text = section("commands.md", f"`kit {command}`")
     named = first_column(text) + re.findall(r"`([^`]+)`", re.sub(r"(?m)^(\||kit |```).*", "", text))
     named += re.findall(r"`([^`]+)`", " ".join(re.findall(r"(?m)^\| `new .*", text)))
-    options = options_in(" ".join(named))
+    of_others = re.compile(rf"kit (?!{command})")
+    options = options_in(" ".join(name for name in named if not of_others.match(name)))
     if re.search(r"reading\s+options", text):
         options |= options_in(" ".join(first_column(section("data.md", "Your own tables"))))
     return options - JUPYTERLAB
