@@ -31,35 +31,21 @@ def ours(frame, **options):
     return {(finding.severity, finding.check) for finding in audit(frame, **options).findings}
 
 
-def theirs(findings):
-    return {(finding.severity, finding.kind) for finding in findings}
-
-
 def alarms_on(seed):
-    """Each tool's kinds of finding. leaklens is called as its own command calls it."""
+    """Each tool's kinds of finding. leaklens is called as its command is with `--group`."""
     from leaklens import leakage as lens
 
-    def scan(frame):
-        with warnings.catch_warnings(action="ignore"):  # of its folds without a positive row
-            return lens.scan(frame, "y")
-
     frame, options = clean_table(seed)
-    scanned = theirs(scan(frame))
+    with warnings.catch_warnings(action="ignore"):  # of its folds without a positive row
+        theirs = lens.scan(frame, "y") + lens.group_risk(frame, "patient")
     seen = {
         ("kit", "all declared"): ours(frame, **options),
         ("kit", "nothing declared"): ours(frame.rename(columns={"patient": "k"}), target="y"),
-        ("leaklens", "all declared"): scanned | theirs(lens.group_risk(frame, "patient")),
-        ("leaklens", "nothing declared"): scanned,
+        ("leaklens", "group declared"): {(finding.severity, finding.kind) for finding in theirs},
     }
     train, test = split_by_patient(frame, np.random.default_rng(seed))
     if train["y"].any():
         seen["kit", "with a test"] = ours(train, target="y", group="patient", test=test)
-        seen["leaklens", "with a test"] = theirs(
-            scan(train)
-            + lens.split_overlap(train, test)
-            + lens.group_risk(train, "patient")
-            + lens.group_overlap(train, test, "patient")
-        )
     return seen
 
 

@@ -77,7 +77,7 @@ def by_nbgrader(folder, students):
     show_points(folder / "grades.csv", "score", "max_score")
 
 
-def main(students=30, of_nbgrader=6):
+def main(students=30, of_nbgrader=4):
     for grade, number in ((by_the_kit, students), (by_nbgrader, of_nbgrader)):
         with tempfile.TemporaryDirectory() as folder:
             grade(Path(folder), number)
