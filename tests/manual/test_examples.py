@@ -20,7 +20,7 @@ NOT_RUN = {
     "make test": "It is this suite.",
     "kit report --data": "It names the option, and is no whole command.",
 }
-# Their sentences tell what the benchmarks and .ci/check-install have run.
+# Their sentences tell what the benchmarks and .ci/check_install.py have run.
 ON_OTHER_RUNS = ("benchmarks.md", "architecture.md")
 
 

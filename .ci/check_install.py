@@ -1,0 +1,76 @@
+"""Install the kit as a user would, and use it from an unrelated folder with an awkward name.
+
+python .ci/check_install.py                   a wheel of this checkout, in a new environment
+python .ci/check_install.py git+file://...    whatever else pip takes
+python .ci/check_install.py --installed       the kit that this Python has, such as conda's
+"""
+
+import json
+import secrets
+import shutil
+import socket
+import subprocess
+import sys
+import tempfile
+import time
+import urllib.request
+import venv
+from pathlib import Path
+
+CHECKOUT = Path(__file__).resolve().parents[1]
+
+
+def install(scratch: Path, wanted: list[str]) -> list[str]:
+    """The `kit` command of a new environment."""
+    venv.create(scratch / "env", with_pip=True)
+    scripts = scratch / "env" / ("Scripts" if sys.platform == "win32" else "bin")
+    pip = [scripts / "python", "-m", "pip", "--quiet", "--disable-pip-version-check"]
+    if not wanted:
+        subprocess.run([*pip, "wheel", "--no-deps", "--wheel-dir", scratch, CHECKOUT], check=True)
+        wanted = [str(wheel) for wheel in scratch.glob("*.whl")]
+    subprocess.run([*pip, "install", *wanted], check=True)
+    return [shutil.which("kit", path=scripts) or sys.exit("No kit command was installed.")]
+
+
+def try_lab(kit: list[str], folder: Path) -> None:
+    """JupyterLab must start, serve the learner's copy, and end when asked."""
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        port, token = free.getsockname()[1], secrets.token_hex()
+    options = ["--no-browser", "--ip=127.0.0.1", f"--port={port}", "--log-level=ERROR"]
+    lab = subprocess.Popen([*kit, "lab", *options, f"--IdentityProvider.token={token}"], cwd=folder)
+    direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))
+
+    def ask(path: str, data: bytes | None = None) -> bytes:
+        return direct.open(f"http://127.0.0.1:{port}/{path}?token={token}", data, 60).read()
+
+    for _ in range(240):
+        try:
+            ask("api/status")
+            break
+        except OSError:
+            assert lab.poll() is None, "kit lab ended before JupyterLab answered"
+            time.sleep(0.5)
+    try:
+        assert b"JupyterLab" in ask("lab")
+        assert json.loads(ask("api/contents/10_the_challenge.ipynb"))["content"]["cells"]
+    finally:
+        ask("api/shutdown", b"")
+    assert lab.wait(60) == 0
+
+
+def main(wanted: list[str]) -> None:
+    with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as scratch:
+        is_there = wanted == ["--installed"]
+        kit = [sys.executable, "-m", "kit"] if is_there else install(Path(scratch), wanted)
+        folder = Path(scratch, "été de Zoë")
+        folder.mkdir()
+        for command in ("report --quick", "challenge new features --set hypercube --quick -o cup"):
+            subprocess.run([*kit, *command.split()], cwd=folder, check=True)
+        assert "Scorecard" in (folder / "build/report.html").read_text("utf-8")
+        assert (folder / "cup/public/starter.ipynb").stat().st_size
+        try_lab(kit, folder)
+    print("The installed kit works.")
+
+
+if __name__ == "__main__":
+    main(sys.argv[1:])
