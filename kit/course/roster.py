@@ -36,7 +36,13 @@ def read_text_table(
     path: PathLike, separator: str | None = None, *, verbatim: bool = False
 ) -> pd.DataFrame:
     """A small table with every cell as text, and blanks empty."""
-    names = read_table(path, separator=separator, decimal=".", day_first=True).columns
+    try:
+        names = read_table(path, separator=separator, decimal=".", day_first=True).columns
+    except InputError as error:
+        if "--encoding" not in str(error):
+            raise
+        # The course's commands have no such option.
+        raise InputError(f"{path}: its letters cannot be read. Save it as CSV UTF-8.") from None
     table = read_table(path, separator=separator, text=names, verbatim=verbatim)
     return table.fillna("").map(lambda cell: str(cell).strip())
 

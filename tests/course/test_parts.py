@@ -169,3 +169,9 @@ def test_rosters(tmp_path, text, expected):
     else:
         with pytest.raises(InputError, match=expected):
             read_roster(path)
+
+
+def test_a_roster_that_is_no_known_text_gets_advice_that_can_be_followed(tmp_path):
+    (tmp_path / "class.csv").write_bytes("id,name\n1,Françoise Mérê\n".encode("mac-roman"))
+    with pytest.raises(InputError, match="Save it as CSV UTF-8"):
+        read_roster(tmp_path / "class.csv")
