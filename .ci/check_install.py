@@ -51,7 +51,7 @@ def try_lab(kit: list[str], folder: Path) -> None:
             assert lab.poll() is None, "kit lab ended before JupyterLab answered"
             time.sleep(0.5)
     try:
-        assert b"JupyterLab" in ask("lab")
+        assert b"jupyter-config-data" in ask("lab")
         assert json.loads(ask("api/contents/10_the_challenge.ipynb"))["content"]["cells"]
     finally:
         ask("api/shutdown", b"")
