@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 
 ROOT = Path(__file__).parents[1]
+os.environ["PYTHONIOENCODING"] = "utf-8"  # of the commands that tests start, on Windows too
 
 
 @pytest.fixture(scope="session")
