@@ -8,7 +8,7 @@ dependencies:
   - beautifulsoup4>=4.12
   - charset-normalizer>=3.3
   - filelock>=3.13
-  - imbalanced-learn>=0.14
+  - imbalanced-learn>=0.14.1
   - ipykernel>=6.29
   - jinja2>=3.1
   - joblib>=1.4
@@ -32,7 +32,7 @@ dependencies:
   - scipy>=1.15
   - seaborn-base>=0.13.2
   - threadpoolctl>=3.5
-  - typer>=0.15
+  - typer>=0.16
   - pip
   - pip:
       - -e .
