@@ -116,9 +116,7 @@ def _print(result: "Audit") -> None:
 
     console = Console()
     width = max(min(console.width, 100), 50) if console.is_terminal else 100
-    text = Text(
-        audit_text(result, width).encode(console.encoding, "replace").decode(console.encoding)
-    )
+    text = Text(audit_text(result, width))
     for pattern, style in [
         (r"\A.*", "bold"),
         (r"^LEAK .*", "bold red"),

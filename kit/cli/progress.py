@@ -17,6 +17,8 @@ def report_progress(chapters: Sequence["Chapter"]) -> Iterator["Listener"]:
     from rich.console import Console
     from rich.progress import BarColumn, Progress, TextColumn, TimeElapsedColumn
 
+    from kit.report.runs import INTERRUPTED
+
     console = Console(stderr=True)
     bars = Progress(
         TextColumn("{task.description}", markup=False),
@@ -32,6 +34,8 @@ def report_progress(chapters: Sequence["Chapter"]) -> Iterator["Listener"]:
         state = "running"
         if run:
             state = "failed" if run.failure else "unchanged" if run.cached else "done"
+        if run and run.failure and run.failure.cause == INTERRUPTED:
+            state = "stopped"
         bars.start_task(tasks[name])
         bars.update(tasks[name], completed=share, state=state)
         if run and not console.is_terminal and not (run.failure and run.failure.bad_input):

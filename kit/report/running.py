@@ -17,7 +17,7 @@ from papermill.parameterize import parameterize_notebook
 
 from kit.report.kernels import Kernel
 from kit.report.limits import CountingClient, Limits
-from kit.report.runs import Failure, Run
+from kit.report.runs import INTERRUPTED, Failure, Run
 
 INJECTED = "injected-parameters"
 _QUIET = logging.Logger("kit.report.kernel", logging.CRITICAL)  # a Failure says it better
@@ -56,7 +56,7 @@ def run_notebook(
         while not finished.wait(0.25):
             kernel.look()
             if stop and stop.is_set():
-                cause = "interrupted"
+                cause = INTERRUPTED
             elif time.monotonic() - started > timeout:
                 cause = f"still running after {timeout:g} seconds (--timeout allows more)"
             elif limits:

@@ -4,6 +4,8 @@ from dataclasses import dataclass
 
 from nbformat import NotebookNode
 
+INTERRUPTED = "interrupted"  # the cause, if the user stopped it
+
 
 @dataclass(frozen=True)
 class Failure:

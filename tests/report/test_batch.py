@@ -43,6 +43,7 @@ def records(folder):
     return json.loads((folder / "results.json").read_text())["notebooks"]["draw"]["records"]
 
 
+@pytest.mark.skipif(sys.platform == "win32", reason="Windows has no SIGTERM")
 def test_a_batch_of_20_is_interrupted_and_finished(notebook, tmp_path, run_kit):
     (tmp_path / "sets.csv").write_text("seed\n" + "".join(f"{n}\n" for n in range(20)))
     out = tmp_path / "out"
