@@ -21,8 +21,8 @@ def check(table: Table) -> Outcome:
     doubt = "" if trend.material else "The effect is too small to count as a leak."
     remedy = (
         "Make no feature of the row number, and shuffle before you share the file. Ask what it "
-        "was sorted by: if by the label, shuffled folds are enough; if by time or by source, "
-        "split by that, with --time or --source."
+        "was sorted by: if by the label or an honest feature, shuffled folds are enough; if by "
+        "time or by source, split by that, with --time or --source."
     )
     in_file_order = patients.sick[np.argsort(patients.rows)]
     if table.grouping is None and is_only_runs(in_file_order, ALPHA, rng):

@@ -18,6 +18,7 @@ from kit.leakage.results import Audit
 from kit.metrics import Estimate
 from kit.models import Comparison, IdBinner, Variant, compare_models, compare_scores
 from kit.models.pipeline import default_pipeline
+from kit.wording import listed
 
 WITH, WITHOUT = "with the leak", "without the column"
 WITHIN, UNSEEN = "within sources", "on an unseen source"
@@ -131,6 +132,15 @@ def price_of_leak(
         models, None, result.y, cv=cv, baseline=WITHOUT, n_jobs=n_jobs, **options
     )
     estimates = {name: comparison.estimate(name) for name in models}
+    if WITH in models:
+        what = [listed(leaking)] * bool(leaking) + ["the row order"] * (
+            len(ids.columns) > len(binned)
+        )
+        gains = comparison.difference(WITH).low > 0
+        notes.append(
+            f"The leak is {', and '.join(what)}."
+            + " It does not clearly raise this model's score." * (not gains)
+        )
     source = _scorable_sources(result, patients, notes)
     if source is None:
         return Price(estimates, comparison, notes)

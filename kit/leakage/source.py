@@ -118,7 +118,11 @@ def _known_sources(table: Table, sources: Sources) -> Outcome:
     turns = zip_longest(*(told[k].features for k in betrayed))
     features = list(dict.fromkeys(name for turn in turns for name in turn if name is not None))
     material = statistics.is_material(effect, rates, sick)
-    cure = f"Dropping {listed(sources.columns)}" if sources.columns else "Shuffling the file"
+    cure = (
+        f"Dropping {listed(sources.columns)}"
+        if sources.columns
+        else "Shuffling hides the order, but"
+    )
     finding = replace(
         finding,
         severity="leak" if sources.can_leak and material else "warning",

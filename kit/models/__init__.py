@@ -6,6 +6,7 @@ from kit.models.features import QuartileClipper, location_features
 from kit.models.id_bins import IdBinner
 from kit.models.pairwise import PairwiseLogisticRegression, view_pairs
 from kit.models.per_bin import PerBinClassifier
+from kit.models.pipeline import default_pipeline
 from kit.models.recipes import bagged_svm, downsampled
 from kit.models.svm import MultivariateSVC
 
@@ -20,6 +21,7 @@ __all__ = [
     "bagged_svm",
     "compare_models",
     "compare_scores",
+    "default_pipeline",
     "downsampled",
     "location_features",
     "view_pairs",

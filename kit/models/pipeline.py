@@ -14,7 +14,19 @@ MIN_LEVEL_ROWS = 5
 
 
 def default_pipeline(text: list[str], *, boosting: bool = False, random_state: int = 0) -> Pipeline:
-    """Logistic regression, or boosting, on what `encode_table` returns."""
+    """Logistic regression, or gradient boosting, for what `encode_table` returns.
+
+    The columns named in `text` are categories, of which the 30 commonest are told apart. The linear
+    model fills blank numbers with the median, marks them, and standardises.
+
+    Examples
+    --------
+    >>> import pandas as pd
+    >>> from kit.data import encode_table
+    >>> X, text = encode_table(pd.DataFrame({"age": [30, None, 70, 80], "ward": [*"abab"]}))
+    >>> default_pipeline(text).fit(X, [0, 0, 1, 1]).predict(X)
+    array([0, 0, 1, 1])
+    """
     levels = {"min_frequency": MIN_LEVEL_ROWS, "max_categories": MAX_LEVELS}
     if not boosting:
         categories = OneHotEncoder(handle_unknown="infrequent_if_exist", **levels)

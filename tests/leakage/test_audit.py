@@ -245,3 +245,14 @@ def test_a_clean_table_has_one_price_and_a_doubtful_column_two():
     assert len(price_of_leak(frame, result, columns=["X0"], n_jobs=1).estimates) == 2
     with pytest.raises(InputError, match="600 rows"):
         price_of_leak(frame[:10], result)
+
+
+def test_the_price_reads_text_as_categories_and_names_the_leak(rng):
+    y = np.arange(300) < 100
+    # Alphabetical codes would put the sick ward in the middle, where no line can find it.
+    ward = np.where(y & (rng.random(300) < 0.6), "b", rng.choice(["a", "c"], 300))
+    frame = pd.DataFrame({"id": [f"P{n}" for n in range(300)], "ward": ward, "y": y})
+    price = price_of_leak(frame, audit(frame, target="y"), n_jobs=1)
+    assert price.estimates["with the leak"].value > 0.97
+    assert price.estimates["without the column"].value > 0.7
+    assert price.notes[0] == "The leak is 'id', and the row order."
