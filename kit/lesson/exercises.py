@@ -18,6 +18,7 @@ from kit.lesson.looks import BAD, GOOD, OPEN, box
 from kit.lesson.outputs import emit, to_json
 
 TOLERANCE = 1e-6
+CLOSE = 0.05  # rounding to two digits stays within this
 _HEADINGS = {
     "right": ("✓ Right.", GOOD),
     "wrong": ("✗ Not yet.", BAD),
@@ -165,7 +166,13 @@ def _judge(
     except Exception as error:
         cause = f"{type(error).__name__}: {error}"
         return "unchecked", f"Run the cells above again: the solution met {cause}."
-    return ("right", "") if same_answer(given, expected, tolerance) else ("wrong", hint)
+    if same_answer(given, expected, tolerance):
+        return "right", ""
+    if form_of(expected) not in (ANY_FORM, form_of(given)):
+        hint = f"Give {form_of(expected)}. {hint}"
+    elif "." in repr(given) and same_answer(given, expected, CLOSE):
+        hint = f"It is close, so if you rounded it, give all the digits. {hint}"
+    return "wrong", hint.strip()
 
 
 def _run_solution(sources: Iterable[str], namespace: dict[str, Any]) -> dict[str, Any]:

@@ -210,3 +210,15 @@ def test_same_answer():
     assert same_answer(101, 100, tolerance=0.02)
     for given, expected in [([1], [1, 2]), ({"a": 1}, {"b": 1}), ("1", 1), (None, 0), (1.001, 1)]:
         assert not same_answer(given, expected)
+
+
+@pytest.mark.parametrize(
+    ("answer", "said"),
+    [(0.26, "if you rounded"), ("0.26", "Give a number. Mind"), (0.4, "Not yet. Mind")],
+)
+def test_a_rounded_or_misshapen_answer_is_told_so(monkeypatch, capsys, answer, said):
+    monkeypatch.setattr(
+        "kit.lesson.exercises.find_exercise", lambda _: ("a = 0.2633", "check('q', a)")
+    )
+    check("q", answer, hint="Mind the sign.")
+    assert said in capsys.readouterr().out
