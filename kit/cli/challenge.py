@@ -77,11 +77,11 @@ def new(
             text=[group] if group else [],
             **options.reading(context),
         )
-        made, names, note = features.from_table(
+        made, names, notes = features.from_table(
             table, seed, name=name, target=target, positive=positive, group=group, drop=drop or []
         )
         write_text(private / f"{made.name}_features.txt", "\n".join(names) + "\n")
-        options.print_notes([*table.attrs["notes"], note])
+        options.print_notes([*table.attrs["notes"], *notes])
         return features.publish([made], public, private)
 
     make_screening = partial(screening.publish, n_patients=patients or (200 if quick else 800))

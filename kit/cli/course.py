@@ -46,6 +46,7 @@ def lab(
     print(f"{place}: {len(written)} copied" + f", {kept} left as they were" * bool(kept))
     if not no_open:
         raise typer.Exit(open_jupyterlab(place, lessons[0].path.name, extra))
+    options.print_notes(["The same command without --no-open opens them in JupyterLab."])
 
 
 def handout(
@@ -77,6 +78,8 @@ def handout(
     if id_column and not roster:
         raise InputError("--id goes with --roster.")
     students = read_roster(roster, id_column=id_column) if roster else []
+    if students and not any(student.name for student in students):
+        options.print_notes([f"{roster} has no column headed 'name', so students go by their IDs."])
     chapters = _chapters(notebooks or [], parameter, quick, as_typed=True)
     with stopping_cleanly("Run the same command again to finish."):
         written = make_handout(
@@ -127,17 +130,15 @@ def grade(
     questions, name = key.questions, key.fingerprint
     read_typed(output, questions, name)  # a mistake in the gradebook should show before the wait
 
+    if (handout / BOOK).exists() and not (output / BOOK).exists():
+        options.print_notes(
+            [f"This starts a new gradebook. To go on with {handout / BOOK}, give -o {handout}."]
+        )
     bench = Bench(private / FILES, timeout, Limits(memory, max_output))
     with stopping_cleanly("Finished submissions will not run again."):
         sheets = grading.grade(key, files, bench, cache=private / "runs", workers=jobs)
     rows = write_gradebook(output, sheets, questions, name)
     write_feedback(output, key, rows)
-    options.print_notes(
-        f"{row.sheet.student} has {points:g} for {question.id}, outside 0 to {question.points:g}."
-        for row in rows
-        for question in questions
-        if not 0 <= (points := row.typed.get(question.id, 0)) <= question.points
-    )
     counts = Counter(row.status for row in rows)
     options.print_notes(
         [", ".join(f"{n} {status}" for status, n in counts.most_common())]

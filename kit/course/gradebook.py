@@ -6,6 +6,7 @@ import json
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from itertools import product
 from pathlib import Path
 from typing import Any
 
@@ -21,6 +22,7 @@ BOOK = "gradebook.csv"
 # What the kit last computed. A cell of the gradebook that differs from it was typed by a person.
 COMPUTED = ".kit-grading.json"
 LOOK = "needs a look"
+OUT_OF_RANGE = "is outside 0 to"
 _OURS = ("id", "name", "total", "out of", "status", "notes")
 
 
@@ -49,7 +51,8 @@ class Row:
     def is_settled(self) -> bool:
         """She has changed the status since these notes, or filled in all that could not be run."""
         gaps = [id for id, m in self.sheet.marks.items() if m.points is None and not m.text]
-        return self.seen == self.notes or (bool(gaps) and set(gaps) <= set(self.typed))
+        filled = bool(gaps) and set(gaps) <= set(self.typed) and OUT_OF_RANGE not in self.notes
+        return self.seen == self.notes or filled
 
     @property
     def points(self) -> dict[str, float | None]:
@@ -118,6 +121,10 @@ def write_gradebook(
                 f"{folder / BOOK} has entries typed for {id!r}, who is not among these "
                 "submissions. Put that submission back, or delete the row."
             )
+    for sheet, question in product(sheets, questions):
+        points = typed.marks.get(sheet.student.id, {}).get(question.id, 0)
+        if not 0 <= points <= question.points:  # a bonus, or a slip of the finger
+            sheet.doubt(f"{points:g} for {question.id} {OUT_OF_RANGE} {question.points:g}.")
     rows = [Row(s, typed.marks.get(s.student.id, {}), typed.seen.get(s.student.id)) for s in sheets]
     own = list(next(iter(typed.columns.values()), {}))
     text = io.StringIO()

@@ -161,7 +161,8 @@ def _copy_for(key: Key, title: str, student: Student | None, forms: Mapping[str,
     name = "" if student else " Put your name or ID in the file's name."
     banner = (
         f"> **{whose}.** Write your answers in the cells that begin with *Answer*. The checks "
-        "confirm only an answer's form. Your notebook is graded by running it from the top with "
+        "confirm only an answer's form. Do not round numbers unless asked. "
+        "Your notebook is graded by running it from the top with "
         f"the parameters that it came with, so leave those as they are.{name}"
     )
     notebook.cells.insert(0, v4.new_markdown_cell(banner, id="handout"))

@@ -14,7 +14,8 @@ from kit.files import PathLike
 # How class lists head their columns, the surest first.
 _ID = ("id", "studentid", "idnumber", "studentnumber", "sisuserid", "userid", "username", "login")
 _NAME = ("name", "fullname", "studentname", "student")
-_FIRST, _LAST = ("firstname", "givenname"), ("lastname", "surname", "familyname")
+_FIRST = ("firstname", "givenname", "prenom", "vorname", "nombre")
+_LAST = ("lastname", "surname", "familyname", "nom", "nachname", "apellidos", "apellido")
 
 
 @dataclass(frozen=True)

@@ -61,7 +61,7 @@ def make_challenge(
     >>> data.X_test.shape, int(data.is_probe.sum())
     ((284, 60), 30)
     >>> print(data.notes[0])  # doctest: +ELLIPSIS
-    An error rate of 5.0% calls for 2,000 test rows, but the test set is capped at 284 of 569...
+    Telling entries apart at 5.0% errors calls for 2,000 test rows, but the test set is capped...
     """
     name, rng = checked_name(name), np.random.default_rng(random_state)
     if name in NIPS_NAMES:
@@ -99,7 +99,7 @@ def make_challenge(
     for split, part in rows.items():
         if len(np.unique(positive[part])) < 2:
             raise InputError(f"The {split} split got only one class: there are too few groups.")
-    note = f"An error rate of {error_rate:.1%} calls for {wanted:,} test rows"
+    note = f"Telling entries apart at {error_rate:.1%} errors calls for {wanted:,} test rows"
     if wanted > cap:
         note += (
             f", but the test set is capped at {len(rows['test']):,} of {len(positive):,}. "

@@ -9,7 +9,10 @@ import pandas as pd
 import pytest
 from sklearn.datasets import load_breast_cancer
 
+from kit.course.challenge.features import from_table
+from kit.course.challenge.folder import find_entries
 from kit.data import Entry, load_kdd, load_nips, write_cleared, write_entry, write_scores
+from kit.errors import InputError
 from kit.report.running import run_notebook
 
 
@@ -90,6 +93,18 @@ def test_a_challenge_from_the_instructors_table(contest, board, tmp_path):
     names = (tmp_path / "private/table_features.txt").read_text().splitlines()
     assert names.count("(probe)") == 33 and {"mean radius", "ward_b"} < set(names)
     assert board("--final")["BER"]["baseline"] < 0.2
+
+
+def test_the_instructor_hears_of_a_leak_and_of_a_wrong_folder(tmp_path):
+    table = load_breast_cancer(as_frame=True).frame.iloc[:, [1, 4, 30]].sample(200, random_state=0)
+    table = table.assign(treated=table["target"])
+    options = {"name": "t", "target": "target", "positive": None, "group": None}
+    assert "Entrants get 'treated'" in from_table(table, 0, drop=[], **options)[2][-1]
+    assert len(from_table(table, 0, drop=["treated"], **options)[2]) == 1
+
+    (tmp_path / "t_valid.resu").write_text("1")
+    with pytest.raises(InputError, match="If it is one entry"):
+        find_entries(tmp_path)
 
 
 def test_the_screening_challenge_shows_who_leaned_on_the_leak(contest, board, tmp_path):

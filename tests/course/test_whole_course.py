@@ -157,7 +157,8 @@ def test_typed_marks_survive_regrades_and_a_spreadsheet(course, run_kit, tmp_pat
             "graded",
             "très bien",
         ]
-        assert book["wrong"]["total"] == "10" and "outside 0 to 1" in done.stderr
+        assert book["wrong"]["total"] == "10" and "outside 0 to 1" in book["wrong"]["notes"]
+        assert book["wrong"]["status"] == "needs a look"
         assert (book["twice"]["status"], book["borrower"]["status"]) == ("graded", "needs a look")
 
     book = marks / "gradebook.csv"

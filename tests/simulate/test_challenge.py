@@ -72,7 +72,7 @@ def test_the_test_set_follows_the_rule_of_thumb_where_rows_allow():
     table, y = rng.random((2000, 3)) < 0.5, rng.random(2000) < 0.1
     data = make_challenge(table, y, error_rate=0.15, random_state=0)
     assert [len(labels) for labels in data.y.values()] == [1000, 333, 667]
-    assert data.notes == ("An error rate of 15.0% calls for 667 test rows.",)
+    assert data.notes == ("Telling entries apart at 15.0% errors calls for 667 test rows.",)
     assert set(data.X_train.ravel()) == {0, 1}
 
 

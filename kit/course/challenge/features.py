@@ -17,10 +17,12 @@ from kit.data.entries import read_entry
 from kit.data.nips import write_nips
 from kit.errors import InputError
 from kit.files import write_text
+from kit.leakage import audit
 from kit.metrics.ranking import rank_entries
 from kit.models.pipeline import MAX_LEVELS, MIN_LEVEL_ROWS
 from kit.simulate.challenge import make_challenge
 from kit.simulate.stand_ins import STAND_INS, make_stand_in
+from kit.wording import listed
 
 SECRET_SPLITS = ("valid", "test")
 
@@ -44,11 +46,11 @@ def from_table(
     positive: str | None,
     group: str | None,
     drop: Sequence[str],
-) -> tuple[ChallengeData, list[str], str]:
-    """A challenge from the instructor's table, its features' names, and which label is +1."""
+) -> tuple[ChallengeData, list[str], list[str]]:
+    """A challenge from the instructor's table, its features' names, and notes for her."""
     labels = as_labels(table[find_column(table, target)], positive=positive)
     left_out = [find_column(table, column) for column in (target, group, *drop) if column]
-    inputs = table.drop(columns=left_out)
+    inputs = table.drop(columns=left_out).reset_index(drop=True)
     features = pd.concat([inputs[[]], *(_as_numbers(inputs[name]) for name in inputs)], axis=1)
     if features.empty:
         raise InputError("No column is left to be a feature. Drop fewer.")
@@ -57,8 +59,15 @@ def from_table(
         features.to_numpy(float), labels.y, name=name, groups=groups, random_state=seed
     )
     names = list(features.columns)
+    notes = [labels.note]
+    audited = audit(table, target=target, positive=positive, group=group, drop=drop)
+    if unfair := [name for name in audited.drop if name in inputs]:
+        notes.append(
+            f"Entrants get {listed(unfair)}, which `kit audit` would leave out as a leak or an ID. "
+            "If that is not meant, make the challenge again with --drop."
+        )
     assert data.columns is not None
-    return data, [names[i] if i >= 0 else "(probe)" for i in data.columns], labels.note
+    return data, [names[i] if i >= 0 else "(probe)" for i in data.columns], notes
 
 
 def _as_numbers(series: pd.Series) -> pd.DataFrame:
@@ -68,8 +77,13 @@ def _as_numbers(series: pd.Series) -> pd.DataFrame:
     if column.kind == "text":
         counts = values.value_counts().head(MAX_LEVELS)
         common = counts.index[counts >= MIN_LEVEL_ROWS]
-        flags = {"" if code < 0 else column.spell(code): values == code for code in common}
-        return pd.DataFrame(flags, index=values.index).add_prefix(f"{column.name}_")
+        flags = {
+            f"{column.name}_{column.spell(code)}"
+            if code >= 0
+            else f"{column.name} is blank": values == code
+            for code in common
+        }
+        return pd.DataFrame(flags, index=values.index)
     blank = ~np.isfinite(values)
     parts = {} if blank.all() else {column.name: values.mask(blank, values[~blank].median())}
     if 0 < blank.mean() < 1:

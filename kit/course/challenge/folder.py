@@ -60,5 +60,9 @@ def find_entries(folder: Path) -> dict[str, Path]:
     paths = [p for p in sorted(folder.iterdir()) if not p.name.startswith((".", "__MACOSX"))]
     if not paths:
         raise InputError(f"{folder} is empty. It should hold a folder or zip per entry.")
+    if all(path.is_file() and path.suffix.lower() != ".zip" for path in paths):
+        raise InputError(
+            f"{folder} holds no folder or zip. If it is one entry, name the folder that holds it."
+        )
     names = [path.name.removesuffix(".zip") for path in paths]
     return {n if names.count(n) == 1 else p.name: p for n, p in zip(names, paths, strict=True)}
