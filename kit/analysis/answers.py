@@ -118,7 +118,11 @@ def trust(study: Study) -> str:
             f"A hasty test, on shuffled rows and every column{but}, shows an AUC of {before:.3f}"
         )
         if before - study.headline.value >= SLIGHT:
-            parts.append(f"{hasty}." if study.hinges else f"{hasty}; the score below avoids that.")
+            parts.append(
+                f"{hasty}."
+                if study.hinges
+                else f"{hasty}; the score below is taken with more care."
+            )
         elif audit.findings and not study.hinges:
             repairs = "the further repairs" if dropped else "the repairs"
             parts.append(f"{hasty}, so here {repairs} cost little or nothing.")
@@ -137,6 +141,7 @@ def score(study: Study) -> str:
         )
     if study.features:
         gone = sorted(table.named(*REPAIRED), key=lambda name: table.roles[name] != Role.LEAK)
+        gone += table.named(Role.FREE_TEXT, Role.CONSTANT, Role.BLANK)
         text += f" on {cases(study)}, from {study.model} on {count(len(study.features), 'column')}"
         text += f", without {names(gone)}." if gone else "."
     else:
@@ -205,7 +210,10 @@ def operating_point(study: Study, cuts: pd.DataFrame, cuts_without: pd.DataFrame
         )
 
     over = {"sources": " over all sources", "time": " over all periods"}.get(study.split.kind, "")
-    rule = f"Chapter 4's rule “{cuts.index[0]}” was tried{over}."
+    rule = (
+        f"To turn scores into flags, chapter 4 sets a threshold{over} by the rule "
+        f"“{cuts.index[0]}”."
+    )
     chance = f"At random, {percent(study.table.y[study.split.folds >= 0].mean())} would be right."
     if cuts_without is None:
         return f"{rule} With the headline model, {outcome(cuts)}. {chance}"

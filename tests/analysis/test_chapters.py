@@ -148,7 +148,7 @@ def test_nothing_reassures_while_the_score_hinges_on_a_warning(prose_of, visits)
     assert float(lead[1]) > float(lead[2]) + 0.05
     for untrue in ("no leak", "little or nothing", "leaks out", "Decide what a", "give `--group`"):
         assert untrue not in prose
-    assert "rule “a miss costs 5 false alarms” was tried. Without 'bed', flagging" in prose
+    assert "rule “a miss costs 5 false alarms”. Without 'bed', flagging" in prose
     assert "The rates beside it are the rule's" in prose
     assert "does not lift the warning on 'bed'" in prose
     assert "tests count patients" in prose
