@@ -138,8 +138,8 @@ def price_of_leak(
         )
         gains = comparison.difference(WITH).low > 0
         notes.append(
-            f"The leak is {', and '.join(what)}."
-            + " It does not clearly raise this model's score." * (not gains)
+            f"With the leak, the model also gets {', and '.join(what)}."
+            + " That does not clearly raise its score." * (not gains)
         )
     source = _scorable_sources(result, patients, notes)
     if source is None:

@@ -255,4 +255,4 @@ def test_the_price_reads_text_as_categories_and_names_the_leak(rng):
     price = price_of_leak(frame, audit(frame, target="y"), n_jobs=1)
     assert price.estimates["with the leak"].value > 0.97
     assert price.estimates["without the column"].value > 0.7
-    assert price.notes[0] == "The leak is 'id', and the row order."
+    assert price.notes[0] == "With the leak, the model also gets 'id', and the row order."
