@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from kit.data.vectors import Floats, Ints, as_binary, as_scores, check_lengths, number_patients
+from kit.arrays import Floats, Ints, as_binary, as_scores, check_lengths, number_patients
 from kit.errors import InputError
 
 __all__ = ["choose_pool_size", "fit_calibration", "odds_rerank", "pool_rerank"]

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.model_selection import BaseCrossValidator
 
-from kit.data.vectors import Bools, Ints, Seed, as_binary, check_lengths, number_patients
+from kit.arrays import Bools, Ints, Seed, as_binary, check_lengths, number_patients
 from kit.errors import InputError
 
 __all__ = ["PatientKFold", "patient_split"]

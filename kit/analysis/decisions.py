@@ -8,7 +8,7 @@ from scipy import sparse
 from sklearn.metrics import roc_curve
 
 from kit.analysis.study import Study
-from kit.data.vectors import Bools, Floats
+from kit.arrays import Bools, Floats
 from kit.errors import InputError
 from kit.metrics import Estimate
 from kit.metrics.bootstrap import draw_weights, share

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from kit.analysis.study import Step, Study
-from kit.data.vectors import Bools, Floats, Ints
+from kit.arrays import Bools, Floats, Ints
 from kit.selection import ProbeTest, probe_test
 
 FDR = 0.05

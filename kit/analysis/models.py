@@ -6,7 +6,7 @@ import pandas as pd
 from sklearn.dummy import DummyClassifier
 from sklearn.exceptions import ConvergenceWarning
 
-from kit.data.vectors import Bools, Floats, Ints
+from kit.arrays import Bools, Floats, Ints
 from kit.models.pipeline import default_pipeline
 
 BASELINE, LINEAR, BOOSTING = "the base rate", "logistic regression", "gradient boosting"

@@ -9,7 +9,7 @@ import pandas as pd
 from kit.analysis.decisions import are_probabilities
 from kit.analysis.study import Study
 from kit.analysis.table import Role
-from kit.data.vectors import Floats, Ints
+from kit.arrays import Floats, Ints
 from kit.errors import InputError
 from kit.metrics import Estimate, froc_curve, froc_difference, froc_interval, rule_out
 from kit.metrics.froc import Window, check_window

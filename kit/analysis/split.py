@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from kit.analysis.table import Table
-from kit.data.vectors import Bools, Floats, Ints
+from kit.arrays import Bools, Floats, Ints
 from kit.errors import InputError
 from kit.splits import PatientKFold
 

@@ -14,10 +14,10 @@ from kit.analysis.models import BASELINE, BOOSTING, LINEAR, fit_and_predict
 from kit.analysis.shared import Shared
 from kit.analysis.split import FEWEST, MOST_SOURCES, Split, choose_split, rarer_class, shuffled
 from kit.analysis.table import FEATURES, REPAIRED, Options, Role, load
+from kit.arrays import Floats, Ints
 from kit.data import as_labels
 from kit.data.columns import find_column
 from kit.data.encoding import encode_table
-from kit.data.vectors import Floats, Ints
 from kit.errors import InputError
 from kit.metrics import Estimate
 from kit.models import Comparison, compare_scores

@@ -9,10 +9,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from kit.arrays import Bools, Floats, Ints
 from kit.data import as_labels, read_table
 from kit.data.columns import as_numbers, find_column
 from kit.data.encoding import encode_table
-from kit.data.vectors import Bools, Floats, Ints
 from kit.errors import InputError
 from kit.leakage import Audit, audit
 from kit.models.pipeline import MAX_LEVELS, MIN_LEVEL_ROWS

@@ -28,8 +28,8 @@ def fetch(
     ] = None,
 ) -> None:
     """Download and verify data sets of the NIPS 2003 feature-selection challenge."""
-    from kit.data.fetch import address, fetch_nips
-    from kit.data.nips import NIPS_NAMES
+    from kit.data.contests.fetch import address, fetch_nips
+    from kit.data.contests.nips import NIPS_NAMES
 
     asked = [name.strip().lower() for name in names]
     wanted = dict.fromkeys(n for name in asked for n in (NIPS_NAMES if name == "all" else [name]))

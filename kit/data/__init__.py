@@ -2,14 +2,14 @@
 
 from kit.data.challenge import ChallengeData
 from kit.data.cohort import Cohort
+from kit.data.contests.entries import Entry, read_entry, write_entry
+from kit.data.contests.kdd import load_kdd, write_kdd
+from kit.data.contests.nips import find_nips, load_nips, write_nips
+from kit.data.contests.submissions import read_cleared, read_scores, write_cleared, write_scores
 from kit.data.detections import read_detections
 from kit.data.encoding import encode_table
-from kit.data.entries import Entry, read_entry, write_entry
-from kit.data.kdd import load_kdd, write_kdd
 from kit.data.labels import as_labels
-from kit.data.nips import find_nips, load_nips, write_nips
-from kit.data.submissions import read_cleared, read_scores, write_cleared, write_scores
-from kit.data.table import read_table
+from kit.data.tables.read import read_table
 
 __all__ = [
     "ChallengeData",

@@ -7,8 +7,8 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from kit.data import nips_text as text
-from kit.data.vectors import Bools, Ints, Matrix
+from kit.arrays import Bools, Ints, Matrix
+from kit.data.contests import nips_text as text
 from kit.errors import InputError
 
 SPLITS = ("train", "valid", "test")

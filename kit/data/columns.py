@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from kit.data import cells
+from kit.data.tables import cells
 from kit.errors import InputError, did_you_mean
 
 

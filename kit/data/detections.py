@@ -6,7 +6,7 @@ import pandas as pd
 
 from kit.data.columns import as_numbers, find_column
 from kit.data.labels import as_labels
-from kit.data.table import read_table
+from kit.data.tables.read import read_table
 from kit.errors import InputError
 from kit.files import PathLike
 

@@ -7,8 +7,8 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from kit.data import cells
-from kit.data.vectors import Bools, Ints
+from kit.arrays import Bools, Ints
+from kit.data.tables import cells
 
 LARGEST = 1e30  # beyond this, squares and sums of a column overflow
 

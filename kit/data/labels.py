@@ -7,8 +7,8 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from kit.data import cells
 from kit.data.columns import column_subject, folded, spelt_out, which_rows
+from kit.data.tables import cells
 from kit.errors import InputError
 
 # Negative first, then positive.

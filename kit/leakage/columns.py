@@ -8,9 +8,9 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from kit.arrays import Ints
 from kit.data.columns import name_key
 from kit.data.encoding import TypedColumn
-from kit.data.vectors import Ints
 
 _PEOPLE = "patient|subject|participant|person|individual|customer|client|user|member|student"
 _PEOPLE += "|employee|donor|speaker|respondent|animal|household|family"

@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.stats import poisson
 
-from kit.data.vectors import Bools, Ints
+from kit.arrays import Bools, Ints
 from kit.leakage.columns import Column
 from kit.leakage.matches import chance_of_match, first_copy
 from kit.leakage.patients import Patients

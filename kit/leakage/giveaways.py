@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, replace
 
-from kit.data.vectors import Bools
+from kit.arrays import Bools
 from kit.leakage.results import Finding
 from kit.leakage.statistics import ALPHA, shares
 from kit.leakage.strength import Level, Strength, Strengths

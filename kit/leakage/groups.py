@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from kit.data.vectors import Ints
+from kit.arrays import Ints
 from kit.leakage.columns import Column
 from kit.leakage.likeness import Likeness, likeness
 from kit.leakage.results import Finding

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from kit.data.vectors import Floats
+from kit.arrays import Floats
 from kit.leakage.columns import Column
 from kit.leakage.patients import Patients
 from kit.leakage.results import Finding

@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from kit.data.vectors import Bools, Floats, Ints
+from kit.arrays import Bools, Floats, Ints
 from kit.leakage.columns import Column
 
 MAX_ROWS, MAX_COLUMNS = 20_000, 60  # to estimate the chance of a match

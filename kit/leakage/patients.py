@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import ndtr
 
-from kit.data.vectors import Bools, Ints
+from kit.arrays import Bools, Ints
 from kit.leakage.statistics import deal_folds, fisher_p
 
 

@@ -10,9 +10,9 @@ from sklearn.compose import make_column_transformer
 from sklearn.dummy import DummyClassifier
 from sklearn.pipeline import make_pipeline
 
+from kit.arrays import Ints
 from kit.data import encode_table
 from kit.data.columns import find_column
-from kit.data.vectors import Ints
 from kit.errors import InputError
 from kit.leakage.results import Audit
 from kit.metrics import Estimate

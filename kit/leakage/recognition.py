@@ -8,7 +8,7 @@ from scipy import linalg
 from scipy.special import ndtr
 from scipy.stats import rankdata
 
-from kit.data.vectors import Floats, Ints
+from kit.arrays import Floats, Ints
 from kit.leakage.columns import Column
 from kit.leakage.statistics import MATERIAL_AUC, N_FOLDS, auc, beaten
 from kit.leakage.table import Table

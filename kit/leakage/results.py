@@ -6,7 +6,7 @@ from typing import Any, Literal
 
 import pandas as pd
 
-from kit.data.vectors import Bools, Ints
+from kit.arrays import Bools, Ints
 from kit.leakage import display
 from kit.metrics import Estimate
 

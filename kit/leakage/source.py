@@ -6,7 +6,7 @@ from itertools import zip_longest
 import numpy as np
 import pandas as pd
 
-from kit.data.vectors import Ints
+from kit.arrays import Ints
 from kit.leakage import statistics
 from kit.leakage.recognition import MIN_PATIENTS, recognise
 from kit.leakage.results import Finding

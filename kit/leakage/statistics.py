@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 from scipy.special import xlogy
 from scipy.stats import hypergeom
 
-from kit.data.vectors import Bools, Floats, Ints
+from kit.arrays import Bools, Floats, Ints
 from kit.metrics import Estimate
 from kit.metrics.estimate import proportion
 

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from kit.data.vectors import Bools, Floats, Ints
+from kit.arrays import Bools, Floats, Ints
 from kit.leakage import statistics, tails
 from kit.leakage.columns import Column
 from kit.leakage.table import Table

@@ -7,10 +7,10 @@ from zlib import crc32
 import numpy as np
 import pandas as pd
 
+from kit.arrays import Bools, Ints
 from kit.data import as_labels
 from kit.data.columns import as_dates, find_column
 from kit.data.labels import Labels
-from kit.data.vectors import Bools, Ints
 from kit.errors import InputError
 from kit.leakage.columns import Column
 from kit.leakage.patients import Patients

@@ -8,7 +8,7 @@ from typing import Any, Literal
 import numpy as np
 from scipy.special import xlogy
 
-from kit.data.vectors import Bools, Floats
+from kit.arrays import Bools, Floats
 
 SEARCHES = 3  # away from the commonest value, and either tail
 # Any good measurement fades into purity at its far ends, so a tail must do more than be pure:

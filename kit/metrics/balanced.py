@@ -7,7 +7,7 @@ import pandas as pd
 from numpy.typing import ArrayLike
 from scipy import stats
 
-from kit.data.vectors import Bools, Floats, as_binary, as_vector, check_lengths
+from kit.arrays import Bools, Floats, as_binary, as_vector, check_lengths
 from kit.errors import InputError
 from kit.metrics.estimate import Estimate, normal_quantile, proportion
 

@@ -9,7 +9,7 @@ from collections.abc import Iterator
 import numpy as np
 from scipy import sparse
 
-from kit.data.vectors import Floats, Ints
+from kit.arrays import Floats, Ints
 from kit.errors import InputError
 
 BLOCK = 2_000_000  # numbers held at once

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 
-from kit.data.vectors import as_binary, as_scores, as_vector, check_lengths, number_patients
+from kit.arrays import as_binary, as_scores, as_vector, check_lengths, number_patients
 from kit.errors import InputError
 
 

@@ -5,7 +5,7 @@ from statistics import NormalDist
 
 import numpy as np
 
-from kit.data.vectors import Floats
+from kit.arrays import Floats
 from kit.errors import InputError
 
 

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from kit.data.vectors import Floats
+from kit.arrays import Floats
 from kit.errors import InputError
 from kit.metrics.screen import ImageCounts, read_screen
 

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from kit.data.vectors import Floats
+from kit.arrays import Floats
 from kit.metrics.bootstrap import Tally, draw_weights, share
 from kit.metrics.estimate import Estimate
 from kit.metrics.froc import WINDOW, Window, area_under, height_at

@@ -9,7 +9,7 @@ from scipy import sparse
 from sklearn.utils import check_array
 from sklearn.utils.sparsefuncs import mean_variance_axis
 
-from kit.data.vectors import Bools, Floats, Matrix, as_vector
+from kit.arrays import Bools, Floats, Matrix, as_vector
 from kit.errors import InputError
 
 TINY = 1e-12  # relative to a feature's size, anything less is rounding

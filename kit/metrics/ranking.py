@@ -10,7 +10,7 @@ from scipy import stats
 from sklearn.metrics import roc_auc_score
 
 from kit.data.challenge import ChallengeData
-from kit.data.entries import Entry
+from kit.data.contests.entries import Entry
 from kit.errors import InputError
 from kit.metrics.balanced import balanced_error, balanced_error_bar, mcnemar_of_mistakes, mistakes
 

@@ -9,7 +9,7 @@ from sklearn.utils import Tags
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from kit.data.vectors import Bools, Floats
+from kit.arrays import Bools, Floats
 from kit.errors import InputError
 
 

@@ -18,7 +18,7 @@ from sklearn.utils import _safe_indexing, indexable
 from sklearn.utils.parallel import Parallel, delayed
 from threadpoolctl import threadpool_limits
 
-from kit.data.vectors import Floats, Ints, as_binary, check_lengths, number_patients
+from kit.arrays import Floats, Ints, as_binary, check_lengths, number_patients
 from kit.errors import InputError
 from kit.metrics.froc import WINDOW, Window
 from kit.models.comparison import NOT_TESTED, Comparison, check_choices, compare_scores

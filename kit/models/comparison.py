@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from kit.data.vectors import (
+from kit.arrays import (
     Bools,
     Floats,
     Ints,

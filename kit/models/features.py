@@ -8,8 +8,8 @@ from sklearn.base import BaseEstimator, OneToOneFeatureMixin, TransformerMixin
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted, validate_data
 
+from kit.arrays import Floats
 from kit.data.cohort import Cohort
-from kit.data.vectors import Floats
 from kit.errors import check_number
 
 

@@ -11,7 +11,7 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils import assert_all_finite, column_or_1d
 from sklearn.utils.validation import validate_data
 
-from kit.data.vectors import Bools, Floats, Ints, as_vector, check_lengths, number_patients
+from kit.arrays import Bools, Floats, Ints, as_vector, check_lengths, number_patients
 from kit.errors import InputError, check_count, check_number
 from kit.models.binary import BinaryLinearClassifier, two_classes
 

@@ -9,7 +9,7 @@ import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 from scipy.special import xlogy
 
-from kit.data.vectors import Floats, Ints
+from kit.arrays import Floats, Ints
 
 MAX_CUTS = 400  # places tried at first; each cut is then moved to its best place
 MAX_PREFIXES = 50

@@ -9,7 +9,7 @@ from scipy import sparse
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils.validation import validate_data
 
-from kit.data.vectors import Bools, Floats
+from kit.arrays import Bools, Floats
 from kit.errors import InputError, check_count, check_number
 from kit.models.binary import BinaryLinearClassifier, two_classes
 from kit.models.svm_losses import ErrorLoss, Loss, RocLoss, TopLoss

@@ -12,7 +12,7 @@ import numpy as np
 from scipy import sparse
 from scipy.optimize import brentq
 
-from kit.data.vectors import Bools, Floats, Ints
+from kit.arrays import Bools, Floats, Ints
 
 # The rows that have curvature, and a function that multiplies their Hessian by a matrix.
 Curvature = tuple[Ints, Callable[[Floats], Floats]]

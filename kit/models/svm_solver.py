@@ -9,7 +9,7 @@ from scipy import sparse
 from scipy.optimize import brentq, minimize_scalar
 from scipy.sparse.linalg import LinearOperator, cg
 
-from kit.data.vectors import Floats
+from kit.arrays import Floats
 from kit.models.svm_losses import Loss, Smoothed
 
 MAX_DIRECT = 400  # columns up to which the Hessian is formed; beyond, conjugate gradients

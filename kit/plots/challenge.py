@@ -5,8 +5,8 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 
+from kit.arrays import Matrix
 from kit.data import ChallengeData
-from kit.data.vectors import Matrix
 from kit.errors import InputError
 from kit.metrics import Ranking
 from kit.plots.style import BENIGN, INK, MALIGNANT, PALETTE, plain

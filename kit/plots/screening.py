@@ -10,7 +10,7 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 from numpy.typing import ArrayLike
 
-from kit.data.vectors import as_binary
+from kit.arrays import as_binary
 from kit.metrics import RuleOut
 from kit.plots.style import BENIGN, DASHES, MALIGNANT, plain
 

@@ -7,9 +7,9 @@ from sklearn.base import OneToOneFeatureMixin
 from sklearn.feature_extraction.text import TfidfTransformer
 from sklearn.preprocessing import Normalizer
 
+from kit.arrays import Bools, Floats, Ints, Matrix
 from kit.data.challenge import ChallengeData
-from kit.data.entries import Entry
-from kit.data.vectors import Bools, Floats, Ints, Matrix
+from kit.data.contests.entries import Entry
 from kit.errors import check_count
 from kit.metrics.one_feature import signal_to_noise
 from kit.selection.base import SelectingClassifier

@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from kit.data.vectors import Floats
+from kit.arrays import Floats
 
 Energy = Callable[[Floats], tuple[float, Floats]]  # minus the log density, and its gradient
 

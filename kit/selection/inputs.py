@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import sparse
 
-from kit.data.vectors import Bools, Floats, Ints, Matrix
+from kit.arrays import Bools, Floats, Ints, Matrix
 from kit.errors import InputError
 from kit.metrics.one_feature import TINY, fisher_score, moments
 from kit.selection.base import at_most

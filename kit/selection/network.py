@@ -11,7 +11,7 @@ from scipy.special import expit, logit
 from sklearn.decomposition import PCA
 from sklearn.utils.validation import check_is_fitted
 
-from kit.data.vectors import Bools, Floats, Ints, Matrix, Seed
+from kit.arrays import Bools, Floats, Ints, Matrix, Seed
 from kit.errors import check_count
 from kit.selection.base import SelectingClassifier, dense
 from kit.selection.hmc import hmc_step

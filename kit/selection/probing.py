@@ -15,7 +15,7 @@ from sklearn.feature_selection import SelectorMixin
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from kit.data.vectors import Bools, Floats, Matrix, Seed, as_vector, number_patients
+from kit.arrays import Bools, Floats, Matrix, Seed, as_vector, number_patients
 from kit.errors import InputError
 from kit.metrics.one_feature import as_matrix, fisher_score
 from kit.selection.base import dense

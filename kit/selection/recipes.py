@@ -14,7 +14,7 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.svm import SVC
 from sklearn.utils.extmath import row_norms, safe_sparse_dot
 
-from kit.data.vectors import Bools, Floats, Matrix
+from kit.arrays import Bools, Floats, Matrix
 from kit.metrics.one_feature import moments
 from kit.selection.base import at_most, dense
 from kit.selection.inputs import Inputs, relevance

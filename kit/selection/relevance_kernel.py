@@ -6,7 +6,7 @@ from scipy.optimize import minimize
 from sklearn.metrics.pairwise import rbf_kernel
 from sklearn.utils import gen_batches
 
-from kit.data.vectors import Bools, Floats, Ints, Matrix, Seed
+from kit.arrays import Bools, Floats, Ints, Matrix, Seed
 from kit.errors import check_count
 from kit.selection.base import SelectingClassifier, at_most, dense
 from kit.selection.inputs import Inputs, relevance

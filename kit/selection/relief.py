@@ -10,7 +10,7 @@ from scipy import sparse
 from scipy.spatial.distance import cdist
 from sklearn.metrics.pairwise import manhattan_distances
 
-from kit.data.vectors import Floats, Ints, Matrix, as_vector
+from kit.arrays import Floats, Ints, Matrix, as_vector
 from kit.errors import InputError, check_count
 from kit.metrics.one_feature import as_matrix
 

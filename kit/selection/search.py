@@ -12,7 +12,7 @@ from scipy.special import ndtr
 from sklearn import config_context
 from sklearn.model_selection import StratifiedGroupKFold, StratifiedKFold
 
-from kit.data.vectors import Bools, Floats, Ints, Matrix, Seed, check_lengths, number_patients
+from kit.arrays import Bools, Floats, Ints, Matrix, Seed, check_lengths, number_patients
 from kit.errors import check_count
 from kit.selection.base import SelectingClassifier, at_most
 from kit.selection.recipes import Recipe, fit_recipes

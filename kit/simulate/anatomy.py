@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from kit.data.vectors import Floats, Ints
+from kit.arrays import Floats, Ints
 from kit.simulate.patients import PUBLISHED_PATIENTS, SICK_IN_BIN
 
 CANDIDATES_PER_PATIENT = 102_294 / PUBLISHED_PATIENTS

@@ -11,9 +11,9 @@ from sklearn.model_selection import StratifiedGroupKFold, StratifiedKFold, cross
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import MaxAbsScaler, StandardScaler
 
+from kit.arrays import Bools, Ints, Matrix, Seed, check_lengths, number_patients
 from kit.data.challenge import SPLITS, ChallengeData
-from kit.data.nips import NIPS_NAMES, checked_name
-from kit.data.vectors import Bools, Ints, Matrix, Seed, check_lengths, number_patients
+from kit.data.contests.nips import NIPS_NAMES, checked_name
 from kit.errors import InputError
 from kit.metrics.balanced import balanced_error
 from kit.metrics.one_feature import as_two_classes

@@ -12,7 +12,7 @@ import numpy as np
 from scipy import ndimage, sparse
 from sklearn.datasets import load_digits
 
-from kit.data.vectors import Bools, Floats, Ints, Matrix
+from kit.arrays import Bools, Floats, Ints, Matrix
 from kit.metrics.one_feature import signal_to_noise, weston_score
 from kit.simulate.challenge import TOP, scale
 from kit.simulate.probes import shuffle_columns, side_by_side, zipf_probes

@@ -7,8 +7,8 @@ mixes the factors, and adds heavy-tailed noise and the calibration of the patien
 import numpy as np
 from scipy.special import ndtri
 
+from kit.arrays import Bools, Floats, Ints
 from kit.data.cohort import N_FEATURES
-from kit.data.vectors import Bools, Floats, Ints
 from kit.simulate.patients import NEW_HOSPITAL
 
 # Calibrated to two facts about the data; tests/benchmarks/cohort.py measures both.

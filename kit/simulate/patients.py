@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from kit.data.vectors import Ints
+from kit.arrays import Ints
 
 SAMPLES = ("train", "test", "new_hospital")
 NEW_HOSPITAL = 5  # the contest's sources are 1 to 4

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy import sparse
 
-from kit.data.vectors import Ints, Matrix, Seed, number_patients
+from kit.arrays import Ints, Matrix, Seed, number_patients
 from kit.errors import InputError
 from kit.metrics.one_feature import as_matrix
 

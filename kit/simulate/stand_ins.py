@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from kit.arrays import Seed
 from kit.data.challenge import SPLITS, ChallengeData
-from kit.data.vectors import Seed
 from kit.errors import InputError, did_you_mean
 from kit.simulate import domains
 from kit.simulate.challenge import assemble

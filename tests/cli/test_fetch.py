@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 
 from kit.data import ChallengeData, load_nips, write_nips
-from kit.data.fetch import address, fetch_nips
+from kit.data.contests.fetch import address, fetch_nips
 from kit.errors import InputError
 
 
@@ -93,7 +93,7 @@ def test_a_failed_download_leaves_nothing(tmp_path, server, monkeypatch, fault, 
     server.files["/madelon.zip"] = {"absent": None, "login page": b"<html>"}.get(fault, body)
     server.hang_up_after = 300 if fault == "hangs up" else None
     if fault == "endless":
-        monkeypatch.setattr("kit.data.fetch.MAX_BYTES", 100)
+        monkeypatch.setattr("kit.data.contests.fetch.MAX_BYTES", 100)
     with pytest.raises(InputError, match=message):
         fetch_nips("madelon", tmp_path / "out", mirror=server.url)
     assert not list((tmp_path / "out").iterdir())

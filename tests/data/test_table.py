@@ -7,8 +7,9 @@ import openpyxl
 import pandas as pd
 import pytest
 
-from kit.data import read_table, sources
+from kit.data import read_table
 from kit.data.columns import as_dates, as_numbers
+from kit.data.tables import sources
 from kit.errors import InputError
 
 CLEAN = (

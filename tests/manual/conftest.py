@@ -19,7 +19,7 @@ from joblib import parallel_config
 from kit import cli
 from kit.course import lab
 from kit.data import ChallengeData, write_nips
-from kit.data.nips import NIPS_NAMES
+from kit.data.contests.nips import NIPS_NAMES
 from kit.lesson import library, outputs
 from kit.report import scheduling
 from kit.report.running import run_notebook

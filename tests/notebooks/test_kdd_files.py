@@ -6,7 +6,7 @@ import os
 import pytest
 
 from kit.data import write_kdd
-from kit.data.kdd import SIMULATED_MARK
+from kit.data.contests.kdd import SIMULATED_MARK
 from kit.lesson.library import lessons
 from kit.report.build import build_report
 from kit.report.chapters import choose, with_values

@@ -7,7 +7,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC
 
-from kit.data.nips import NIPS_NAMES
+from kit.data.contests.nips import NIPS_NAMES
 from kit.errors import InputError
 from kit.metrics import balanced_error
 from kit.metrics.one_feature import fisher_score

@@ -9,12 +9,13 @@ import pandas as pd
 from scipy import sparse
 
 from kit.course.challenge.board import Board, Section
-from kit.data import as_labels, nips_text
+from kit.data import as_labels
 from kit.data.challenge import ChallengeData
 from kit.data.columns import find_column
+from kit.data.contests import nips_text
+from kit.data.contests.entries import read_entry
+from kit.data.contests.nips import write_nips
 from kit.data.encoding import TypedColumn
-from kit.data.entries import read_entry
-from kit.data.nips import write_nips
 from kit.errors import InputError
 from kit.files import write_text
 from kit.leakage import audit

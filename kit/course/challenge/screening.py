@@ -12,8 +12,8 @@ import pandas as pd
 
 from kit.course.challenge.board import Board, Section
 from kit.data import Cohort, read_table, write_kdd
-from kit.data.bundle import Bundle
-from kit.data.submissions import read_cleared, read_scores
+from kit.data.contests.bundle import Bundle
+from kit.data.contests.submissions import read_cleared, read_scores
 from kit.errors import InputError
 from kit.files import write_text
 from kit.metrics import froc_interval

@@ -8,10 +8,10 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from kit.data import cells, sources
 from kit.data.columns import name_key
-from kit.data.delimited import parse_rows
-from kit.data.layout import SEPARATORS, find_layout
+from kit.data.tables import cells, sources
+from kit.data.tables.delimited import parse_rows
+from kit.data.tables.layout import SEPARATORS, find_layout
 from kit.errors import InputError
 from kit.files import PathLike
 

@@ -5,8 +5,8 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from kit.arrays import Floats
 from kit.data.cohort import N_FEATURES, Cohort
-from kit.data.vectors import Floats
 from kit.errors import InputError
 from kit.files import PathLike, written_whole
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import sparse
 
-from kit.data.vectors import Floats, Ints, Matrix
+from kit.arrays import Floats, Ints, Matrix
 from kit.errors import InputError
 
 DENSE, SPARSE, BINARY = "non-sparse", "sparse-integer", "sparse-binary"

@@ -7,9 +7,9 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 
+from kit.arrays import Floats, as_scores, as_vector, number_patients
 from kit.data.columns import as_numbers, find_column
-from kit.data.table import read_table
-from kit.data.vectors import Floats, as_scores, as_vector, number_patients
+from kit.data.tables.read import read_table
 from kit.errors import InputError
 from kit.files import PathLike, spreadsheet_text, written_whole
 

@@ -7,11 +7,11 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import ArrayLike
 
-from kit.data import nips_text as text
-from kit.data.bundle import Bundle
+from kit.arrays import Floats, Ints, as_scores, as_vector
 from kit.data.challenge import SPLITS, ChallengeData
-from kit.data.nips import checked_name, write_together
-from kit.data.vectors import Floats, Ints, as_scores, as_vector
+from kit.data.contests import nips_text as text
+from kit.data.contests.bundle import Bundle
+from kit.data.contests.nips import checked_name, write_together
 from kit.errors import InputError
 from kit.files import PathLike
 

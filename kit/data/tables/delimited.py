@@ -10,8 +10,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from pyarrow import csv as arrow_csv
 
-from kit.data.cells import BLANKS
-from kit.data.layout import WHITESPACE, Layout
+from kit.data.tables.cells import BLANKS
+from kit.data.tables.layout import WHITESPACE, Layout
 from kit.errors import InputError
 
 _PLAIN = re.compile(r"[-+]?(0|[1-9]\d{0,14})?(\.\d+)?([eE][-+]?\d+)?")

@@ -9,11 +9,11 @@ from pathlib import Path
 import numpy as np
 from scipy import sparse
 
-from kit.data import nips_text as text
-from kit.data.bundle import Bundle
+from kit.arrays import Ints, Matrix
 from kit.data.challenge import SPLITS, ChallengeData
-from kit.data.nips_text import Counts, Param
-from kit.data.vectors import Ints, Matrix
+from kit.data.contests import nips_text as text
+from kit.data.contests.bundle import Bundle
+from kit.data.contests.nips_text import Counts, Param
 from kit.errors import InputError, did_you_mean
 from kit.files import PathLike, written_whole
 

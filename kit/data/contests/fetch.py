@@ -6,7 +6,7 @@ import pooch
 from rich.console import Console
 from rich.progress import BarColumn, DownloadColumn, Progress
 
-from kit.data.nips import NIPS_NAMES, load_nips
+from kit.data.contests.nips import NIPS_NAMES, load_nips
 from kit.errors import InputError, did_you_mean
 from kit.files import PathLike, written_whole
 

@@ -7,7 +7,7 @@ from collections import Counter
 from dataclasses import dataclass
 from itertools import islice
 
-from kit.data.cells import BLANKS
+from kit.data.tables.cells import BLANKS
 from kit.errors import InputError
 
 WHITESPACE = " "

@@ -1,0 +1,1 @@
+"""The files of the two contests: data sets, entries and downloads."""
