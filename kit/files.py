@@ -4,9 +4,12 @@ import itertools
 import os
 import re
 import secrets
+import shutil
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
+
+from kit.errors import InputError
 
 PathLike = str | os.PathLike[str]
 _DEVICE = re.compile(r"con|prn|aux|nul|(com|lpt)\d", re.IGNORECASE)
@@ -22,7 +25,22 @@ def written_whole(path: PathLike) -> Iterator[Path]:
         yield scratch
         scratch.replace(target)
     finally:
+        if scratch.is_dir():
+            shutil.rmtree(scratch)
         scratch.unlink(missing_ok=True)
+
+
+@contextmanager
+def write_new(*paths: PathLike, advice: str = "Choose another folder.") -> Iterator[list[Path]]:
+    """Yield a scratch path for each new file or folder. None appears until all are complete.
+
+    If one exists already, nothing is written, and the message ends with the `advice`.
+    """
+    for path in paths:
+        if os.path.lexists(path):
+            raise InputError(f"{path} exists already. {advice}")
+    with ExitStack() as moves:
+        yield [moves.enter_context(written_whole(path)) for path in paths]
 
 
 def write_text(path: PathLike, text: str) -> None:

@@ -1,7 +1,8 @@
 """Re-ordering candidates so that more patients come first (KDD report, section 4)."""
 
 from collections.abc import Callable
-from typing import Literal
+from dataclasses import dataclass
+from typing import Literal, Unpack
 
 import numpy as np
 import pandas as pd
@@ -9,6 +10,9 @@ from numpy.typing import ArrayLike
 
 from kit.arrays import Floats, Ints, as_binary, as_scores, check_lengths, number_patients
 from kit.errors import InputError
+from kit.metrics import Estimate, FrocCurve, froc_curve, froc_interval
+from kit.metrics.froc import WINDOW, Window
+from kit.metrics.screen import Counts
 
 __all__ = ["choose_pool_size", "fit_calibration", "odds_rerank", "pool_rerank"]
 
@@ -138,6 +142,67 @@ def fit_calibration(
         np.vstack([x, x]), np.repeat([1, 0], len(x)), sample_weight=np.r_[target, 1 - target]
     )
     return lambda new: sigmoid.predict_proba(standardised(new))[:, 1]
+
+
+@dataclass(frozen=True)
+class Reranked:
+    """The `scores` in their new order, with their FROC. `pool_size` is the one that was used."""
+
+    scores: Floats
+    curve: FrocCurve
+    area: Estimate
+    pool_size: int | None
+
+
+def rerank_and_score(
+    y_true: ArrayLike,
+    y_score: ArrayLike,
+    patients: ArrayLike,
+    *,
+    method: str | None,
+    pool_size: int | None = None,
+    malignant_rate: float | None = None,
+    window: Window = WINDOW,
+    n_draws: int = 1000,
+    random_state: int | None = 0,
+    **counts: Unpack[Counts],
+) -> Reranked:
+    """Re-rank by "pool" or "odds", or with None not at all, and score the result by FROC.
+
+    Without a `pool_size` the pool is sized from `malignant_rate`, and without that from these
+    rows' own rate, which a blind test would not know. `counts` are the options of `froc_curve`.
+
+    >>> rows = [1, 0, 1, 0], [0.9, 0.8, 0.7, 0.1], ["A", "A", "B", "C"]
+    >>> pooled = rerank_and_score(*rows, method="pool", n_images=4)
+    >>> pooled.pool_size, pooled.scores
+    (3, array([4., 2., 3., 1.]))
+    """
+    scores = as_scores(y_score)
+    if method == "pool":
+        if pool_size is None:
+            own_rate = float(as_binary(y_true).mean())
+            pool_size = choose_pool_size(
+                n_candidates=len(scores),
+                malignant_rate=own_rate if malignant_rate is None else malignant_rate,
+                n_images=froc_curve(y_true, scores, patients, **counts).n_images,
+                max_rate=window[1],
+            )
+        scores = pool_rerank(scores, patients, pool_size=pool_size)
+    elif method == "odds":
+        scores = odds_rerank(scores, patients)
+    elif method is not None:
+        raise InputError(f"method must be 'pool', 'odds' or None, not {method!r}.")
+    curve = froc_curve(y_true, scores, patients, **counts)
+    area = froc_interval(
+        y_true,
+        scores,
+        patients,
+        window=window,
+        n_draws=n_draws,
+        random_state=random_state,
+        **counts,
+    )
+    return Reranked(scores, curve, area, pool_size)
 
 
 def _scores_and_patients(scores: ArrayLike, patients: ArrayLike) -> tuple[Floats, Ints]:

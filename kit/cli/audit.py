@@ -17,34 +17,22 @@ if TYPE_CHECKING:
 def audit(
     context: Context,
     table: Annotated[Path, Argument(metavar="TABLE", help="One row per case.")],
-    target: Annotated[str, Option(metavar="COL", help="The label: two classes.")],
-    positive: Annotated[
-        str | None, Option(metavar="VALUE", help="The positive class, against all others.")
-    ] = None,
-    group: Annotated[
-        str | None, Option(metavar="COL", help="The patient, where one has several rows.")
-    ] = None,
-    ids: Annotated[
-        list[str] | None, Option("--id", metavar="COL", help="Another ID to test; repeatable.")
-    ] = None,
-    source: Annotated[
-        str | None, Option(metavar="COL", help="Where a row came from, such as its hospital.")
-    ] = None,
-    time: Annotated[str | None, Option(metavar="COL", help="When: dates or numbers.")] = None,
-    test: Annotated[
-        Path | None, Option(metavar="TABLE", help="The test table, to check the split.")
-    ] = None,
-    drop: Annotated[
-        list[str] | None, Option(metavar="COL", help="A column to ignore; repeatable.")
-    ] = None,
+    target: Annotated[str, options.TARGET],
+    positive: options.Positive = None,
+    group: options.Group = None,
+    ids: options.Ids = None,
+    source: options.Source = None,
+    time: options.Time = None,
+    test: Annotated[Path | None, options.TEST] = None,
+    drop: options.Drop = None,
     price: Annotated[
         bool, Option("--price", help="Also score a model with the leaks and without them.")
     ] = False,
     figures: Annotated[
         Path | None, Option(metavar="DIR", help="Save each finding's figure in this new folder.")
     ] = None,
-    seed: Annotated[int, Option(metavar="N", min=0, help="Seed of permutations and folds.")] = 0,
-    as_json: Annotated[bool, Option("--json", help="Print JSON.")] = False,
+    seed: options.Seed = 0,
+    as_json: options.Json = False,
     no_header: options.NoHeader = False,
     sheet: options.Sheet = None,
     separator: options.Separator = None,

@@ -33,14 +33,10 @@ def new(
     data: Annotated[
         Path | None, Option(metavar="TABLE", help="features: your own table instead.")
     ] = None,
-    target: Annotated[str | None, Option(metavar="COL", help="Its two-class column.")] = None,
-    positive: Annotated[str | None, Option(metavar="VALUE", help="The positive class.")] = None,
-    group: Annotated[
-        str | None, Option(metavar="COL", help="Rows that must stay in one split.")
-    ] = None,
-    drop: Annotated[
-        list[str] | None, Option(metavar="COL", help="Leave a column out. Repeatable.")
-    ] = None,
+    target: Annotated[str | None, options.TARGET] = None,
+    positive: options.Positive = None,
+    group: options.Group = None,
+    drop: options.Drop = None,
     name: Annotated[str, Option(metavar="TEXT", help="The stem of the table's files.")] = "table",
     patients: Annotated[
         int | None,
@@ -48,7 +44,7 @@ def new(
             metavar="N", min=100, max=10_000, help="screening: training patients. Default: 800."
         ),
     ] = None,
-    quick: Annotated[bool, Option("--quick", help="Small simulated data, for a trial.")] = False,
+    quick: options.Quick = False,
     output: options.Output = Path("build"),
     no_header: options.NoHeader = False,
     sheet: options.Sheet = None,

@@ -8,24 +8,17 @@ import typer
 from typer import Argument, Option
 
 from kit.cli import options
-from kit.cli.signals import stopping_cleanly
 from kit.errors import InputError
 
 if TYPE_CHECKING:
     from kit.report.chapters import Chapter
 
-Parameters = Annotated[
-    list[str] | None,
-    Option("--parameter", "-p", metavar="NAME=VALUE", help="Set a parameter. Repeatable."),
-]
-Quick = Annotated[bool, Option("--quick", help="Less data, so that the notebooks run sooner.")]
-
 
 def lab(
     context: typer.Context,
     folder: Annotated[str, Argument(metavar="[DIR]", help="Your own folder.")] = "lessons",
-    parameter: Parameters = None,
-    quick: Quick = False,
+    parameter: options.Parameters = None,
+    quick: options.Quick = False,
     no_open: Annotated[
         bool, Option("--no-open", help="Only copy; don't start JupyterLab.")
     ] = False,
@@ -66,8 +59,8 @@ def handout(
         list[Path] | None,
         Option(metavar="PATH", help="A file or folder that the notebooks read. Repeatable."),
     ] = None,
-    parameter: Parameters = None,
-    quick: Quick = False,
+    parameter: options.Parameters = None,
+    quick: options.Quick = False,
     output: options.Output = Path("build"),
 ) -> None:
     """Write student notebooks without solutions, and a private key to grade them with."""
@@ -81,7 +74,7 @@ def handout(
     if students and not any(student.name for student in students):
         options.print_notes([f"{roster} has no column headed 'name', so students go by their IDs."])
     chapters = _chapters(notebooks or [], parameter, quick, as_typed=True)
-    with stopping_cleanly("Run the same command again to finish."):
+    with options.stopping_cleanly("Run the same command again to finish."):
         written = make_handout(
             chapters,
             output,
@@ -135,7 +128,7 @@ def grade(
             [f"This starts a new gradebook. To go on with {handout / BOOK}, give -o {handout}."]
         )
     bench = Bench(private / FILES, timeout, Limits(memory, max_output))
-    with stopping_cleanly("Finished submissions will not run again."):
+    with options.stopping_cleanly("Finished submissions will not run again."):
         sheets = grading.grade(key, files, bench, cache=private / "runs", workers=jobs)
     rows = write_gradebook(output, sheets, questions, name)
     write_feedback(output, key, rows)

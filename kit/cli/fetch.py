@@ -9,15 +9,15 @@ from typing import Annotated
 
 from typer import Argument, Option
 
+from kit.cli import options
+
 
 def fetch(
     names: Annotated[
         list[str],
         Argument(metavar="NAME...", help="arcene, dexter, dorothea, gisette, madelon, or all."),
     ],
-    output: Annotated[
-        Path, Option("--output", "-o", metavar="DIR", help="Where the zips go.")
-    ] = Path("build"),
+    output: options.Output = Path("build"),
     mirror: Annotated[
         str | None,
         Option(

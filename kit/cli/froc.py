@@ -25,26 +25,13 @@ def froc(
     label: Annotated[str, Option(metavar="COL", help="Whether the candidate is malignant.")],
     score: Annotated[str, Option(metavar="COL", help="Higher is more suspicious.")],
     patient: Annotated[str, Option(metavar="COL", help="Whose candidate it is.")],
-    images: Annotated[
-        int | None, Option(metavar="N", help="All images, those without candidates too.")
-    ] = None,
-    images_per_patient: Annotated[
-        float | None, Option(metavar="K", help="Instead of --images.")
-    ] = None,
-    positive: Annotated[str | None, Option(metavar="VALUE", help="The malignant label.")] = None,
-    lesion: Annotated[
-        str | None, Option(metavar="COL", help="Count lesions found, not patients.")
-    ] = None,
-    positives: Annotated[
-        int | None,
-        Option(metavar="N", help="All sick patients (or lesions), those without candidates too."),
-    ] = None,
-    all_patients: Annotated[
-        int | None, Option(metavar="N", help="All patients, those without rows too.")
-    ] = None,
-    window: Annotated[
-        tuple[float, float], Option(metavar="LO HI", help="The false-alarm rates to score.")
-    ] = (0.2, 0.3),
+    images: options.Images = None,
+    images_per_patient: options.ImagesPerPatient = None,
+    positive: options.Positive = None,
+    lesion: options.Lesion = None,
+    positives: options.Positives = None,
+    all_patients: options.AllPatients = None,
+    window: Annotated[tuple[float, float], options.WINDOW] = (0.2, 0.3),
     at: Annotated[
         list[float] | None,
         Option(metavar="RATE", help="Give the sensitivity here. [default: the window's edges]"),
@@ -55,8 +42,8 @@ def froc(
     pool_size: Annotated[
         int | None, Option(metavar="N", help="[default: from this table's malignant candidates]")
     ] = None,
-    seed: Annotated[int, Option(metavar="N", min=0, help="Seed of the bootstrap.")] = 0,
-    as_json: Annotated[bool, Option("--json", help="Print JSON.")] = False,
+    seed: options.Seed = 0,
+    as_json: options.Json = False,
     no_header: options.NoHeader = False,
     sheet: options.Sheet = None,
     separator: options.Separator = None,
@@ -73,10 +60,10 @@ def froc(
         raise InputError("--pool-size goes with --rerank pool.")
 
     from kit.data import read_detections
-    from kit.metrics import froc_band, froc_curve, froc_interval
+    from kit.metrics import froc_band
     from kit.metrics.froc import check_window
     from kit.metrics.screen import Counts
-    from kit.postprocess import choose_pool_size, odds_rerank, pool_rerank
+    from kit.postprocess import rerank_and_score
 
     check_window(window)
     rows = read_detections(
@@ -97,30 +84,29 @@ def froc(
         lesions=rows.get("lesion"),
         n_positives=positives,
     )
-    curve = froc_curve(y, scores, patients, **counts)
-    if rerank == Rerank.pool:
-        if pool_size is None:
-            pool_size = choose_pool_size(
-                n_candidates=len(y),
-                malignant_rate=y.mean(),
-                n_images=curve.n_images,
-                max_rate=window[1],
-            )
-            notes.append(
-                f"The pool holds {pool_size:,} candidates, from this table's own {y.sum():,} "
-                "malignant ones. For a blind test, give --pool-size from the training rate."
-            )
-        scores = pool_rerank(scores, patients, pool_size=pool_size)
-    elif rerank == Rerank.odds:
-        scores = odds_rerank(scores, patients)
+    scored = rerank_and_score(
+        y,
+        scores,
+        patients,
+        method=rerank,
+        pool_size=pool_size,
+        window=window,
+        random_state=seed,
+        **counts,
+    )
+    curve, area = scored.curve, scored.area
+    if rerank == Rerank.pool and pool_size is None:
+        notes.append(
+            f"The pool holds {scored.pool_size:,} candidates, from this table's own {y.sum():,} "
+            "malignant ones. For a blind test, give --pool-size from the training rate."
+        )
     if all_patients is None:
         notes.append(
             f"The table shows {patients.nunique():,} patients. "
             "If others have no rows, give --all-patients."
         )
 
-    area = froc_interval(y, scores, patients, window=window, random_state=seed, **counts)
-    band = froc_band(y, scores, patients, rates=at or window, random_state=seed, **counts)
+    band = froc_band(y, scored.scores, patients, rates=at or window, random_state=seed, **counts)
     n_images = int(curve.n_images) if curve.n_images.is_integer() else curve.n_images
     if curve.n_positives < FEW or area.low == area.high or (band["low"] == band["high"]).any():
         notes.append(

@@ -11,17 +11,13 @@ import typer
 
 from kit.cli import options
 from kit.cli.batch import run_batch
+from kit.cli.options import option, stopping_cleanly
 from kit.cli.progress import report_progress
-from kit.cli.signals import stopping_cleanly
 from kit.errors import InputError
 
 if TYPE_CHECKING:
     from kit.report.build import Outcome
     from kit.report.chapters import Chapter
-
-
-def _option(metavar: str, meaning: str, *names: str) -> Any:
-    return typer.Option(*names, metavar=metavar, help=meaning)
 
 
 def report(
@@ -33,16 +29,14 @@ def report(
             help="A lesson's number, or the path of any notebook. Without one: every lesson.",
         ),
     ] = None,
-    parameter: Annotated[
-        list[str] | None, _option("NAME=VALUE", "Set a parameter. Repeatable.", "--parameter", "-p")
-    ] = None,
+    parameter: options.Parameters = None,
     params: Annotated[
-        Path | None, _option("FILE", "Parameters in a YAML, JSON or TOML file.")
+        Path | None, option("FILE", "Parameters in a YAML, JSON or TOML file.")
     ] = None,
     listing: Annotated[
         bool, typer.Option("--list", help="List the notebooks and their parameters; run nothing.")
     ] = False,
-    quick: Annotated[bool, typer.Option("--quick", help="Less data and fewer draws.")] = False,
+    quick: options.Quick = False,
     code: Annotated[
         bool | None,
         typer.Option("--code/--no-code", help="Show the code. Default: yes, but not with --data."),
@@ -50,65 +44,53 @@ def report(
     pdf: Annotated[
         bool, typer.Option("--pdf", help="Also write report.pdf; needs Chromium, Chrome or Edge.")
     ] = False,
-    title: Annotated[str | None, _option("TEXT", "The report's title.")] = None,
-    author: Annotated[str | None, _option("TEXT", "Its author.")] = None,
-    seed: Annotated[int | None, _option("N", "The same as -p seed=N.")] = None,
+    title: Annotated[str | None, option("TEXT", "The report's title.")] = None,
+    author: Annotated[str | None, option("TEXT", "Its author.")] = None,
+    seed: Annotated[int | None, option("N", "The same as -p seed=N.")] = None,
     batch: Annotated[
-        Path | None, _option("FILE", "One report for each row of a table or item of a YAML list.")
+        Path | None, option("FILE", "One report for each row of a table or item of a YAML list.")
     ] = None,
     scheduler: Annotated[
-        str | None, _option("ADDRESS", "Run the batch on this Dask cluster.")
+        str | None, option("ADDRESS", "Run the batch on this Dask cluster.")
     ] = None,
     jobs: Annotated[
-        int | None, _option("N", "Notebooks at once. Default: one a core.", "--jobs", "-j")
+        int | None, option("N", "Notebooks at once. Default: one a core.", "--jobs", "-j")
     ] = None,
-    timeout: Annotated[float, _option("SECONDS", "The longest that one notebook may run.")] = 1800,
+    timeout: Annotated[float, option("SECONDS", "The longest that one notebook may run.")] = 1800,
     force: Annotated[bool, typer.Option("--force", help="Run what is unchanged too.")] = False,
-    output: Annotated[Path, _option("DIR", "The folder to write in.", "--output", "-o")] = Path(
-        "build"
-    ),
+    output: options.Output = Path("build"),
     # From here on each option sets the parameter of its name, in the chapters on a user's table.
     data: Annotated[
-        str | None, _option("TABLE", "Report on your own table. The options below go with this.")
+        str | None, option("TABLE", "Report on your own table. The options below go with this.")
     ] = None,
-    target: Annotated[str | None, _option("COL", "The label: two classes.")] = None,
-    positive: Annotated[
-        str | None, _option("VALUE", "The positive class, against all others.")
-    ] = None,
-    group: Annotated[str | None, _option("COL", "The patient, where one has several rows.")] = None,
-    ids: Annotated[list[str] | None, _option("COL", "Another ID; repeatable.", "--id")] = None,
-    source: Annotated[str | None, _option("COL", "Where a row came from: its hospital.")] = None,
-    time: Annotated[str | None, _option("COL", "When: dates or numbers.")] = None,
-    test: Annotated[str | None, _option("TABLE", "The test table, to check and score.")] = None,
-    drop: Annotated[list[str] | None, _option("COL", "A column to ignore; repeatable.")] = None,
+    target: Annotated[str | None, options.TARGET] = None,
+    positive: options.Positive = None,
+    group: options.Group = None,
+    ids: options.Ids = None,
+    source: options.Source = None,
+    time: options.Time = None,
+    test: Annotated[str | None, options.TEST] = None,
+    drop: options.Drop = None,
     keep: Annotated[
-        list[str] | None, _option("COL", "A column that you vouch for; repeatable.")
+        list[str] | None, option("COL", "A column that you vouch for; repeatable.")
     ] = None,
     score: Annotated[
-        list[str] | None, _option("COL", "Your own model's scores; repeatable.")
+        list[str] | None, option("COL", "Your own model's scores; repeatable.")
     ] = None,
     miss_cost: Annotated[
-        float | None, _option("X", "How many false alarms one missed positive is worth.")
+        float | None, option("X", "How many false alarms one missed positive is worth.")
     ] = None,
-    images: Annotated[
-        int | None, _option("N", "For FROC: all images, those without candidates too.")
-    ] = None,
-    images_per_patient: Annotated[float | None, _option("K", "Instead of --images.")] = None,
-    lesion: Annotated[str | None, _option("COL", "Count lesions found, not patients.")] = None,
-    positives: Annotated[
-        int | None, _option("N", "All sick patients (or lesions), those without candidates too.")
-    ] = None,
-    all_patients: Annotated[
-        int | None, _option("N", "All patients, those without rows too.")
-    ] = None,
-    window: Annotated[
-        tuple[float, float] | None, _option("LO HI", "The false-alarm rates that FROC scores.")
-    ] = None,
+    images: options.Images = None,
+    images_per_patient: options.ImagesPerPatient = None,
+    lesion: options.Lesion = None,
+    positives: options.Positives = None,
+    all_patients: options.AllPatients = None,
+    window: Annotated[tuple[float, float] | None, options.WINDOW] = None,
     predictions: Annotated[
         bool, typer.Option("--predictions", help="Write the out-of-fold predictions.")
     ] = False,
     show_rows: Annotated[
-        int | None, _option("N", "Show the first N rows, and the IDs in findings.")
+        int | None, option("N", "Show the first N rows, and the IDs in findings.")
     ] = None,
     no_header: options.NoHeader = False,
     sheet: options.Sheet = None,

@@ -3,14 +3,13 @@
 import json
 import secrets
 import shutil
-import tempfile
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
 from kit.course.storage import read_versioned
 from kit.errors import InputError
-from kit.files import write_text
+from kit.files import write_new, write_text
 
 FORMAT = 1
 PUBLIC, PRIVATE, SECRET = "public", "private", "challenge.json"
@@ -21,21 +20,15 @@ Maker = Callable[[Path, Path, int], dict[str, Any]]
 
 def create(folder: Path, kind: str, make: Maker) -> dict[str, Any]:
     """Write both folders, whole or not at all, and return the challenge's private record."""
-    for name in (PUBLIC, PRIVATE):
-        if (folder / name).exists():
-            raise InputError(f"{folder / name} exists already. Choose another folder with -o.")
     # The simulators are public, so a seed that could be guessed would give the labels away.
     seed = secrets.randbits(128)
-    folder.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(prefix=".kit-", dir=folder) as scratch:
-        public, private = Path(scratch, PUBLIC), Path(scratch, PRIVATE)
+    advice = "Choose another folder with -o."
+    with write_new(folder / PUBLIC, folder / PRIVATE, advice=advice) as (public, private):
         record = {"format": FORMAT, "kind": kind, "seed": str(seed), **make(public, private, seed)}
         write_text(private / SECRET, json.dumps(record, indent=1) + "\n")
         rules = (_MATERIAL / f"{kind}.md").read_text(encoding="utf-8")
         write_text(public / "RULES.md", rules.replace("{data}", record["data"]))
         shutil.copyfile(_MATERIAL / f"{kind}.ipynb", public / "starter.ipynb")
-        for part in (private, public):
-            part.rename(folder / part.name)
     return record
 
 
