@@ -10,6 +10,7 @@ from typer.testing import CliRunner
 
 from kit.cli import app
 from kit.lesson import Claim
+from tests.formats.interface import keys_of
 
 HERE = Path(__file__).parent
 
@@ -53,15 +54,6 @@ def test_results_keep_their_keys_and_claims_their_verdicts(run_kit, tmp_path):
     del old["seconds"]
     assert {name: new[name] for name in old} == old
     assert Claim.from_json(old["claims"][0]).verdict == "agrees"
-
-
-def keys_of(data, path=""):
-    """Every key, with the type of its value."""
-    if isinstance(data, list):
-        return {key for item in data for key in keys_of(item, path)}
-    if isinstance(data, dict):
-        return {key for name, item in data.items() for key in keys_of(item, f"{path}.{name}")}
-    return {(path, "number" if type(data) in (int, float) else type(data).__name__)}
 
 
 @pytest.mark.parametrize(

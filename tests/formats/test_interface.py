@@ -9,6 +9,7 @@ from pathlib import Path
 import pytest
 
 from tests.formats.interface import PAGE, interface, public_objects
+from tests.formats.recipes import code_cells
 
 HERE = Path(__file__).parent
 ROOT = HERE.parents[1]
@@ -26,6 +27,9 @@ def breaks(old, new):
                 found.append(f"{name} has lost {argument}")
             elif default not in ("required", now["defaults"][argument]):
                 found.append(f"{name} has another default for {argument}")
+        for flag, facts in before.get("types", {}).items():
+            lost = set(facts) - set(now["types"].get(flag, facts))
+            found += [f"{name} {flag} no longer takes {fact}" for fact in sorted(lost)]
         added = (a for a in now["defaults"] if a not in before["defaults"])
         found += [f"{name} now requires {a}" for a in added if now["defaults"][a] == "required"]
     return found
@@ -44,7 +48,10 @@ def test_breaks_are_noticed_and_additions_are_not():
     del new["kit.leakage.Audit.findings"], new["kit audit"]["defaults"]["--json"]
     new["kit.metrics.froc_score"]["positional"].reverse()
     new["kit.selection.relieff"]["defaults"] |= {"n_neighbors": "5", "more": "required"}
-    assert len(breaks(old, new)) == 5
+    new["kit audit"]["types"]["--drop"].remove("repeats")
+    new["kit froc"]["types"]["--at"][0] = "int"
+    del new["kit.data.as_labels().note"], new["kit.models.IdBinner.bins_"]
+    assert len(breaks(old, new)) == 9
 
 
 def test_every_exported_name_is_on_the_page():
@@ -52,13 +59,36 @@ def test_every_exported_name_is_on_the_page():
     assert [name for name in names if not re.search(rf"[`.]{name}\b", PAGE)] == []
 
 
-def test_notebooks_that_users_keep_import_only_public_names():
-    used = set()
-    for path in [*ROOT.glob("notebooks/*.ipynb"), *ROOT.glob("kit/course/**/*.ipynb")]:
-        cells = json.loads(path.read_text("utf-8"))["cells"]
-        code = "\n".join("".join(c["source"]) for c in cells if c["cell_type"] == "code")
-        for node in ast.walk(ast.parse(code)):
-            if isinstance(node, ast.ImportFrom) and node.module.startswith("kit."):
-                used |= {f"{node.module}.{alias.name}" for alias in node.names}
-    assert len(used) > 40
+def kit_names(path):
+    """Every dotted name of the kit that a notebook imports, or reaches through a module."""
+    tree = ast.parse("\n".join(code_cells(path).values()))
+    bound, used = {"kit": "kit"}, set()
+    for node in ast.walk(tree):
+        if isinstance(node, ast.ImportFrom):
+            bound |= {a.asname or a.name: f"{node.module}.{a.name}" for a in node.names}
+        elif isinstance(node, ast.Import):
+            used |= {a.name for a in node.names}
+            bound |= {a.asname: a.name for a in node.names if a.asname}
+    packages = {name.rpartition(".")[0] for name in public_objects()} | {"kit"}
+    for node in ast.walk(tree):
+        if isinstance(node, ast.Attribute):
+            first, _, rest = ast.unparse(node.value).partition(".")
+            owner = ".".join(filter(None, [bound.get(first, "?"), rest]))
+            if owner in packages:
+                used.add(f"{owner}.{node.attr}")
+    used |= set(bound.values())
+    return {name for name in used if name.startswith("kit.")} - packages - {"kit.__version__"}
+
+
+def test_names_are_found_behind_modules_too():
+    used = kit_names(HERE / "lessons-1/learner/10_the_challenge.ipynb")
+    assert {"kit.selection.FilterSVC", "kit.lesson.check"} <= used
+
+
+@pytest.mark.parametrize(
+    "pattern", ["notebooks/*.ipynb", "kit/course/**/*.ipynb", "tests/formats/lessons-1/*/*.ipynb"]
+)
+def test_notebooks_that_users_keep_use_only_public_names(pattern):
+    used = set().union(*map(kit_names, ROOT.glob(pattern)))
+    assert len(used) > 3
     assert used - set(public_objects()) == set()
