@@ -40,6 +40,29 @@ def as_binary(y: ArrayLike) -> Bools:
     )
 
 
+def two_classes(y: ArrayLike, *, or_one: bool = False) -> tuple[NDArray[Any], Bools]:
+    """The classes of any kind of label, in order, and which rows are of the second.
+
+    scikit-learn's checks of an estimator look for some words of these messages.
+    """
+    labels = as_vector(y, "The label")
+    codes, distinct = pd.factorize(labels, sort=True)
+    if (codes < 0).any():
+        raise InputError(f"The label at position {codes.argmin()} is blank. Give every row one.")
+    classes = np.asarray(distinct, dtype=labels.dtype)
+    if len(classes) > 2:
+        raise InputError(
+            f"Only binary classification is supported, but the labels hold {len(classes):,} "
+            "classes. Take one against the rest, or cut a continuous target at a threshold."
+        )
+    if len(classes) < 2 and not or_one:
+        raise InputError(
+            "Positive and negative rows are needed, "
+            f"but the labels hold only one class: {classes.tolist()}."
+        )
+    return classes, codes == 1
+
+
 def as_scores(scores: ArrayLike) -> Floats:
     """Scores as floats. Infinities are legal; NaN has no place in a ranking."""
     vector = as_vector(scores, "The score")

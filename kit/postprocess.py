@@ -12,7 +12,7 @@ from kit.arrays import Floats, Ints, as_binary, as_scores, check_lengths, number
 from kit.errors import InputError
 from kit.metrics import Estimate, FrocCurve, froc_curve, froc_interval
 from kit.metrics.froc import WINDOW, Window
-from kit.metrics.screen import Counts
+from kit.metrics.screen import FrocOptions
 
 __all__ = ["choose_pool_size", "fit_calibration", "odds_rerank", "pool_rerank"]
 
@@ -165,7 +165,7 @@ def rerank_and_score(
     window: Window = WINDOW,
     n_draws: int = 1000,
     random_state: int | None = 0,
-    **counts: Unpack[Counts],
+    **counts: Unpack[FrocOptions],
 ) -> Reranked:
     """Re-rank by "pool" or "odds", or with None not at all, and score the result by FROC.
 

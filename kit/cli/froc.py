@@ -62,7 +62,7 @@ def froc(
     from kit.data import read_detections
     from kit.metrics import froc_band
     from kit.metrics.froc import check_window
-    from kit.metrics.screen import Counts
+    from kit.metrics.screen import FrocOptions
     from kit.postprocess import rerank_and_score
 
     check_window(window)
@@ -77,7 +77,7 @@ def froc(
     )
     notes = list(rows.attrs["notes"])
     y, scores, patients = rows["malignant"], rows["score"], rows["patient"]
-    counts = Counts(
+    counts = FrocOptions(
         n_images=images,
         images_per_patient=images_per_patient,
         n_patients=all_patients,

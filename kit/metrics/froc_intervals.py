@@ -12,7 +12,7 @@ from kit.arrays import Floats
 from kit.metrics.bootstrap import Tally, draw_weights, share
 from kit.metrics.estimate import Estimate
 from kit.metrics.froc import WINDOW, Window, area_under, height_at
-from kit.metrics.screen import Counts, Screen, read_screen
+from kit.metrics.screen import FrocOptions, HitsAndAlarms, read_screen
 
 
 def froc_interval(
@@ -24,7 +24,7 @@ def froc_interval(
     n_draws: int = 1000,
     level: float = 0.95,
     random_state: int | None = 0,
-    **counts: Unpack[Counts],
+    **counts: Unpack[FrocOptions],
 ) -> Estimate:
     """`froc_score` with a percentile interval from resampling whole patients.
 
@@ -52,7 +52,7 @@ def froc_difference(
     n_draws: int = 1000,
     level: float = 0.95,
     random_state: int | None = 0,
-    **counts: Unpack[Counts],
+    **counts: Unpack[FrocOptions],
 ) -> Estimate:
     """How much `y_score` beats `baseline_score` in FROC area, with a paired interval.
 
@@ -78,7 +78,7 @@ def froc_band(
     n_draws: int = 1000,
     level: float = 0.95,
     random_state: int | None = 0,
-    **counts: Unpack[Counts],
+    **counts: Unpack[FrocOptions],
 ) -> pd.DataFrame:
     """The sensitivity at each rate with its own interval: `rate`, `sensitivity`, `low`, `high`.
 
@@ -100,7 +100,7 @@ def froc_band(
 
 
 def _resample(
-    screens: list[Screen],
+    screens: list[HitsAndAlarms],
     measure: Callable[[Floats, Floats], Floats],
     n_draws: int,
     random_state: int | None,
@@ -124,7 +124,7 @@ def _resample(
     return np.concatenate([score(np.ones((n_patients, 1))), *map(score, draws)], axis=-1)
 
 
-def _positives_per_patient(screen: Screen, rng: np.random.Generator) -> Floats:
+def _positives_per_patient(screen: HitsAndAlarms, rng: np.random.Generator) -> Floats:
     """What there is to find in each patient.
 
     The rows do not say whose the positives without a candidate are. They go to the patients with

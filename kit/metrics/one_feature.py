@@ -3,13 +3,12 @@
 from typing import Any
 
 import numpy as np
-import pandas as pd
 from numpy.typing import ArrayLike
 from scipy import sparse
 from sklearn.utils import check_array
 from sklearn.utils.sparsefuncs import mean_variance_axis
 
-from kit.arrays import Bools, Floats, Matrix, as_vector
+from kit.arrays import Bools, Floats, Matrix, as_vector, two_classes
 from kit.errors import InputError
 
 TINY = 1e-12  # relative to a feature's size, anything less is rounding
@@ -56,18 +55,21 @@ def weston_score(X: Any, y: ArrayLike, *, penalty: float = 3.0) -> Floats:
     return np.asarray(X.T @ np.where(positive, 1.0, -penalty))
 
 
+TWO_CLASS_SCORES = (signal_to_noise, fisher_score, weston_score)
+
+
 def as_two_classes(X: Any, y: ArrayLike) -> tuple[Matrix, Bools]:
     """The table as floats, dense or CSR, and which rows have the greater of the two labels."""
+    X, labels = as_labelled(X, y)
+    return X, two_classes(labels)[1]
+
+
+def as_labelled(X: Any, y: ArrayLike) -> tuple[Matrix, np.ndarray]:
+    """The table as floats, dense or CSR, and a label for each of its rows."""
     X, labels = as_matrix(X), as_vector(y, "The label")
     if X.shape[0] != len(labels):
         raise InputError(f"X has {X.shape[0]:,} rows, but there are {len(labels):,} labels.")
-    codes, classes = pd.factorize(labels, sort=True)
-    if (codes < 0).any():
-        raise InputError(f"The label at position {codes.argmin()} is blank. Give every row one.")
-    if len(classes) != 2:
-        found = "1 class" if len(classes) == 1 else f"{len(classes):,} classes"
-        raise InputError(f"Two classes are needed, but the labels hold {found}.")
-    return X, codes == 1
+    return X, labels
 
 
 def as_matrix(X: Any) -> Matrix:

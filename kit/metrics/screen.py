@@ -22,7 +22,7 @@ from kit.errors import InputError
 ImageCounts: TypeAlias = float | Mapping[Any, float] | pd.Series
 
 
-class Counts(TypedDict, total=False):
+class FrocOptions(TypedDict, total=False):
     """The options that say what a FROC curve counts; `froc_curve` describes them."""
 
     n_images: float | None
@@ -33,7 +33,7 @@ class Counts(TypedDict, total=False):
 
 
 @dataclass(frozen=True)
-class Screen:
+class HitsAndAlarms:
     """Patients are numbered from 0; those without rows come last."""
 
     hit_scores: Floats  # the best malignant score of each sick patient, or of each lesion
@@ -55,7 +55,7 @@ def read_screen(
     n_patients: int | None = None,
     lesions: ArrayLike | None = None,
     n_positives: int | None = None,
-) -> Screen:
+) -> HitsAndAlarms:
     malignant, scores = as_binary(y_true), as_scores(y_score)
     patient, ids = number_patients(patients)
     check_lengths(y_true=malignant, y_score=scores, patients=patient)
@@ -90,7 +90,7 @@ def read_screen(
                 "Give the number of all patients or images, those without rows too."
             )
         images = np.full(n_positives, n_images / n_positives)
-    return Screen(
+    return HitsAndAlarms(
         hit_scores=best,
         hit_patients=targets % max(len(ids), 1),
         alarm_scores=scores[~malignant],

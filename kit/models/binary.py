@@ -2,15 +2,12 @@
 
 from typing import Any
 
-import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import NDArray
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils import Tags
-from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from kit.arrays import Bools, Floats
-from kit.errors import InputError
+from kit.arrays import Floats
 
 
 class BinaryLinearClassifier(ClassifierMixin, BaseEstimator):
@@ -36,20 +33,3 @@ class BinaryLinearClassifier(ClassifierMixin, BaseEstimator):
         tags.classifier_tags.multi_class = False
         tags.input_tags.sparse = True
         return tags
-
-
-def two_classes(y: ArrayLike) -> tuple[NDArray[Any], Bools]:
-    """The classes in order, and which rows are of the second."""
-    check_classification_targets(y)
-    classes, codes = np.unique(y, return_inverse=True)
-    if len(classes) < 2:
-        raise InputError(
-            "A fit needs positive and negative rows, "
-            f"but the labels hold only one class: {classes.tolist()}."
-        )
-    if len(classes) > 2:
-        raise InputError(
-            f"Only binary classification is supported, but the labels hold {len(classes)} "
-            "classes. Wrap the model in OneVsRestClassifier."
-        )
-    return classes, codes == 1

@@ -5,10 +5,11 @@ from typing import Any, Literal, Self
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike, NDArray
-from sklearn.base import BaseEstimator, TransformerMixin
+from sklearn.base import BaseEstimator, OneToOneFeatureMixin, TransformerMixin
 from sklearn.utils import ClassifierTags, Tags, check_consistent_length, column_or_1d
-from sklearn.utils.validation import _check_feature_names_in, check_is_fitted, validate_data
+from sklearn.utils.validation import check_is_fitted, validate_data
 
+from kit.arrays import two_classes
 from kit.errors import InputError
 from kit.models.ranges import IdOrder, find_ranges
 
@@ -51,9 +52,7 @@ class IdBinner(TransformerMixin, BaseEstimator):
         columns = self._columns(X, reset=True)
         if y is None:
             raise InputError("IdBinner requires y to be passed, but the target y is None.")
-        classes, labels = np.unique(column_or_1d(y), return_inverse=True)
-        if len(classes) > 2:
-            raise InputError(f"IdBinner needs two classes, not {len(classes)}.")
+        labels = two_classes(column_or_1d(y), or_one=True)[1].astype(int)
         check_consistent_length(columns[0], labels)
         self.bins_, self._edges = [], []
         for ids in columns:
@@ -90,8 +89,8 @@ class IdBinner(TransformerMixin, BaseEstimator):
 
     def get_feature_names_out(self, input_features: Any = None) -> NDArray[Any]:
         """`patient_bin`, or `patient_bin_1`, `patient_bin_2`, ..."""
-        check_is_fitted(self)
-        names = [f"{name}_bin" for name in _check_feature_names_in(self, input_features)]
+        columns = OneToOneFeatureMixin.get_feature_names_out(self, input_features)
+        names = [f"{name}_bin" for name in columns]
         if self.encode == "onehot":
             pairs = zip(names, self._edges, strict=True)
             names = [f"{name}_{k + 1}" for name, (_, cuts) in pairs for k in range(len(cuts) + 1)]

@@ -8,9 +8,8 @@ from sklearn.base import BaseEstimator, ClassifierMixin, clone
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from kit.arrays import Floats
+from kit.arrays import Floats, two_classes
 from kit.errors import InputError
-from kit.models.binary import two_classes
 
 
 class PerBinClassifier(ClassifierMixin, BaseEstimator):

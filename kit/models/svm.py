@@ -9,9 +9,9 @@ from scipy import sparse
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils.validation import validate_data
 
-from kit.arrays import Bools, Floats
+from kit.arrays import Bools, Floats, two_classes
 from kit.errors import InputError, check_count, check_number
-from kit.models.binary import BinaryLinearClassifier, two_classes
+from kit.models.binary import BinaryLinearClassifier
 from kit.models.svm_losses import ErrorLoss, Loss, RocLoss, TopLoss
 from kit.models.svm_solver import minimise
 

@@ -1,10 +1,9 @@
 """Figures. Each function draws a result on the caller's axes and computes nothing."""
 
-from kit.plots.challenge import plot_duels, plot_probe_test, plot_stand_in
+from kit.plots.candidates import plot_froc, plot_locations, plot_rule_out
 from kit.plots.estimates import plot_comparison, plot_estimates
-from kit.plots.froc import plot_froc
+from kit.plots.feature_selection import plot_duels, plot_probe_test, plot_stand_in
 from kit.plots.leakage import plot_finding
-from kit.plots.screening import plot_locations, plot_rule_out
 from kit.plots.style import BENIGN, MALIGNANT, PALETTE, use_style
 
 __all__ = [

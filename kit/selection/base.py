@@ -9,8 +9,7 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from kit.arrays import Bools, Floats, Ints, Matrix
-from kit.models.binary import two_classes
+from kit.arrays import Bools, Floats, Ints, Matrix, two_classes
 
 MAX_DENSITY = 0.1  # of a table that is treated as counts
 

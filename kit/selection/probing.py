@@ -12,12 +12,12 @@ from numpy.typing import ArrayLike
 from scipy.stats import false_discovery_control
 from sklearn.base import BaseEstimator, clone
 from sklearn.feature_selection import SelectorMixin
-from sklearn.utils import Tags
+from sklearn.utils import ClassifierTags, Tags, get_tags
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from kit.arrays import Bools, Floats, Matrix, Seed, as_vector, number_patients
 from kit.errors import InputError
-from kit.metrics.one_feature import as_matrix, fisher_score
+from kit.metrics.one_feature import TWO_CLASS_SCORES, as_matrix, fisher_score
 from kit.selection.base import dense
 from kit.simulate.probes import shuffle_columns, side_by_side
 
@@ -204,6 +204,11 @@ class ProbeSelector(SelectorMixin, BaseEstimator):
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.input_tags.sparse = tags.target_tags.required = True
+        # It takes the labels that its ranker takes.
+        if isinstance(self.ranker, BaseEstimator):
+            tags.classifier_tags = get_tags(self.ranker).classifier_tags
+        elif getattr(self.ranker, "func", self.ranker) in TWO_CLASS_SCORES:  # or a partial of one
+            tags.classifier_tags = ClassifierTags(multi_class=False)
         return tags
 
 

@@ -10,9 +10,9 @@ from scipy import sparse
 from scipy.spatial.distance import cdist
 from sklearn.metrics.pairwise import manhattan_distances
 
-from kit.arrays import Floats, Ints, Matrix, as_vector
+from kit.arrays import Floats, Ints, Matrix
 from kit.errors import InputError, check_count
-from kit.metrics.one_feature import as_matrix
+from kit.metrics.one_feature import as_labelled
 
 BLOCK = 200  # rows compared at a time, so that no table of all distances is ever held
 
@@ -33,15 +33,13 @@ def relieff(X: Any, y: ArrayLike, *, n_neighbors: int = 10) -> Floats:
     >>> np.flatnonzero(relieff(X, X[:, 0] * X[:, 1] > 0) > 0.01)
     array([0, 1])
     """
-    X, labels = _unit_range(as_matrix(X)), as_vector(y, "The label")
-    if X.shape[0] != len(labels):
-        raise InputError(f"X has {X.shape[0]:,} rows, but there are {len(labels):,} labels.")
+    X, labels = as_labelled(X, y)
     check_count("n_neighbors", n_neighbors)
     kind, classes = pd.factorize(labels, sort=True)
     if (kind < 0).any() or not 2 <= len(classes) < max(len(labels), 3):
         raise InputError("ReliefF needs a class for every row, and two or more classes of rows.")
 
-    sizes = np.bincount(kind)
+    X, sizes = _unit_range(X), np.bincount(kind)
     blocks = [
         (c, rows)
         for c, size in enumerate(sizes)

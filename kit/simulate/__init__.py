@@ -1,8 +1,8 @@
 """Simulated data, in which the truth is known."""
 
-from kit.simulate.challenge import make_challenge
+from kit.simulate.preparation import make_challenge
 from kit.simulate.probes import permuted_probes, product_probes, zipf_probes
-from kit.simulate.screening import make_cohort
+from kit.simulate.screening_cohort import make_cohort
 from kit.simulate.stand_ins import STAND_INS, make_stand_in
 
 __all__ = [

@@ -14,7 +14,7 @@ from sklearn.datasets import load_digits
 
 from kit.arrays import Bools, Floats, Ints, Matrix
 from kit.metrics.one_feature import signal_to_noise, weston_score
-from kit.simulate.challenge import TOP, scale
+from kit.simulate.preparation import TOP, scale
 from kit.simulate.probes import shuffle_columns, side_by_side, zipf_probes
 
 SIDE = 28  # of a digit's image, in pixels

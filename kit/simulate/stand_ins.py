@@ -9,14 +9,14 @@ from kit.arrays import Seed
 from kit.data.challenge import SPLITS, ChallengeData
 from kit.errors import InputError, did_you_mean
 from kit.simulate import domains
-from kit.simulate.challenge import assemble
+from kit.simulate.preparation import assemble
 
 MIN_ROWS = 60  # of a split, however far it is scaled down
 MIN_SCALE, MAX_SCALE = 0.02, 2.0
 
 
 @dataclass(frozen=True)
-class _Recipe:
+class _Plan:
     original: str
     draw: Callable[[domains.Order, np.random.Generator], domains.Raw]
     rows: tuple[int, int, int]
@@ -25,14 +25,14 @@ class _Recipe:
     n_probes: int
 
 
-_RECIPES = {
-    "spectra": _Recipe("arcene", domains.spectra, (100, 100, 700), 398 / 900, 7000, 3000),
-    "documents": _Recipe("dexter", domains.documents, (300, 300, 2000), 0.5, 9947, 10_053),
-    "molecules": _Recipe("dorothea", domains.molecules, (800, 350, 800), 0.0975, 50_000, 50_000),
-    "digits": _Recipe("gisette", domains.digits, (6000, 1000, 6500), 0.5, 2500, 2500),
-    "hypercube": _Recipe("madelon", domains.hypercube, (2000, 600, 1800), 0.5, 20, 480),
+_PLANS = {
+    "spectra": _Plan("arcene", domains.spectra, (100, 100, 700), 398 / 900, 7000, 3000),
+    "documents": _Plan("dexter", domains.documents, (300, 300, 2000), 0.5, 9947, 10_053),
+    "molecules": _Plan("dorothea", domains.molecules, (800, 350, 800), 0.0975, 50_000, 50_000),
+    "digits": _Plan("gisette", domains.digits, (6000, 1000, 6500), 0.5, 2500, 2500),
+    "hypercube": _Plan("madelon", domains.hypercube, (2000, 600, 1800), 0.5, 20, 480),
 }
-STAND_INS = {name: recipe.original for name, recipe in _RECIPES.items()}
+STAND_INS = {name: plan.original for name, plan in _PLANS.items()}
 """Each stand-in's name, and the real set that it imitates."""
 
 _DIGITS_NOTE = (
@@ -66,22 +66,22 @@ def make_stand_in(
     >>> data.X_train.shape, int(data.is_probe.sum()), data.label
     ((2000, 500), 480, 'simulated hypercube (stand-in for MADELON)')
     """
-    if name not in _RECIPES:
+    if name not in _PLANS:
         twin = {original: ours for ours, original in STAND_INS.items()}.get(name.casefold())
-        hint = f" The one for {name} is {twin!r}." if twin else did_you_mean(name, _RECIPES)
-        raise InputError(f"The stand-ins are {', '.join(_RECIPES)}, not {name!r}.{hint}")
+        hint = f" The one for {name} is {twin!r}." if twin else did_you_mean(name, _PLANS)
+        raise InputError(f"The stand-ins are {', '.join(_PLANS)}, not {name!r}.{hint}")
     if not (MIN_SCALE <= rows <= MAX_SCALE and MIN_SCALE <= features <= MAX_SCALE):
         raise InputError(f"rows= and features= are factors from {MIN_SCALE} to {MAX_SCALE:g}.")
-    recipe, rng = _RECIPES[name], np.random.default_rng(random_state)
-    sizes = [max(round(rows * size), MIN_ROWS) for size in recipe.rows]
+    plan, rng = _PLANS[name], np.random.default_rng(random_state)
+    sizes = [max(round(rows * size), MIN_ROWS) for size in plan.rows]
     order = domains.Order(
-        positive=np.concatenate([np.arange(n) < round(recipe.positive_share * n) for n in sizes]),
+        positive=np.concatenate([np.arange(n) < round(plan.positive_share * n) for n in sizes]),
         split=np.repeat(range(3), sizes),
-        n_real=recipe.n_real if name == "hypercube" else round(features * recipe.n_real),
-        n_probes=round(features * recipe.n_probes),
+        n_real=plan.n_real if name == "hypercube" else round(features * plan.n_real),
+        n_probes=round(features * plan.n_probes),
     )
-    raw = recipe.draw(order, rng)
-    label = f"simulated {name} (stand-in for {recipe.original.upper()})"
+    raw = plan.draw(order, rng)
+    label = f"simulated {name} (stand-in for {plan.original.upper()})"
     parts = {split: np.flatnonzero(order.split == number) for number, split in enumerate(SPLITS)}
     notes = [_DIGITS_NOTE] if name == "digits" else []
     return assemble(name, label, raw.X, order.positive, raw.columns, parts, rng, notes, raw.origin)

@@ -36,7 +36,7 @@ def test_a_constant_scores_nothing_and_a_copy_of_the_label_most(score):
     [
         ([[1], [np.nan]], [0, 1], "fill blanks"),
         ([["a"], ["b"]], [0, 1], "Encode categories"),
-        ([[1], [2]], [1, 1], "1 class"),
+        ([[1], [2]], [1, 1], "only one class"),
         ([[1], [2]], [0, 1, 1], "2 rows"),
     ],
 )

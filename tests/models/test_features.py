@@ -3,7 +3,6 @@ import pandas as pd
 import pytest
 from sklearn.linear_model import LogisticRegression
 from sklearn.svm import LinearSVC
-from sklearn.utils.estimator_checks import check_estimator
 
 from kit.data import Cohort
 from kit.errors import InputError
@@ -53,9 +52,3 @@ def test_each_bin_gets_its_own_model_or_its_prevalence():
 def test_models_per_bin_need_probabilities():
     with pytest.raises(InputError, match="CalibratedClassifierCV"):
         PerBinClassifier(LinearSVC()).fit([[1, 0], [1, 1]], [0, 1])
-
-
-@pytest.mark.filterwarnings("ignore")
-@pytest.mark.parametrize("estimator", [QuartileClipper(), PerBinClassifier(LogisticRegression())])
-def test_scikit_learn_checks(estimator):
-    check_estimator(estimator)

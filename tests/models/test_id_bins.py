@@ -3,8 +3,8 @@ from itertools import combinations, pairwise
 import numpy as np
 import pandas as pd
 import pytest
-from sklearn.utils.estimator_checks import check_estimator
 
+from kit.errors import InputError
 from kit.models import IdBinner
 from kit.models.ranges import find_ranges
 from kit.simulate import make_cohort
@@ -56,5 +56,9 @@ def test_many_rows_of_a_patient_are_no_evidence():
     assert len(IdBinner().fit(ids, y).bins_[0]) == 1
 
 
-def test_scikit_learns_checks():
-    check_estimator(IdBinner(), on_skip=None)
+def test_one_class_gives_one_bin_and_three_or_a_blank_are_refused():
+    ids = [[1], [2], [3]]
+    assert len(IdBinner().fit(ids, [0, 0, 0]).bins_[0]) == 1
+    for y, message in [([0, 1, 2], "3 classes"), ([0, np.nan, 0], "position 1 is blank")]:
+        with pytest.raises(InputError, match=message):
+            IdBinner().fit(ids, y)

@@ -1,5 +1,3 @@
-import warnings
-
 import numpy as np
 import pytest
 import sklearn
@@ -8,7 +6,6 @@ from scipy.optimize import approx_fprime, minimize
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import KFold, cross_validate
-from sklearn.utils.estimator_checks import check_estimator
 
 from kit.errors import InputError
 from kit.models import PairwiseLogisticRegression, Variant, compare_models, pairwise, view_pairs
@@ -137,8 +134,3 @@ def test_too_many_pairs_are_refused_before_they_are_built():
 def test_too_few_steps_warn():
     with pytest.warns(ConvergenceWarning):
         PairwiseLogisticRegression(max_iter=1).fit(*candidates()[:2])
-
-
-def test_scikit_learn_checks():
-    with warnings.catch_warnings(action="ignore"):
-        check_estimator(PairwiseLogisticRegression())

@@ -1,5 +1,4 @@
 import pickle
-import warnings
 from itertools import combinations
 
 import numpy as np
@@ -10,7 +9,6 @@ from sklearn.base import clone
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.metrics import roc_auc_score
 from sklearn.svm import LinearSVC
-from sklearn.utils.estimator_checks import check_estimator
 
 from kit.errors import InputError
 from kit.models import MultivariateSVC, bagged_svm, downsampled, svm_losses, svm_solver
@@ -156,12 +154,6 @@ def test_one_class_and_nan_are_named():
         MultivariateSVC().fit(X, 0 * y)
     with pytest.raises(ValueError, match="NaN"):
         MultivariateSVC().fit(X * np.nan, y)
-
-
-@pytest.mark.parametrize("loss", LOSSES)
-def test_scikit_learn_checks(loss):
-    with warnings.catch_warnings(action="ignore"):  # fits to noise collapse
-        check_estimator(MultivariateSVC(loss))
 
 
 def test_downsampling_keeps_every_positive_and_a_quarter_of_the_negatives():

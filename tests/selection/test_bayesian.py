@@ -6,8 +6,7 @@ from scipy.special import log_expit
 from sklearn.gaussian_process import GaussianProcessRegressor
 from sklearn.gaussian_process.kernels import RBF, ConstantKernel, WhiteKernel
 
-from kit.selection.hmc import hmc_step
-from kit.selection.network import SHAPE, Network
+from kit.selection.network import SHAPE, Network, hmc_step
 from kit.selection.relevance_kernel import log_evidence
 
 

@@ -8,7 +8,6 @@ from sklearn.feature_selection import SelectKBest
 from sklearn.naive_bayes import GaussianNB
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import Normalizer, StandardScaler
-from sklearn.utils.estimator_checks import check_estimator
 
 from kit import selection
 from kit.data import load_nips
@@ -49,19 +48,6 @@ def test_it_learns_and_no_feature_outside_its_support_has_any_say(model, backgro
     assert model.decision_function(sparse.coo_array(new)) == pytest.approx(
         model.decision_function(new)
     )
-
-
-@each_model
-@pytest.mark.filterwarnings("ignore")
-def test_it_passes_scikit_learn_s_checks(model, monkeypatch):
-    # The checks fit some eighty times, so the search gets one recipe of each model.
-    recipes = AutoSelectClassifier._recipes
-
-    def few(self, n_features):
-        return list({r.model: r for r in recipes(self, n_features) if "SVM" in r.model}.values())
-
-    monkeypatch.setattr(AutoSelectClassifier, "_recipes", few)
-    check_estimator(model)
 
 
 @pytest.mark.parametrize("model", [*MODELS[2:5], MODELS[-1]], ids=lambda m: type(m).__name__)

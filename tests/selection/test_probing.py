@@ -6,7 +6,6 @@ from sklearn.ensemble import ExtraTreesClassifier
 from sklearn.feature_selection import chi2, f_classif
 from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import make_pipeline
-from sklearn.utils.estimator_checks import check_estimator
 
 from kit.data import load_nips
 from kit.errors import InputError
@@ -97,11 +96,6 @@ def test_the_selector_works_in_a_pipeline_even_when_nothing_passes():
     model = make_pipeline(ProbeSelector(fdr=0.001, n_rounds=1), LogisticRegression())
     model.fit(X, y, probeselector__groups=patient)
     assert (model[0].test_.support.sum(), model[0].get_support().sum()) == (0, 1)
-
-
-@pytest.mark.filterwarnings("ignore")
-def test_the_selector_passes_scikit_learn_s_checks():
-    check_estimator(ProbeSelector(relieff, n_rounds=2))
 
 
 def test_on_real_madelon_it_keeps_the_real_features(real_data):

@@ -21,7 +21,7 @@ from kit.files import write_text
 from kit.leakage import audit
 from kit.metrics.ranking import rank_entries
 from kit.models.pipeline import MAX_LEVELS, MIN_LEVEL_ROWS
-from kit.simulate.challenge import make_challenge
+from kit.simulate.preparation import make_challenge
 from kit.simulate.stand_ins import STAND_INS, make_stand_in
 from kit.wording import listed
 

@@ -19,7 +19,7 @@ from kit.files import write_text
 from kit.metrics import froc_interval
 from kit.metrics.clearing import score_cleared
 from kit.simulate import make_cohort
-from kit.simulate.patients import NEW_HOSPITAL
+from kit.simulate.population import NEW_HOSPITAL
 from kit.splits import patient_split
 
 MAX_BYTES = 64 * 1024**2

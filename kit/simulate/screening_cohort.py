@@ -7,9 +7,8 @@ import pandas as pd
 
 from kit.data.cohort import Cohort
 from kit.errors import InputError
-from kit.simulate.anatomy import draw_candidates
-from kit.simulate.features import draw_features
-from kit.simulate.patients import PUBLISHED_PATIENTS, SAMPLES, draw_patients
+from kit.simulate.appearance import draw_features
+from kit.simulate.population import PUBLISHED_PATIENTS, SAMPLES, draw_candidates, draw_patients
 
 MIN_PATIENTS, MAX_PATIENTS = 60, 30_000  # the first ID bin has room for no more
 

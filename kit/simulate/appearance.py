@@ -9,7 +9,7 @@ from scipy.special import ndtri
 
 from kit.arrays import Bools, Floats, Ints
 from kit.data.cohort import N_FEATURES
-from kit.simulate.patients import NEW_HOSPITAL
+from kit.simulate.population import NEW_HOSPITAL
 
 # Calibrated to two facts about the data; tests/benchmarks/cohort.py measures both.
 LESION_STRENGTH = 2.75  # for a candidate AUC of 0.935

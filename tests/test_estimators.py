@@ -1,0 +1,64 @@
+"""Every public estimator passes all of scikit-learn's checks."""
+
+from functools import partial
+
+import pytest
+from sklearn.base import BaseEstimator
+from sklearn.linear_model import LogisticRegression
+from sklearn.utils import get_tags
+from sklearn.utils.estimator_checks import check_estimator
+
+from kit import models, selection
+from tests.formats.interface import public_objects
+
+BIG = 2**127  # a seed
+RANKERS = [
+    selection.signal_to_noise,
+    selection.weston_score,
+    partial(selection.weston_score, penalty=1),
+    selection.relieff,
+    models.MultivariateSVC(),
+]
+ESTIMATORS = [
+    models.IdBinner(),
+    models.IdBinner(encode="ordinal"),
+    *map(models.MultivariateSVC, ["error", "roc_auc", "precision_at_k", "recall_at_k"]),
+    models.PairwiseLogisticRegression(),
+    models.PerBinClassifier(LogisticRegression()),
+    models.QuartileClipper(),
+    selection.AllFeaturesSVC(cv=2, random_state=BIG),
+    selection.AutoSelectClassifier(cv=2, n_best=3, max_features=12, random_state=BIG),
+    selection.BayesianNetworkClassifier(8, n_samples=10, n_leaps=3, random_state=BIG),
+    selection.BayesianNetworkClassifier(8, n_components=3, n_samples=10, n_leaps=3),
+    selection.FilterSVC(cv=2, random_state=BIG),
+    selection.LambdaClassifier(8),
+    selection.RelevanceKernelClassifier(8, random_state=BIG),
+    selection.ProbeSelector(),
+    *[selection.ProbeSelector(ranker, n_rounds=2) for ranker in RANKERS],
+]
+
+
+def test_no_public_estimator_is_left_out():
+    classes = [thing for thing in public_objects().values() if isinstance(thing, type)]
+    assert {cls for cls in classes if issubclass(cls, BaseEstimator)} == set(map(type, ESTIMATORS))
+
+
+@pytest.mark.filterwarnings("ignore")  # fits to noise collapse
+@pytest.mark.parametrize("estimator", ESTIMATORS, ids=lambda estimator: type(estimator).__name__)
+def test_no_check_fails(estimator, monkeypatch):
+    # The checks fit some eighty times, so the search gets one recipe of each SVM.
+    recipes = selection.AutoSelectClassifier._recipes
+
+    def few(self, n_features):
+        return list({r.model: r for r in recipes(self, n_features) if "SVM" in r.model}.values())
+
+    monkeypatch.setattr(selection.AutoSelectClassifier, "_recipes", few)
+    results = check_estimator(estimator, on_fail=None, on_skip=None)
+    assert len(results) > 30
+    assert {r["check_name"]: r["exception"] for r in results if r["status"] == "failed"} == {}
+
+
+def test_the_selector_takes_many_classes_where_its_ranker_does():
+    assert get_tags(selection.ProbeSelector(selection.relieff)).classifier_tags is None
+    assert get_tags(selection.ProbeSelector(LogisticRegression())).classifier_tags.multi_class
+    assert not get_tags(selection.ProbeSelector()).classifier_tags.multi_class
