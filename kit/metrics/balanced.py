@@ -22,7 +22,10 @@ class McNemarResult:
 
 
 def balanced_error(y_true: ArrayLike, y_pred: ArrayLike) -> float:
-    """The mean of the two classes' error rates. Any constant answer scores 0.5.
+    """Return the mean of the two classes' error rates, from 0 to 1: the NIPS 2003 challenge's BER.
+
+    `y_true` and `y_pred` hold a class for each row, under any two names. A constant answer scores
+    0.5.
 
     Examples
     --------
@@ -33,7 +36,7 @@ def balanced_error(y_true: ArrayLike, y_pred: ArrayLike) -> float:
 
 
 def balanced_error_bar(y_true: ArrayLike, y_pred: ArrayLike) -> float:
-    """The standard error of the balanced error, which is the challenge's error bar.
+    """Return the standard error of `balanced_error`, which is the challenge's error bar.
 
     Examples
     --------
@@ -47,9 +50,9 @@ def balanced_error_bar(y_true: ArrayLike, y_pred: ArrayLike) -> float:
 def balanced_error_interval(
     y_true: ArrayLike, y_pred: ArrayLike, *, level: float = 0.95
 ) -> Estimate:
-    """The balanced error with an interval that keeps a width when a class has no error.
+    """Return `balanced_error` as an `Estimate` that keeps a width when a class has no error.
 
-    Each class gets Wilson's interval, and their distances from the rate add in squares.
+    Each class gets Wilson's interval at `level`, and their distances from the rate add in squares.
 
     Examples
     --------
@@ -66,9 +69,10 @@ def balanced_error_interval(
 def balanced_error_difference(
     y_true: ArrayLike, pred_a: ArrayLike, pred_b: ArrayLike, *, level: float = 0.95
 ) -> Estimate:
-    """A's balanced error minus B's on the same rows, with a paired normal interval.
+    """Return A's `balanced_error` minus B's, as an `Estimate` with a paired normal interval.
 
-    Each class's variance counts one more disagreement than was seen, so that it is never zero.
+    `pred_a` and `pred_b` predict the same rows, and `level` is the interval's coverage. Each
+    class's variance counts one more disagreement than was seen, so that it is never zero.
 
     Examples
     --------
@@ -86,12 +90,13 @@ def balanced_error_difference(
 
 
 def balanced_mcnemar(y_true: ArrayLike, pred_a: ArrayLike, pred_b: ArrayLike) -> McNemarResult:
-    """Test whether two classifiers differ in balanced error on the same rows.
+    """Test whether `pred_a` and `pred_b`, for the same rows, differ in `balanced_error`.
 
-    Only rows that exactly one of them gets wrong count, each weighted by one over its class's
-    size. If the two are alike, a fair coin decides who errs on each such row, and the two-sided
-    p-value follows exactly from one binomial for each class. With equal classes this is the
-    ordinary exact McNemar test. The organisers' own adaptation is not published.
+    Only rows that exactly one of them gets wrong count, each weighted by one over its class's size.
+    If the two are alike, a fair coin decides who errs on each such row, and the two-sided p-value
+    follows exactly from one binomial for each class. With equal classes this is the ordinary exact
+    McNemar test. The organisers' own adaptation is not published. Returns `.difference` (A minus
+    B), its z score `.statistic`, and `.pvalue`.
 
     Examples
     --------

@@ -12,7 +12,9 @@ from kit.errors import InputError
 
 
 def rank_patients(y_score: ArrayLike, patients: ArrayLike) -> pd.Series:
-    """Each patient's highest candidate score, by ID, least suspicious first. Ties go by ID.
+    """Return each patient's highest score as a Series by ID, least suspicious first.
+
+    `y_score` and `patients` have one value per candidate. Ties go by ID.
 
     Examples
     --------
@@ -32,6 +34,12 @@ class RuleOut:
     Attributes
     ----------
     scores, sick : Series by patient ID, in that order
+
+    Examples
+    --------
+    >>> result = rule_out([0, 1, 0], [0.1, 0.6, 0.7], ["A", "B", "C"])
+    >>> result.cut, result.n_cleared, result.sick.to_dict()
+    (0.6, 1, {'A': False, 'B': True, 'C': False})
     """
 
     scores: pd.Series
@@ -67,11 +75,11 @@ class RuleOut:
 
 
 def rule_out(y_true: ArrayLike, y_score: ArrayLike, patients: ArrayLike) -> RuleOut:
-    """How many patients these scores clear before the first cancer.
+    """Return a `RuleOut`: the patients cleared before the first cancer (KDD report, section 5).
 
-    The arguments have one value per candidate. A patient's score is that of her highest
-    candidate, benign or not. The count is found in hindsight: a list of that length is not safe
-    on other patients (see `disqualification_risk`).
+    `y_true` (0/1, -1/+1 or boolean), `y_score` and `patients` have one value per candidate. A
+    patient's score is that of her highest candidate, benign or not. The count is found in
+    hindsight: a list of that length is not safe on other patients (see `disqualification_risk`).
 
     Examples
     --------
@@ -87,7 +95,13 @@ def rule_out(y_true: ArrayLike, y_score: ArrayLike, patients: ArrayLike) -> Rule
 
 @dataclass(frozen=True)
 class ListScore:
-    """A list of cleared patients, judged: its `length`, and the cancers that it `missed`."""
+    """A list of cleared patients, judged: its `length`, and the cancers that it `missed`.
+
+    Examples
+    --------
+    >>> ListScore(length=40, missed=0).score, ListScore(length=90, missed=1).score
+    (40, 0)
+    """
 
     length: int
     missed: int
@@ -103,9 +117,10 @@ class ListScore:
 
 
 def score_cleared(y_true: ArrayLike, cleared: ArrayLike, patients: ArrayLike) -> ListScore:
-    """Judge a list of patient IDs by the contest's rule: one cancer on it disqualifies.
+    """Judge the patient IDs in `cleared` by the contest's rule: one cancer on it disqualifies.
 
-    `y_true` and `patients` have one value per candidate. A repeated ID counts once.
+    `y_true` and `patients` have one value per candidate. A repeated ID counts once. Returns a
+    `ListScore`.
 
     Examples
     --------
@@ -122,10 +137,10 @@ def score_cleared(y_true: ArrayLike, cleared: ArrayLike, patients: ArrayLike) ->
 
 
 def disqualification_risk(*, held_out: int, new: int) -> float:
-    """The chance that a cut at the lowest of `held_out` cancers misses one of `new` cancers.
+    """Return the chance that a cut at the lowest of `held_out` cancers misses one of `new` ones.
 
-    It is new / (held_out + new), whatever the model, if both groups come from one population
-    and played no part in the fit. Tied scores can only lower it.
+    It is new / (held_out + new), whatever the model, if both groups come from one population and
+    played no part in the fit. Tied scores can only lower it.
 
     Examples
     --------

@@ -11,7 +11,13 @@ from kit.errors import InputError
 
 @dataclass(frozen=True)
 class Estimate:
-    """A value with its interval."""
+    """A `value` with its interval from `low` to `high`, all in one unit. It formats as prose.
+
+    Examples
+    --------
+    >>> f"{Estimate(0.5, 0.25, 0.75):.0%}"
+    '50% (25% to 75%)'
+    """
 
     value: float
     low: float
@@ -31,11 +37,6 @@ class Estimate:
         return cls(*(round(float(number), 12) + 0.0 for number in (value, low, high)))
 
     def __format__(self, spec: str) -> str:
-        """For prose.
-
-        >>> f"{Estimate(0.5, 0.25, 0.75):.0%}"
-        '50% (25% to 75%)'
-        """
         spec = spec or ".4g"
         return f"{self.value:{spec}} ({self.low:{spec}} to {self.high:{spec}})"
 

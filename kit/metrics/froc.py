@@ -17,9 +17,19 @@ WINDOW: Window = (0.2, 0.3)  # the contest's, in false alarms per image
 
 @dataclass(frozen=True, eq=False)
 class FrocCurve:
-    """The corners of a FROC curve. Straight lines join them, and past the last it is flat."""
+    """The corners of a FROC curve. Straight lines join them, and past the last it is flat.
 
-    rate: Floats  # false alarms per image
+    `rate` (false alarms per image, of `n_images`) and `sensitivity` (the share found of
+    `n_positives`) have one value per corner.
+
+    Examples
+    --------
+    >>> curve = froc_curve([1, 0, 1], [3, 2, 1], ["A", "B", "C"], n_images=4)
+    >>> curve.sensitivity_at(0.2), round(curve.area(), 3)
+    (0.5, 0.075)
+    """
+
+    rate: Floats
     sensitivity: Floats
     n_images: float
     n_positives: int
@@ -57,7 +67,7 @@ def froc_curve(
 
     A patient is found once one of her malignant candidates is above the threshold. Every benign
     candidate above it is a false alarm, whoever it belongs to. Tied scores form one straight
-    segment, so the order of the rows never matters.
+    segment, so the order of the rows never matters. Returns a `FrocCurve` (KDD report, section 1).
 
     Parameters
     ----------
@@ -123,7 +133,7 @@ def froc_score(
     n_positives: int | None = None,
     window: Window = WINDOW,
 ) -> float:
-    """The area under `froc_curve` over a window of rates: at most 0.1 for 0.2 to 0.3.
+    """Return the area under `froc_curve` over a `window` of rates: at most 0.1 for 0.2 to 0.3.
 
     Examples
     --------
@@ -143,11 +153,11 @@ def froc_score(
 
 
 def froc_scorer(*, images_per_patient: float, window: Window = WINDOW) -> Any:
-    """A scikit-learn scorer for FROC, which takes each fold's patients from `groups`.
+    """Return `froc_score` as a scikit-learn scorer, which takes a fold's patients from `groups`.
 
     scikit-learn hands `groups` to a scorer only under metadata routing. Switch that on first, and
-    pass `params={"groups": patients}`; they then reach the splitters and scorers of a nested
-    search too.
+    pass `params={"groups": patients}`; they then reach the splitters and scorers of a nested search
+    too. Folds differ in size, so it takes one number as `images_per_patient`, and no other count.
 
     Examples
     --------

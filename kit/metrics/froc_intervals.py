@@ -26,10 +26,11 @@ def froc_interval(
     random_state: int | None = 0,
     **counts: Unpack[FrocOptions],
 ) -> Estimate:
-    """`froc_score` with a percentile interval from resampling whole patients.
+    """Return `froc_score` as an `Estimate`, with a percentile interval from resampling patients.
 
-    `counts` are the options of `froc_curve`. Patients without rows are resampled too, and every
-    draw counts its own images and positives.
+    `n_draws` draws, seeded by `random_state`, give an interval of coverage `level`. `counts` are
+    the options of `froc_curve`. Patients without rows are resampled too, and every draw counts its
+    own images and positives.
 
     Examples
     --------
@@ -54,9 +55,10 @@ def froc_difference(
     random_state: int | None = 0,
     **counts: Unpack[FrocOptions],
 ) -> Estimate:
-    """How much `y_score` beats `baseline_score` in FROC area, with a paired interval.
+    """Return an `Estimate` of how much `y_score` beats `baseline_score` in FROC area.
 
-    Each draw scores both on the same patients, so the luck that they share cancels.
+    The other arguments are those of `froc_interval`. Each draw scores both on the same patients, so
+    the luck that they share cancels.
 
     Examples
     --------
@@ -80,7 +82,9 @@ def froc_band(
     random_state: int | None = 0,
     **counts: Unpack[FrocOptions],
 ) -> pd.DataFrame:
-    """The sensitivity at each rate with its own interval: `rate`, `sensitivity`, `low`, `high`.
+    """Return the sensitivity at each of `rates` (false alarms per image), with its own interval.
+
+    The frame has a row for each rate. The other arguments are those of `froc_interval`.
 
     Examples
     --------

@@ -17,7 +17,8 @@ TINY = 1e-12  # relative to a feature's size, anything less is rounding
 def signal_to_noise(X: Any, y: ArrayLike, *, signed: bool = False) -> Floats:
     """The gap between the class means over the sum of the classes' standard deviations.
 
-    With `signed`, a feature that is lower in the positive class gets a negative score.
+    Takes and returns what `fisher_score` does. With `signed`, a feature that is lower in the
+    positive class gets a negative score.
 
     Examples
     --------
@@ -32,6 +33,9 @@ def signal_to_noise(X: Any, y: ArrayLike, *, signed: bool = False) -> Floats:
 def fisher_score(X: Any, y: ArrayLike) -> Floats:
     """The squared gap between the class means over the sum of the classes' variances.
 
+    `X` is (rows, features) of finite numbers, dense or sparse, and `y` has two classes, of which
+    the greater is positive. Returns one score per feature, from 0 up.
+
     Examples
     --------
     >>> fisher_score([[0, 5], [2, 5], [4, 5], [6, 5]], [0, 0, 1, 1])
@@ -44,7 +48,8 @@ def fisher_score(X: Any, y: ArrayLike) -> Floats:
 def weston_score(X: Any, y: ArrayLike, *, penalty: float = 3.0) -> Floats:
     """A feature's sum over the positives, minus `penalty` times its sum over the negatives.
 
-    It is meant for binary features and a rare positive class, and ranked DOROTHEA's features.
+    `X` and `y` are as for `fisher_score`. Returns one score per feature, of either sign. It is
+    meant for binary features and a rare positive class, and ranked DOROTHEA's features.
 
     Examples
     --------

@@ -31,6 +31,13 @@ class Ranking:
     duels : by data set, +1 where the row's entry beats the column's, -1 where it loses, else 0
     deciders : by data set, what settled each duel: "BER", "features", "probes" or "tie"
     unranked : the reason, for each entry that could not be ranked
+
+    Examples
+    --------
+    >>> data = ChallengeData("tiny", "made-up", X_test=np.eye(2), y_test=np.array([1, -1]))
+    >>> ranking = rank_entries({"Ann": {"tiny": Entry({"test": data.y_test})}, "Bo": {}}, [data])
+    >>> list(ranking.board.index), ranking.unranked
+    (['Ann'], {'Bo': 'It has no results for tiny.'})
     """
 
     board: pd.DataFrame
@@ -65,9 +72,10 @@ class Ranking:
 
 
 def score_entry(entry: Entry, data: ChallengeData, *, split: str = "test") -> pd.Series:
-    """An entry's BER with its error bar, AUC, features, feature fraction and probe fraction.
+    """Score an `entry` on one `split` of `data`: "train", "valid" or "test".
 
-    The probe fraction is the share of probes among the features used, and NaN without a key.
+    Returns a Series: BER, its error bar, AUC, the number of features used, their fraction of all,
+    and the fraction of them that are probes (NaN without a key).
 
     Examples
     --------
@@ -96,7 +104,7 @@ def rank_entries(
     *,
     split: str = "test",
 ) -> Ranking:
-    """Rank entries by duels on every data set.
+    """Return a `Ranking` of entries by duels on all `datasets` (NIPS slides, part II).
 
     A duel goes to the lower BER if McNemar's test tells the two apart at 5%; failing that to the
     entry with fewer features, if the counts differ by more than 5% of the larger; failing that to

@@ -17,7 +17,7 @@ class QuartileClipper(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
     """Clip each feature to its training quartiles, minus and plus `reach` interquartile ranges.
 
     A feature whose quartiles are equal, such as a rare flag, is left alone, since clipping would
-    erase it. NaN stays NaN. The bounds are `lower_` and `upper_`.
+    erase it. NaN stays NaN. The bounds are `lower_` and `upper_`, one value per feature.
 
     Examples
     --------
@@ -51,11 +51,11 @@ class QuartileClipper(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
 
 
 def location_features(cohort: Cohort) -> pd.DataFrame:
-    """Where each candidate lies, on one map for all breasts (the report's Figure 2).
+    """Where each candidate of a `cohort` lies, on one map for all breasts (KDD report, Figure 2).
 
     The files hold no outline of the breast. It is taken to be half an ellipse with the nipple at
-    its tip, as deep and as high as the patient's furthest candidates in that view. No label and
-    no other patient is used, so this may be computed before splitting.
+    its tip, as deep and as high as the patient's furthest candidates in that view. No label and no
+    other patient is used, so this may be computed before splitting.
 
     Returns
     -------

@@ -21,10 +21,11 @@ MAX_PAIRS = 20_000_000  # the contest's size gives some tens of thousands
 def view_pairs(
     breasts: ArrayLike, mlo: ArrayLike, nipple_distance: ArrayLike, *, max_gap: float = 20
 ) -> Ints:
-    """Candidates that could be one lesion: the positions of an MLO and a CC row, shape (pairs, 2).
+    """Return the candidates that could be one lesion: positions of an MLO and a CC row, (pairs, 2).
 
-    They lie in one breast, and their distances from the nipple differ by less than `max_gap`.
-    A row whose distance is NaN is in no pair. The time is that of one sort.
+    Each row has an ID in `breasts`, a boolean in `mlo`, and a `nipple_distance`. A pair lies in one
+    breast, and its distances differ by less than `max_gap`, in their unit (KDD report, section
+    3.5). A row whose distance is NaN is in no pair. The time is that of one sort.
 
     Examples
     --------

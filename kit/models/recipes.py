@@ -13,9 +13,10 @@ from kit.models.svm import LossName, MultivariateSVC
 
 
 def downsampled(estimator: Any, *, keep: float = 0.25, random_state: int | None = 0) -> Pipeline:
-    """The estimator, trained on all positives and a share of the negatives (KDD report, 3.2).
+    """Return a pipeline that trains `estimator` on all positives and a share of the negatives.
 
-    Only `fit` drops rows: every row gets a score. The same seed, of any size, keeps the same rows.
+    `keep` is that share (KDD report, section 3.2). Only `fit` drops rows: every row gets a score.
+    The same `random_state`, of any size, keeps the same rows.
 
     Examples
     --------
@@ -39,10 +40,11 @@ def downsampled(estimator: Any, *, keep: float = 0.25, random_state: int | None 
 def bagged_svm(
     loss: LossName = "roc_auc", *, c: float = 20, n_bags: int = 10, random_state: int | None = 0
 ) -> Pipeline:
-    """The report's bagged linear SVM (sections 3.2 and 5).
+    """Return the KDD report's bagged linear SVM, as an unfitted pipeline (sections 3.2 and 5).
 
-    It keeps a quarter of the negatives, fits a `MultivariateSVC` to each of `n_bags` bootstrap
-    samples of the remaining rows, and averages their scores in `decision_function`.
+    It keeps a quarter of the negatives, fits a `MultivariateSVC` with this `loss` and `c` to each
+    of `n_bags` bootstrap samples of the remaining rows, and averages their scores in
+    `decision_function`. `random_state` seeds both samplings.
 
     Examples
     --------

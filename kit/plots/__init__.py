@@ -1,4 +1,8 @@
-"""Figures. Each function draws a result on the caller's axes and computes nothing."""
+"""Figures. Each function draws a result on `ax`, or on a new figure, and returns the axes.
+
+No score or interval is computed here; `plot_stand_in` alone picks what to show from raw data.
+`PALETTE` lists the figures' colours, and `MALIGNANT` and `BENIGN` are those of the two classes.
+"""
 
 from kit.plots.candidates import plot_froc, plot_locations, plot_rule_out
 from kit.plots.estimates import plot_comparison, plot_estimates

@@ -24,10 +24,16 @@ def plot_froc(
     max_rate: float | None = None,
     ax: Axes | None = None,
 ) -> Axes:
-    """Draw one curve, or several by name, and shade the window that is scored.
+    """Draw `curves`, one `FrocCurve` or several by name, on `ax`, and return the axes.
 
-    `band` is a result of `froc_band` for the first curve. The axis ends at `max_rate`, by default
-    twice the window's upper edge.
+    The `window` that is scored is shaded. `band` is a result of `froc_band` for the first curve.
+    The axis ends at `max_rate` false alarms per image, by default twice the window's upper edge.
+
+    Examples
+    --------
+    >>> from kit.metrics import froc_curve
+    >>> plot_froc(froc_curve([1, 0], [2, 1], ["A", "B"], n_images=8)).get_xlabel()
+    'False alarms per image'
     """
     ax = ax or plt.subplots()[1]
     named = curves if isinstance(curves, Mapping) else {"": curves}
@@ -51,7 +57,16 @@ def plot_froc(
 
 
 def plot_locations(locations: pd.DataFrame, y: ArrayLike, *, ax: Axes | None = None) -> Axes:
-    """Draw rows of `location_features`, the malignant ones on top (the KDD report's Figure 2)."""
+    """Draw `locations`, the frame from `location_features`, on `ax`, and return the axes.
+
+    Rows that are malignant in `y` lie on top (the KDD report's Figure 2).
+
+    Examples
+    --------
+    >>> ax = plot_locations(pd.DataFrame({"depth": [0.2, 0.5], "height": [0, 0.4]}), [0, 1])
+    >>> ax.get_legend_handles_labels()[1]
+    ['benign', 'malignant']
+    """
     ax = ax or plt.subplots(figsize=(3.6, 4.6))[1]
     malignant, points = as_binary(y), locations[["depth", "height"]].to_numpy()
     ax.plot(*points[~malignant].T, ".", ms=1.5, mew=0, color=BENIGN, label="benign")
@@ -64,7 +79,16 @@ def plot_locations(locations: pd.DataFrame, y: ArrayLike, *, ax: Axes | None = N
 def plot_rule_out(
     results: Mapping[str, RuleOut], *, max_missed: int = 10, ax: Axes | None = None
 ) -> Axes:
-    """Draw the cancers missed as each list grows, with a dot where it last misses none."""
+    """Draw the cancers missed as each list grows, up to `max_missed`, on `ax`; return the axes.
+
+    `results` holds a `RuleOut` by name. A dot marks where a list last misses none.
+
+    Examples
+    --------
+    >>> from kit.metrics import rule_out
+    >>> plot_rule_out({"model": rule_out([0, 1], [1, 2], ["A", "B"])}).get_ylabel()
+    'Cancers among them'
+    """
     ax = ax or plt.subplots()[1]
     lines = []
     for result, dash in zip(results.values(), cycle(DASHES)):

@@ -13,9 +13,15 @@ from kit.plots.style import INK, PALETTE, plain
 def plot_estimates(
     estimates: Mapping[str, Estimate], *, reference: float | None = None, ax: Axes | None = None
 ) -> Axes:
-    """Draw each estimate as a dot on its interval.
+    """Draw each of the named `estimates` as a dot on its interval, on `ax`; return the axes.
 
     With a `reference`, a dot is hollow where its interval includes that value.
+
+    Examples
+    --------
+    >>> ax = plot_estimates({"gain": Estimate(0.1, -0.1, 0.3)}, reference=0)
+    >>> ax.get_yticklabels()[0].get_text()
+    'gain'
     """
     ax = ax or plt.subplots(figsize=(6.8, 1.2 + 0.3 * len(estimates)))[1]
     for row, estimate in enumerate(estimates.values()):
@@ -42,7 +48,18 @@ def plot_comparison(
     paired: bool = True,
     ax: Axes | None = None,
 ) -> Axes:
-    """Draw each model's paired difference from the baseline or, unpaired, its own score."""
+    """Draw a `comparison`'s models, one to a row, on `ax`, and return the axes.
+
+    Each shows its `paired` difference from the baseline, or else its own score, in `metric` (by
+    default the first).
+
+    Examples
+    --------
+    >>> from kit.models import compare_scores
+    >>> comparison = compare_scores({"old": [2, 1, 3, 4], "new": [1, 3, 2, 4]}, [0, 1, 0, 1])
+    >>> plot_comparison(comparison, paired=False).get_xlabel()
+    'AUC (95% interval)'
+    """
     metric = metric or comparison.metrics[0]
     label, interval = METRIC_NAMES[metric], f"{comparison.level:.0%} interval"
     if not paired:

@@ -17,7 +17,15 @@ _DECIDERS = {"BER": ("s", PALETTE[0]), "features": ("o", PALETTE[1]), "probes": 
 
 
 def plot_probe_test(test: ProbeTest, *, ax: Axes | None = None) -> Axes:
-    """Draw the features' scores by rank, above what the probes reach at the same rank."""
+    """Draw a `test`'s scores by rank, above what the probes reach, on `ax`; return the axes.
+
+    Examples
+    --------
+    >>> from kit.selection import probe_test
+    >>> X = np.random.default_rng(0).normal(size=(200, 10))
+    >>> plot_probe_test(probe_test(X, X[:, 3] > 0, fdr=0.02)).get_legend_handles_labels()[1]
+    ['features', 'probes', 'cut: 1 kept']
+    """
     ax = ax or plt.subplots()[1]
     rank, kept = np.arange(1, len(test.scores) + 1), int(test.support.sum())
     probes = np.sort(test.probe_scores, axis=1)[:, ::-1]
@@ -34,7 +42,19 @@ def plot_probe_test(test: ProbeTest, *, ax: Axes | None = None) -> Axes:
 
 
 def plot_duels(ranking: Ranking, name: str, *, top: int = 12, ax: Axes | None = None) -> Axes:
-    """Mark each duel that a row's entry wins on one data set, by what decided it."""
+    """Mark each duel that a row's entry wins, by what decided it, on `ax`; return the axes.
+
+    It shows the `top` entries of a `ranking` on the data set called `name`.
+
+    Examples
+    --------
+    >>> from kit.data import Entry
+    >>> from kit.metrics import rank_entries
+    >>> data = ChallengeData("tiny", "made-up", X_test=np.eye(2), y_test=np.array([1, -1]))
+    >>> ranking = rank_entries({"Ann": {"tiny": Entry({"test": data.y_test})}}, [data])
+    >>> plot_duels(ranking, "tiny").get_yticklabels()[0].get_text()
+    '1. Ann (0.0%)'
+    """
     ax = ax or plt.subplots(figsize=(6.8, 4.2))[1]
     results = ranking.results[ranking.results["data"] == name]
     entries = results.sort_values(["score", "BER"], ascending=[False, True]).head(top)
@@ -58,7 +78,17 @@ def plot_duels(ranking: Ranking, name: str, *, top: int = 12, ax: Axes | None = 
 
 
 def plot_stand_in(data: ChallengeData, *, ax: Axes | None = None) -> Axes:
-    """Draw a view of a stand-in's training rows, with the key undoing the shuffle of features."""
+    """Draw the training rows of `data`, from `make_stand_in`, on `ax`, and return the axes.
+
+    The key undoes the shuffle of features. Of the documents it counts each word's texts, and of the
+    molecules it shows the 80 features with the best `weston_score`.
+
+    Examples
+    --------
+    >>> from kit.simulate import make_stand_in
+    >>> plot_stand_in(make_stand_in("hypercube", rows=0.05, random_state=0)).get_xlabel()
+    'One useful feature'
+    """
     views = {
         "spectra": _spectra,
         "documents": _documents,

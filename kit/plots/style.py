@@ -10,7 +10,16 @@ DASHES = ["-", "--", "-.", ":"]  # for print, where colour is lost
 
 
 def use_style() -> None:
-    """Give the figures that follow the kit's look."""
+    """Give the figures that follow the kit's look, by changing matplotlib's settings.
+
+    Examples
+    --------
+    >>> import matplotlib.pyplot as plt
+    >>> with plt.rc_context():
+    ...     use_style()
+    ...     plt.rcParams["axes.titlelocation"]
+    'left'
+    """
     sns.set_theme(
         style="ticks",
         palette=PALETTE,

@@ -23,6 +23,7 @@ class SelectingClassifier(ClassifierMixin, BaseEstimator):
     """
 
     def fit(self, X: Any, y: ArrayLike) -> Self:
+        """Learn from `X`, (rows, features), dense or sparse, and two classes in `y`."""
         return self._fit_with(X, y)
 
     def decision_function(self, X: Any) -> Floats:

@@ -45,10 +45,11 @@ class LambdaClassifier(SelectingClassifier):
 
 
 def make_entry(model: Any, data: ChallengeData, *, splits: tuple[str, ...] | None = None) -> Entry:
-    """A fitted classifier's entry: its answers on `splits` (by default all), and its features.
+    """Return a fitted `model`'s `Entry`: its features, and its answers on `splits` of `data`.
 
-    The features come from `get_support()`: the model's own, or that of the selectors in a pipeline
-    that come before any step which mixes columns. Otherwise all count as used.
+    By default all splits are answered. The features come from `get_support()`: the model's own, or
+    that of the selectors in a pipeline that come before any step which mixes columns. Otherwise all
+    count as used.
 
     Examples
     --------

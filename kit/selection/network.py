@@ -135,6 +135,7 @@ class BayesianNetworkClassifier(SelectingClassifier):
     hidden : the widths of the hidden layers; () is Bayesian logistic regression
     n_samples : draws that are kept, after half as many of burn-in
     n_leaps : leapfrog steps for each draw
+    random_state : the seed of the chain
 
     Attributes
     ----------

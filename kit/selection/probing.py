@@ -36,6 +36,12 @@ class ProbeTest:
     false_discovery : the lowest estimated false-discovery rate of any cut that keeps the feature
     fdr : the rate that was asked for
     names : the columns' names, or their positions
+
+    Examples
+    --------
+    >>> X = np.random.default_rng(0).normal(size=(200, 10))
+    >>> probe_test(X, X[:, 3] + X[:, 7] > 0, fdr=0.02)
+    <ProbeTest: 2 of 10 features kept at a false-discovery rate of 2%>
     """
 
     scores: Floats
@@ -101,15 +107,15 @@ def probe_test(
 ) -> ProbeTest:
     """Rank the features beside shuffled copies of themselves, and cut where the copies come in.
 
-    Each round adds one probe per feature and scores all together. At any cut, the probes that
-    pass in an average round estimate how many features would pass if all were noise. That count
-    over the features that pass is the false-discovery estimate. It errs on the high side, since
-    not all features are noise. It asks whether a feature is related to the label, not whether it
-    adds anything to the others.
+    Each round adds one probe per feature and scores all together. At any cut, the probes that pass
+    in an average round estimate how many features would pass if all were noise. That count over the
+    features that pass is the false-discovery estimate. It errs on the high side, since not all
+    features are noise. It asks whether a feature is related to the label, not whether it adds
+    anything to the others. Returns a `ProbeTest`.
 
     Parameters
     ----------
-    X : table of finite numbers, dense or sparse
+    X, y : (rows, features) of finite numbers, dense or sparse, and a label for each row
     ranker : function of (X, y) that gives a score per feature, higher for better
         As for `SelectKBest`. Or an estimator with `feature_importances_`, `coef_` or `scores_`.
     fdr : the share of the kept features that may be noise, on average
@@ -117,6 +123,7 @@ def probe_test(
         Give it wherever rows are not independent: probes then shuffle whole patients.
     n_rounds : by default 1 / `fdr`
         Fewer are quicker, but then no fewer than 1 / (`fdr` x `n_rounds`) features can be kept.
+    random_state : the seed of the shuffles
 
     Examples
     --------
@@ -150,10 +157,11 @@ def probe_test(
 
 
 class ProbeSelector(SelectorMixin, BaseEstimator):
-    """Keep the features that pass `probe_test`, as a step of a pipeline.
+    """Keep the features that pass `probe_test`, with its options, as a step of a pipeline.
 
     If fewer than `min_features` pass, the best that many are kept, so that the next step has
     something to fit. `test_` is the `ProbeTest`. Pass `groups` to `fit` where rows are dependent.
+    The default ranker takes two classes.
 
     Examples
     --------

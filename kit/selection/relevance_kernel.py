@@ -37,8 +37,8 @@ def log_evidence(logs: Floats, Z: Floats, target: Floats) -> tuple[float, Floats
 class RelevanceKernelClassifier(SelectingClassifier):
     """A Gaussian process on the labels, with one kernel width per feature (after Chu and others).
 
-    A filter proposes features. Their relevances are set to maximise the evidence, and then they
-    are added in order of relevance, up to the best penalised evidence. The threshold lies midway
+    A filter proposes features. Their relevances are set to maximise the evidence, and then they are
+    added in order of relevance, up to the best penalised evidence. The threshold lies midway
     between the classes' leave-one-out predictions.
 
     Parameters
@@ -46,6 +46,7 @@ class RelevanceKernelClassifier(SelectingClassifier):
     n_features : how many features the filter proposes
     ranker : "correlation", "fisher" or "relieff"
     evidence_rows : the most rows on which the relevances are learned
+    random_state : the seed that samples those rows
 
     Attributes
     ----------

@@ -20,10 +20,11 @@ BLOCK = 200  # rows compared at a time, so that no table of all distances is eve
 def relieff(X: Any, y: ArrayLike, *, n_neighbors: int = 10) -> Floats:
     """Score each feature by how much more it differs to near misses than to near hits.
 
-    A row's hits are its nearest rows of the same class, and its misses the nearest of each other
-    class, weighted by that class's size. Features are scaled to a range of 1 and distances are
-    Manhattan, so scores lie between -1 and 1, and near 0 for noise. Time grows with the square of
-    the rows, and memory in proportion to them. Sparse input stays sparse.
+    `X` is (rows, features), dense or sparse, and `y` has two or more classes. A row's hits are its
+    `n_neighbors` nearest rows of the same class, and its misses the nearest of each other class,
+    weighted by that class's size. Features are scaled to a range of 1 and distances are Manhattan,
+    so it returns one score per feature between -1 and 1, near 0 for noise. Time grows with the
+    square of the rows, and memory in proportion to them. Sparse input stays sparse.
 
     Examples
     --------

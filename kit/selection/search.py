@@ -113,9 +113,10 @@ class AutoSelectClassifier(_Search):
     """Choose features and models by cross-validation, for any dense or sparse table of numbers.
 
     A recipe is a ranker, a number of features, a scaling and a model: logistic regression, class
-    means, SVMs, extra trees or boosting. Some hundred recipes race over the folds, the laggards
-    drop out, and up to `n_best` of the best by AUC are refitted and averaged. The threshold
-    minimises the *balanced* error of the held-out scores. Blanks take their column's median.
+    means, SVMs, extra trees or boosting. Some hundred recipes race over `cv` folds, seeded by
+    `random_state`, the laggards drop out, and up to `n_best` of the best by AUC are refitted and
+    averaged. The threshold minimises the *balanced* error of the held-out scores. Blanks take their
+    column's median.
 
     It seeks a low error, not a short list, and an average often touches every feature. With
     `max_features` it uses no more than that many in all.
@@ -184,8 +185,8 @@ class AutoSelectClassifier(_Search):
 class FilterSVC(_Search):
     """A filter and an SVM, with size and kernel width chosen by cross-validation (after Chen, Lal).
 
-    `ranker` is "fisher", "correlation" or "relieff". `cv_results_` is as for
-    `AutoSelectClassifier`; its first row is the choice.
+    `ranker` is "fisher", "correlation" or "relieff". `cv`, `random_state` and `cv_results_` are as
+    for `AutoSelectClassifier`; the first row of results is the choice.
 
     Examples
     --------
@@ -207,6 +208,8 @@ class FilterSVC(_Search):
 
 class AllFeaturesSVC(_Search):
     """The organisers' second baseline: a linear SVM on all features, with C = 1 or 10 by CV.
+
+    `cv`, `random_state` and `cv_results_` are as for `AutoSelectClassifier`.
 
     Examples
     --------

@@ -1,4 +1,7 @@
-"""Simulated data, in which the truth is known."""
+"""Simulated data, in which the truth is known.
+
+`STAND_INS` maps each name that `make_stand_in` takes to the real set that it imitates.
+"""
 
 from kit.simulate.preparation import make_challenge
 from kit.simulate.probes import permuted_probes, product_probes, zipf_probes

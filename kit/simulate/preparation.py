@@ -39,11 +39,14 @@ def make_challenge(
 ) -> ChallengeData:
     """Scale to 0..999, add probes, shuffle rows and features, split, and keep the key.
 
+    Returns `ChallengeData` with all labels (NIPS slides, "Data preparation").
+
     Parameters
     ----------
-    X : table of numbers, dense or sparse
+    X : (rows, features) of numbers, dense or sparse
         Each feature is scaled on its own; a table of zeros and ones stays so.
     y : two classes, of which the greater label becomes +1
+    name, label : the set's name in files, and the words that say under a figure what data it is
     probes : see `permuted_probes`, `zipf_probes` and `product_probes`
     n_probes : by default as many as there are features
     error_rate : the error expected of a simple method; by default logistic regression's BER

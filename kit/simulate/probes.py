@@ -23,7 +23,9 @@ def permuted_probes(
 ) -> Matrix:
     """Copies of features, each with its rows shuffled anew (ARCENE, DOROTHEA).
 
-    By default probe j copies feature j; with `n_probes` the features take turns in random order.
+    `X` is (rows, features), dense or sparse. Returns (rows, probes) in the same form, seeded by
+    `random_state`. By default probe j copies feature j; with `n_probes` the features take turns in
+    random order.
 
     With `groups`, whole patients are shuffled: each gets the values of a patient with about as many
     rows, in random order, repeated or cut to fit. A probe then varies between and within patients
@@ -45,6 +47,8 @@ def product_probes(
 ) -> Matrix:
     """Products of random pairs of features, with their rows shuffled (GISETTE).
 
+    Takes and returns what `permuted_probes` does.
+
     Examples
     --------
     >>> product_probes([[2, 3], [2, 3]], 1, random_state=0).tolist()
@@ -61,7 +65,8 @@ def zipf_probes(
 ) -> Matrix:
     """Made-up words, whose frequency falls as their rank to the power -`exponent` (DEXTER).
 
-    They are about as often non-zero as X's features, and take their values from X's non-zero ones.
+    Takes and returns what `permuted_probes` does, without groups. The words are about as often
+    non-zero as X's features, and take their values from X's non-zero ones.
 
     Examples
     --------

@@ -25,12 +25,12 @@ def make_cohort(
     location_signal: float = 0.0,
     random_state: int | np.random.Generator | np.random.RandomState | None = None,
 ) -> Cohort:
-    """Simulate a breast-cancer screening cohort with the counts of the KDD Cup 2008.
+    """Return a simulated breast-cancer screening `Cohort` with the counts of the KDD Cup 2008.
 
-    The counts and ID bins are the published ones. The lesions' signal and the sources' shift
-    are calibrated so that, at the defaults, logistic regression reaches a candidate AUC near
-    0.935 and recognises the fourth bin from benign rows with an AUC near 0.75. Nothing published
-    fixes the other settings: they are assumptions, to be turned.
+    The counts and ID bins are the published ones. The lesions' signal and the sources' shift are
+    calibrated so that, at the defaults, logistic regression reaches a candidate AUC near 0.935 and
+    recognises the fourth bin from benign rows with an AUC near 0.75. Nothing published fixes the
+    other settings: they are assumptions, to be turned.
 
     Parameters
     ----------

@@ -33,7 +33,6 @@ _PLANS = {
     "hypercube": _Plan("madelon", domains.hypercube, (2000, 600, 1800), 0.5, 20, 480),
 }
 STAND_INS = {name: plan.original for name, plan in _PLANS.items()}
-"""Each stand-in's name, and the real set that it imitates."""
 
 _DIGITS_NOTE = (
     "The rows are jittered, noisy copies of scikit-learn's 361 real images of 4 and 9, which are "
