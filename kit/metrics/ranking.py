@@ -7,7 +7,6 @@ from itertools import combinations
 import numpy as np
 import pandas as pd
 from scipy import stats
-from sklearn.metrics import roc_auc_score
 
 from kit.data.challenge import ChallengeData
 from kit.data.contests.entries import Entry
@@ -84,6 +83,8 @@ def score_entry(entry: Entry, data: ChallengeData, *, split: str = "test") -> pd
     >>> score_entry(entry, data)[["BER", "AUC", "feature fraction"]].tolist()
     [0.25, 1.0, 0.25]
     """
+    from sklearn.metrics import roc_auc_score  # slow to load, and FROC does without it
+
     y = data.split(split)[1]
     entry.check(data, required=[split])
     used = np.arange(data.n_features) if entry.features is None else np.asarray(entry.features)
