@@ -11,7 +11,7 @@ from kit.cli import options
 from kit.errors import InputError
 
 if TYPE_CHECKING:
-    from kit.report.chapters import Chapter
+    from kit.notebook.chapters import Chapter
 
 
 def lab(
@@ -114,7 +114,7 @@ def grade(
     from kit.course.gradebook import BOOK, read_typed, write_gradebook
     from kit.course.inbox import read_inbox
     from kit.course.key import FILES, load_key, private_folder
-    from kit.report.limits import Limits
+    from kit.notebook.kernel import Limits
 
     private = private_folder(handout)
     key, files = load_key(private), read_inbox(submissions)
@@ -145,8 +145,8 @@ def _chapters(
     wanted: list[str], assignments: list[str] | None, quick: bool, *, as_typed: bool = False
 ) -> list["Chapter"]:
     """Notebooks with checked values. A path is made absolute, unless it is to travel `as_typed`."""
-    from kit.report.chapters import PATH_PARAMETERS, choose, with_values
-    from kit.report.settings import parse_assignments
+    from kit.notebook.chapters import choose, with_values
+    from kit.notebook.values import parse_assignments
 
     chapters, typed = choose(wanted), parse_assignments(assignments or [])
     takes_quick = any("quick" in chapter.parameters for chapter in chapters)
@@ -155,6 +155,6 @@ def _chapters(
         for name, value in chapter.given.items():
             if as_typed and isinstance(value, str):
                 chapter.given[name] = typed[name]
-            elif name in PATH_PARAMETERS and value:
+            elif name in chapter.paths and value:
                 chapter.given[name] = str(Path(value).resolve())
     return chapters

@@ -1,23 +1,27 @@
 """`kit report`: run notebooks and bind them into one page."""
 
 import inspect
+import itertools
 import sys
 import textwrap
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, nullcontext
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from kit.cli import options
-from kit.cli.batch import run_batch
 from kit.cli.options import option, stopping_cleanly
-from kit.cli.progress import report_progress
 from kit.errors import InputError
 
 if TYPE_CHECKING:
+    from kit.notebook.chapters import Chapter
+    from kit.notebook.runs import Run
+    from kit.notebook.scheduling import Listener
     from kit.report.build import Outcome
-    from kit.report.chapters import Chapter
+    from kit.report.index import Entry
+    from kit.report.request import Request
 
 
 def report(
@@ -104,8 +108,8 @@ def report(
     Writes report.html, results.json and the executed notebooks. --list shows every parameter
     with its meaning. For a table: kit report --data visits.xlsx --target outcome --group patient
     """
+    from kit.notebook.values import parse_assignments, read_values
     from kit.report.request import Request
-    from kit.report.settings import parse_assignments, read_values
 
     if jobs is not None and jobs < 1:
         raise InputError(f"--jobs must be 1 or more, not {jobs}.")
@@ -135,7 +139,7 @@ def report(
     output = output.expanduser()
     if batch:
         with stopping_cleanly("The same command makes the missing reports."):
-            run_batch(request, batch, output, scheduler, jobs=jobs, timeout=timeout, force=force)
+            _run_batch(request, batch, output, scheduler, jobs=jobs, timeout=timeout, force=force)
         return
 
     chapters, layout = request.prepare({})
@@ -153,7 +157,7 @@ def report(
 
     with (
         stopping_cleanly("Finished lessons will not run again."),
-        report_progress(chapters) as listener,
+        _progress(chapters) as listener,
     ):
         outcome = build_report(
             chapters,
@@ -166,7 +170,72 @@ def report(
         )
     if outcome.page:
         folder.mark_finished(key)
-    _conclude(outcome, own_data=chapters[0].own_data)
+    _conclude(outcome, named=not chapters[0].shares_kernel)
+
+
+def _run_batch(
+    request: "Request",
+    file: Path,
+    output: Path,
+    scheduler: str | None,
+    *,
+    jobs: int | None,
+    timeout: float,
+    force: bool,
+) -> None:
+    """Make the reports and their index. The exit status is 1 if any of them failed."""
+    from kit.report.rows import read_batch
+
+    rows = read_batch(request, file.expanduser())
+
+    from kit.report.batch import build_batch, local_workforce
+    from kit.report.cluster import dask_workforce
+    from kit.report.request import Layout
+
+    count = itertools.count(1)
+
+    def tell(entry: "Entry", status: str) -> None:
+        why = f" ({entry.error})" if entry.error else ""
+        sys.stderr.write(f"[{next(count)}/{len(rows)}] {entry.row.folder}: {status}{why}\n")
+
+    layout = Layout(str(request.values.get("title", "")), str(request.values.get("author", "")))
+    with (
+        dask_workforce(scheduler, output, timeout)
+        if scheduler
+        else nullcontext(local_workforce(jobs, len(rows), timeout))
+    ) as workforce:
+        entries = build_batch(
+            rows,
+            request.prepare,
+            output,
+            workforce=workforce,
+            layout=layout,
+            force=force,
+            listener=tell,
+        )
+    print(output / "index.html")
+    if failed := sum(bool(entry.error) for entry in entries):
+        print(f"kit: {failed} of {len(rows)} reports failed; the index says why.", file=sys.stderr)
+        raise typer.Exit(1)
+
+
+@contextmanager
+def _progress(chapters: Sequence["Chapter"]) -> Iterator["Listener"]:
+    """A bar for each notebook on a terminal; elsewhere a line as each one ends."""
+    from kit.notebook.scheduling import progress_bars
+
+    bars = progress_bars()
+    tasks = {c.name: bars.add_task(c.name, total=1, start=False, state="waiting") for c in chapters}
+
+    def listener(name: str, share: float, run: "Run | None") -> None:
+        state = run.state if run else "running"
+        bars.start_task(tasks[name])
+        bars.update(tasks[name], completed=share, state=state)
+        if run and bars.disable and not (run.failure and run.failure.bad_input):
+            sys.stderr.write(f"{name}: {state}{'' if run.cached else f' ({run.seconds:.0f} s)'}\n")
+
+    with bars:
+        yield listener
 
 
 def _listing(chapters: Sequence["Chapter"]) -> str:
@@ -188,14 +257,15 @@ def _listing(chapters: Sequence["Chapter"]) -> str:
     return "\n".join(lines if users else [*lines, "  none"])
 
 
-def _conclude(outcome: "Outcome", *, own_data: bool) -> None:
+def _conclude(outcome: "Outcome", *, named: bool) -> None:
+    """Chapters on one kernel share their input, so a refusal of it is not `named` after one."""
     if outcome.page:
         print(outcome.page)
         return
     failures = outcome.failures
     if all(failure.bad_input for failure in failures.values()):
         name, failure = next(iter(failures.items()))
-        raise InputError(failure.cause if own_data else f"{name}: {failure.cause}")
+        raise InputError(f"{name}: {failure.cause}" if named else failure.cause)
     for name, failure in failures.items():
         print(f"kit: {name}, {failure}", file=sys.stderr)
         if name in outcome.failed_copies:

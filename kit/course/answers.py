@@ -15,22 +15,22 @@ from typing import Any
 from nbformat import NotebookNode, v4
 
 from kit.course.blanks import confirming, for_grading
-from kit.course.cells import defaults, is_cell, is_parameters
-from kit.course.questions import check_calls, grade_id, questions
-from kit.lesson.library import role
+from kit.course.finding import defaults, is_cell, sets_parameters
+from kit.course.questions import check_calls, questions
 from kit.lesson.outputs import payloads
-from kit.report.limits import MB, Limits, size_of
-from kit.report.running import run_notebook
+from kit.notebook.cells import grade_id, role
+from kit.notebook.kernel import MB, Kernel, Limits, size_of
+from kit.notebook.running import run_notebook
 
 ATTEMPTS = 3  # a cell that hangs or crashes is taken out, so that later answers still count
 CHECK = "kit-check"
 # Nobody sees these runs, and drawing is a good part of a lesson's time.
 NO_PICTURES = """
-import sys as _sys, kit.lesson as _lesson
-def _discard(*args, **options):
-    if "matplotlib.pyplot" in _sys.modules:
-        _sys.modules["matplotlib.pyplot"].close("all")
-_lesson.show = _discard
+import sys, kit.lesson
+def discard(*args, **options):
+    if "matplotlib.pyplot" in sys.modules:
+        sys.modules["matplotlib.pyplot"].close("all")
+kit.lesson.show = discard
 """
 
 
@@ -92,10 +92,10 @@ def _with_checks(
 
     settings = "\n".join(f"{name} = {value!r}" for name, value in values.items())
     provided = {cell.source for cell in master.cells}
-    result = [_cell(f"{NO_PICTURES}{defaults(master)}\n{settings}"), *after.get(-1, [])]
+    result = [_cell(f"{defaults(master)}\n{settings}"), *after.get(-1, [])]
     for place, (number, cell) in enumerate(code[: max(after, default=-1) + 1]):
         result.append(_cell(cell.source, number=number))
-        if is_parameters(cell, master):
+        if sets_parameters(cell, master):
             result.append(_cell(f"{defaults(master)}\n{settings}"))
         elif "seed" in values and cell.source not in provided:
             result[-1].source = re.sub(
@@ -126,14 +126,16 @@ def _run(cells: list[NotebookNode], bench: Bench, attempts: int) -> Yield:
             limits = bench.limits and replace(
                 bench.limits, output=bench.limits.output + size_of(Path(scratch)) / MB
             )
-            run = run_notebook(
-                v4.new_notebook(cells=cells),
-                {},
-                folder=Path(scratch),
-                timeout=bench.timeout,
-                limits=limits,
-                stop=bench.stop,
-            )
+            with Kernel(Path(scratch)) as kernel:
+                run = run_notebook(
+                    v4.new_notebook(cells=cells),
+                    {},
+                    kernel,
+                    timeout=bench.timeout,
+                    startup=NO_PICTURES,
+                    limits=limits,
+                    stop=bench.stop,
+                )
         errors = []
         for cell in run.notebook.cells:
             ids = cell.metadata.get(CHECK, [])

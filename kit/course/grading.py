@@ -9,17 +9,16 @@ from pathlib import Path
 from typing import Any
 
 from kit.course.answers import Bench, Yield, collect, solve
-from kit.course.cells import added_beside, written_answer
+from kit.course.finding import added_beside, written_answer
 from kit.course.inbox import HandedIn
 from kit.course.key import Key
 from kit.course.owners import find_assignment, find_student
-from kit.course.progress import progress_bar
 from kit.course.questions import Question
 from kit.course.roster import Student
 from kit.errors import InputError
 from kit.files import write_text
 from kit.lesson.exercises import ANY_FORM, form_of, same_answer
-from kit.report.parallel import in_parallel
+from kit.notebook.scheduling import in_parallel
 from kit.report.provenance import kit_digest, path_digest
 
 
@@ -71,8 +70,7 @@ def grade(
             tries[best].doubt(f"Several versions: {names}. {job.files[best].path} scored best.")
         return tries[best]
 
-    with progress_bar("Grading", len(jobs)) as advance:
-        done = in_parallel(grade_job, jobs, stop=bench.stop, workers=workers, on_done=advance)
+    done = in_parallel(grade_job, jobs, stop=bench.stop, workers=workers, title="Grading")
     for part in done:
         sheet = sheets[part.student]
         sheet.marks |= part.marks

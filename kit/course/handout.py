@@ -13,15 +13,14 @@ from nbformat import v4
 from kit.course.answers import Bench, solve
 from kit.course.blanks import for_grading
 from kit.course.key import FILES, KEY, PRIVATE, STUDENTS, Assignment, Key, load_key
-from kit.course.progress import progress_bar
 from kit.course.questions import as_master
 from kit.course.roster import Student, words
 from kit.errors import InputError
 from kit.files import free_name, write_text
 from kit.lesson import literal
 from kit.lesson.exercises import form_of
-from kit.report.chapters import Chapter
-from kit.report.parallel import in_parallel
+from kit.notebook.chapters import Chapter
+from kit.notebook.scheduling import in_parallel
 
 
 def make_handout(
@@ -149,8 +148,7 @@ def _forms(key: Key, chapters: Sequence[Chapter], bench: Bench) -> dict[str, str
             forms[question.id] = form_of(answer["answer"], is_function=question.is_function)
         return forms
 
-    with progress_bar("Trying the solutions", len(chapters)) as advance:
-        found = in_parallel(forms_of, chapters, stop=bench.stop, on_done=advance)
+    found = in_parallel(forms_of, chapters, stop=bench.stop, title="Trying the solutions")
     return {id: form for forms in found for id, form in forms.items()}
 
 

@@ -13,8 +13,8 @@ import nbformat
 from kit.course.blanks import for_practice
 from kit.course.questions import as_master
 from kit.files import write_text
-from kit.report.chapters import Chapter
-from kit.report.kernels import THIS_PYTHON
+from kit.notebook.chapters import Chapter
+from kit.notebook.kernel import THIS_PYTHON
 
 
 def copy_lessons(lessons: Sequence[Chapter], folder: Path) -> list[Path]:

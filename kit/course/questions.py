@@ -9,9 +9,20 @@ from typing import Any
 from nbformat import NotebookNode
 
 from kit.errors import InputError
-from kit.lesson.library import only_solution, role, without_markers, without_solution
+from kit.notebook.cells import (
+    HIDDEN_TESTS,
+    INJECTED,
+    MARK_SCHEME,
+    SOLUTION,
+    grade_id,
+    markers,
+    only_solution,
+    role,
+    tags,
+    without_markers,
+    without_solution,
+)
 
-_REGIONS = ("SOLUTION", "HIDDEN TESTS", "MARK SCHEME")
 _ID = re.compile(r"[\w.-]{1,56}", re.A)
 
 
@@ -31,15 +42,6 @@ class Question:
     @property
     def written(self) -> bool:
         return not self.check_cell
-
-
-def grade_id(cell: NotebookNode) -> str:
-    return str(cell.metadata.nbgrader.grade_id)
-
-
-def markers(region: str) -> re.Pattern[str]:
-    """Matches a line that opens or closes such a region, as nbgrader would."""
-    return re.compile(rf"^([ \t]*).*\b(BEGIN|END) {region}\b.*\n?", re.M)
 
 
 def check_calls(source: str) -> list[ast.Call]:
@@ -70,7 +72,7 @@ def as_master(notebook: NotebookNode, name: str) -> NotebookNode:
         "kernelspec": {"name": "python3", "display_name": "Python 3", "language": "python"},
         "language_info": {"name": "python"},
     }
-    master.cells = [c for c in master.cells if "injected-parameters" not in _tags(c)]
+    master.cells = [c for c in master.cells if INJECTED not in tags(c)]
     n_answers = n_checks = 0
     for number, cell in enumerate(master.cells, 1):
         where = f"{name}, cell {number}"
@@ -79,7 +81,7 @@ def as_master(notebook: NotebookNode, name: str) -> NotebookNode:
         if cell.cell_type == "code":
             cell.outputs, cell.execution_count = [], None
         calls = check_calls(cell.source) if cell.cell_type == "code" else []
-        is_answer = role(cell) == "solution" or markers("SOLUTION").search(cell.source)
+        is_answer = role(cell) == "solution" or markers(SOLUTION).search(cell.source)
         if is_answer and calls:
             raise InputError(f"{where} holds a solution and its check. Give each its own cell.")
         given = cell.metadata.get("nbgrader", {})
@@ -90,7 +92,7 @@ def as_master(notebook: NotebookNode, name: str) -> NotebookNode:
         if is_answer:
             written = cell.cell_type != "code" or given.get("grade", False)
             _mark(cell, given | fallback | {"solution": True, "grade": written})
-        elif calls or role(cell) or markers("HIDDEN TESTS").search(cell.source):
+        elif calls or role(cell) or markers(HIDDEN_TESTS).search(cell.source):
             _mark(cell, given | fallback | {"grade": cell.cell_type == "code"})
             n_checks += 1
     for ids in ([grade_id(c) for c in master.cells if role(c)], [q.id for q in questions(master)]):
@@ -132,10 +134,6 @@ def questions(master: NotebookNode) -> list[Question]:
     return found
 
 
-def _tags(cell: NotebookNode) -> list[str]:
-    return list(cell.metadata.get("tags", []))
-
-
 def _stem(name: str) -> str:
     return re.sub(r"[^\w-]+", "-", name, flags=re.A)[:40]
 
@@ -150,7 +148,7 @@ def _mark(cell: NotebookNode, grading: dict[str, Any]) -> None:
 
 def _require_closed_regions(source: str, where: str) -> None:
     """A marker without its partner would let a solution through."""
-    for region in _REGIONS:
-        words = [line[2] for line in markers(region).finditer(source)]
+    for region in (SOLUTION, HIDDEN_TESTS, MARK_SCHEME):
+        words = [line["side"] for line in markers(region).finditer(source)]
         if words != ["BEGIN", "END"] * (len(words) // 2):
             raise InputError(f"{where}: every BEGIN {region} needs its own END {region} after it.")

@@ -3,11 +3,10 @@
 Each call shows well in Jupyter and also leaves JSON data in the notebook, which `kit report` reads.
 """
 
-from kit.lesson.attachments import attach
 from kit.lesson.claims import Claim, claim
 from kit.lesson.exercises import check
 from kit.lesson.exhibits import show
-from kit.lesson.outputs import record
+from kit.lesson.outputs import attach, record
 from kit.lesson.prose import literal, say
 
 __all__ = ["Claim", "attach", "check", "claim", "literal", "record", "say", "show"]

@@ -13,9 +13,9 @@ from typing import Any
 
 from IPython.utils.capture import capture_output
 
-from kit.lesson.library import find_exercise
 from kit.lesson.looks import BAD, GOOD, OPEN, box
 from kit.lesson.outputs import emit, to_json
+from kit.notebook.library import find_exercise
 
 TOLERANCE = 1e-6
 CLOSE = 0.05  # rounding to two digits stays within this

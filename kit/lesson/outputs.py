@@ -3,6 +3,7 @@
 import dataclasses
 import math
 import os
+import re
 from collections.abc import Iterable, Mapping
 from typing import Any
 
@@ -11,6 +12,7 @@ from IPython.display import display
 from kit.errors import InputError
 
 MIME = "application/vnd.challenge-kit.v1+json"
+FILE_NAME = re.compile(r"\w[\w.-]{0,99}\.[A-Za-z]+")
 DATA_KINDS = ("simulated", "real", "made-up")
 
 
@@ -110,3 +112,16 @@ def record(**values: Any) -> None:
         except TypeError as error:
             raise InputError(f"Cannot record {name}: {error}.") from None
     emit("record", {"values": plain}, {"text/plain": ""})
+
+
+def attach(name: str, text: str) -> None:
+    """Have `kit report` write `text` as a file beside the page. Shows nothing.
+
+    >>> attach("folds.csv", "row,fold")  # doctest: +ELLIPSIS
+    {...'name': 'folds.csv', 'text': 'row,fold'}}
+    """
+    if not FILE_NAME.fullmatch(name):
+        raise InputError(f"attach takes a plain file name, such as 'folds.csv', not {name!r}.")
+    if not isinstance(text, str):
+        raise InputError(f"attach takes text, not a {type(text).__name__}. Try .to_csv().")
+    emit("file", {"name": name, "text": text}, {"text/plain": ""})

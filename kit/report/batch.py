@@ -8,17 +8,17 @@ from functools import partial
 from pathlib import Path
 from typing import Any, Literal
 
-from joblib import Parallel, cpu_count, delayed
+from joblib import cpu_count
 
 from kit.errors import InputError
+from kit.notebook.chapters import Chapter
+from kit.notebook.scheduling import Runner, in_parallel, run_chapters
 from kit.report import provenance
 from kit.report.build import build_report
-from kit.report.chapters import Chapter
 from kit.report.folder import RESULTS, OutputFolder
 from kit.report.index import INDEX_FILES, Entry, render_index
 from kit.report.request import Layout
 from kit.report.rows import Row
-from kit.report.scheduling import Runner, run_chapters
 
 # From one row's values to its chapters and its page's layout. It may raise an InputError.
 Preparer = Callable[[Mapping[str, Any]], tuple[list[Chapter], Layout]]
@@ -57,7 +57,6 @@ def build_batch(
     stop, kit = threading.Event(), provenance.kit_digest()
     digests: dict[Path, str] = {}
     entries = {row.folder: Entry(row) for row in rows}
-    busy = {row.folder: threading.Lock() for row in rows}
 
     def make(row: Row) -> tuple[Entry, Status]:
         chapters, page = prepare(row.values)
@@ -74,29 +73,21 @@ def build_batch(
             folder.mark_finished(key)
             status = "done"
         results = json.loads((folder.path / RESULTS).read_text(encoding="utf-8"))
-        featured = [name for chapter in chapters for name in chapter.featured]
+        featured = [name for chapter in chapters for name in chapter.settings.get("compare", [])]
         return Entry(row, results=results, pdf=page.pdf, featured=featured), status
 
     def attempt(row: Row) -> None:
-        with busy[row.folder]:
-            if stop.is_set():
-                return
-            try:
-                entry, status = make(row)
-            except Exception as error:  # whatever it was, the other reports go on
-                kind = "" if isinstance(error, InputError) else f"{type(error).__name__}: "
-                entry, status = Entry(row, error=f"{kind}{error}"), "failed"
-            if status != "failed" or not stop.is_set():
-                entries[row.folder] = entry
-                listener(entry, status)
+        try:
+            entry, status = make(row)
+        except Exception as error:  # whatever it was, the other reports go on
+            kind = "" if isinstance(error, InputError) else f"{type(error).__name__}: "
+            entry, status = Entry(row, error=f"{kind}{error}"), "failed"
+        if status != "failed" or not stop.is_set():
+            entries[row.folder] = entry
+            listener(entry, status)
 
     try:
-        # Threads are enough: the work happens in the kernels.
-        Parallel(workforce.size, backend="threading", batch_size=1)(map(delayed(attempt), rows))
+        in_parallel(attempt, rows, stop=stop, workers=workforce.size)
     finally:
-        stop.set()
-        for lock in busy.values():  # joblib does not wait for its threads, nor so for the kernels
-            with lock:
-                pass
         top.write(render_index([*entries.values()], layout), remove_others=False)
     return [*entries.values()]

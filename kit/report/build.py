@@ -7,22 +7,22 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 from nbformat import NotebookNode
 
 from kit.errors import InputError
-from kit.lesson.attachments import FILE_NAME
-from kit.lesson.outputs import MIME, payloads
+from kit.lesson.outputs import FILE_NAME, MIME, payloads, to_json
+from kit.notebook.chapters import Chapter
+from kit.notebook.runs import Failure, Run
+from kit.notebook.scheduling import Listener, Runner, by_kernel, run_chapters
 from kit.report import provenance
-from kit.report.chapters import Chapter
 from kit.report.folder import PAGE, PDF, RESULTS, OutputFolder
 from kit.report.page import render_page
 from kit.report.pdf import print_to_pdf
 from kit.report.request import Layout
-from kit.report.results import collect
-from kit.report.runs import Failure, Run
-from kit.report.scheduling import Listener, Runner, run_chapters
 
+FORMAT = 1  # of results.json
 _RENDERING = threading.Lock()  # the formulas' library keeps its settings in a module
 
 
@@ -71,7 +71,7 @@ def build_report(
 
     def expected_seconds(chapter: Chapter) -> float:
         measured = folder.last_seconds(chapter.name) if chapter.packaged else None
-        return measured or chapter.notebook.metadata.get("kit", {}).get("seconds", 0)
+        return measured or chapter.settings.get("seconds", 0)
 
     def remember(name: str, share: float, run: Run | None) -> None:
         # Stored at once, so that neither another's failure nor an interruption loses it.
@@ -81,7 +81,8 @@ def build_report(
 
     if waiting := [chapter for chapter in chapters if chapter.name not in runs]:
         # The longest first, or the last to start would keep one core busy and the others idle.
-        waiting.sort(key=expected_seconds, reverse=True)
+        kernels = sorted(by_kernel(waiting), key=lambda each: -sum(map(expected_seconds, each)))
+        waiting = [chapter for series in kernels for chapter in series]
         runs |= (runner or partial(run_chapters, jobs=jobs, timeout=timeout))(waiting, remember)
     runs = {chapter.name: runs[chapter.name] for chapter in chapters if chapter.name in runs}
 
@@ -102,6 +103,33 @@ def build_report(
     finally:  # the page is worth having even if the browser failed
         folder.write(files, remove_others=True)
     return Outcome(runs, page=output / PAGE)
+
+
+def collect(
+    chapters: Sequence[Chapter], runs: Mapping[str, Run], files: Mapping[str, Mapping[str, str]]
+) -> dict[str, Any]:
+    """Every recorded number and claim, with the parameters, data and versions behind them."""
+    notebooks = {}
+    for chapter in chapters:
+        cells = runs[chapter.name].notebook.cells
+        labelled = [p for kind in ("figure", "table", "claim") for p in payloads(cells, kind)]
+        notebooks[chapter.name] = {
+            "title": chapter.title,
+            "parameters": {name: _plain(value) for name, value in chapter.values.items()},
+            "data": list(dict.fromkeys(payload["data"] for payload in labelled)),
+            "files": dict(files[chapter.name]),
+            "records": {k: v for p in payloads(cells, "record") for k, v in p["values"].items()},
+            "claims": payloads(cells, "claim"),
+            "seconds": round(runs[chapter.name].seconds, 2),
+        }
+    return {"format": FORMAT, "notebooks": notebooks, "versions": provenance.versions()}
+
+
+def _plain(value: Any) -> Any:
+    try:
+        return to_json(value)
+    except TypeError:  # a default such as b"" or ...
+        return repr(value)
 
 
 def _attachments(runs: Mapping[str, Run]) -> dict[str, bytes]:

@@ -15,11 +15,11 @@ from typing import Any
 
 import kit
 from kit.errors import InputError
+from kit.notebook.chapters import Chapter
+from kit.notebook.runs import Run
+from kit.notebook.scheduling import Listener, run_chapters
 from kit.report import provenance
 from kit.report.batch import Workforce
-from kit.report.chapters import Chapter
-from kit.report.runs import Run
-from kit.report.scheduling import Listener, run_chapters
 
 _PATIENCE = 20  # seconds, for the scheduler to answer
 _AT_ONCE = 64  # reports handed over at a time, or twice the cluster's threads if that is more

@@ -10,8 +10,8 @@ import nbformat
 
 from kit.errors import InputError
 from kit.files import write_text, written_whole
+from kit.notebook.runs import Run
 from kit.report.provenance import file_digest
-from kit.report.runs import Run
 
 PAGE, PDF, RESULTS = "report.html", "report.pdf", "results.json"
 _RUNS_KEPT = 3  # of each lesson, so that going from --quick to full size and back costs nothing

@@ -21,15 +21,16 @@ from pygments.lexers import PythonLexer
 
 from kit import __version__
 from kit.lesson import Claim
-from kit.lesson.library import lessons, role
 from kit.lesson.looks import sentence
 from kit.lesson.outputs import MIME
-from kit.report import cells
-from kit.report.chapters import Chapter
+from kit.notebook.cells import role, tags
+from kit.notebook.chapters import Chapter
+from kit.notebook.library import lessons
+from kit.notebook.runs import Run
 from kit.report.formulas import Formulas
 from kit.report.markup import ChapterMarkup, slug
+from kit.report.passages import listing, passages, solution_parts
 from kit.report.request import Layout
-from kit.report.runs import Run
 
 TEMPLATES = Path(__file__).with_name("templates")
 _COURSE_TITLE = "Lessons from two data mining contests"
@@ -76,8 +77,8 @@ def render_page(
         markup = ChapterMarkup(f"chapter-{number}", chapter.path.parent, anchors, formulas)
         view = _ChapterView(chapter, number, markup)
         shown = _shown_cells(runs[chapter.name].notebook)
-        summary = [cell for cell in shown if "summary" in cells.tags(cell)]
-        body = [cell for cell in shown if "summary" not in cells.tags(cell)]
+        summary = [cell for cell in shown if "summary" in tags(cell)]
+        body = [cell for cell in shown if "summary" not in tags(cell)]
         view.summary = _export(exporter, summary, view, code=False)
         markup.sections.clear()  # the summary stands before the contents
         view.body = _export(exporter, body, view, code=layout.code)
@@ -95,7 +96,7 @@ def render_page(
         chapters=views,
         verdicts=Counter(claim.verdict for view in views for _, claim in view.claims),
         quick=any(chapter.values.get("quick") is True for chapter in chapters),
-        parameters=_parameter_rows(numbered),
+        parameters=_parameter_rows(numbered, defaults=layout.defaults),
         results=results,
         glyphs=Markup(formulas.glyphs()),
     )
@@ -118,9 +119,7 @@ def _lesson_number(chapter: Chapter) -> int | None:
 
 def _shown_cells(notebook: NotebookNode) -> list[NotebookNode]:
     """The cells without the title, which the page sets itself."""
-    shown = [
-        c for c in notebook.cells if c.cell_type != "raw" and "remove-cell" not in cells.tags(c)
-    ]
+    shown = [c for c in notebook.cells if c.cell_type != "raw" and "remove-cell" not in tags(c)]
     for place, cell in enumerate(shown):
         if cell.cell_type == "markdown":
             shown[place] = NotebookNode({**cell, "source": re.sub(r"\A\s*# .+", "", cell.source)})
@@ -134,10 +133,10 @@ def _exporter() -> TemplateExporter:
 
     filters = {
         "code": code,
-        "listing": cells.listing,
-        "passages": cells.passages,
-        "solution_parts": cells.solution_parts,
-        "tags": cells.tags,
+        "listing": listing,
+        "passages": passages,
+        "solution_parts": solution_parts,
+        "tags": tags,
         "role": role,
         "sentence": sentence,
         "slug": slug,
@@ -161,13 +160,15 @@ def _export(
     return Markup(exporter.from_notebook_node(notebook, resources)[0].strip())
 
 
-def _parameter_rows(numbered: Sequence[tuple[int, Chapter]]) -> list[dict[str, Any]]:
+def _parameter_rows(
+    numbered: Sequence[tuple[int, Chapter]], *, defaults: bool
+) -> list[dict[str, Any]]:
     """One row for each name and value, with the chapters that ran on it."""
     rows: dict[tuple[str, str], dict[str, Any]] = {}
     for number, chapter in numbered:
         for name, value in chapter.values.items():
-            if chapter.own_data and name != "seed" and value == chapter.parameters[name].default:
-                continue  # they have dozens, and the reader wants those that were set
+            if not defaults and name != "seed" and value == chapter.parameters[name].default:
+                continue
             text = json.dumps(value, ensure_ascii=False, default=repr)
             row = {"name": name, "value": text, "meaning": chapter.parameters[name].meaning}
             rows.setdefault((name, text), {**row, "chapters": []})["chapters"].append(number)

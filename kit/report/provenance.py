@@ -10,7 +10,7 @@ from pathlib import Path
 
 import kit
 from kit.errors import InputError
-from kit.report.chapters import TABLE_PARAMETERS, Chapter, named_path
+from kit.notebook.chapters import Chapter, named_path
 from kit.report.request import Layout
 
 _LIBRARIES = (
@@ -45,8 +45,7 @@ def _tree_digest(folder: Path, files: Iterable[Path]) -> str:
 def kit_digest() -> str:
     """Changes with any of the kit's code and with any library's version."""
     package = Path(kit.__file__).parent
-    code = (path for path in package.rglob("*") if path.suffix in (".py", ".mplstyle"))
-    return _digest([_tree_digest(package, code), versions()])
+    return _digest([_tree_digest(package, package.rglob("*.py")), versions()])
 
 
 def data_digests(chapter: Chapter, output: Path, known: dict[Path, str]) -> dict[str, str]:
@@ -56,8 +55,8 @@ def data_digests(chapter: Chapter, output: Path, known: dict[Path, str]) -> dict
     """
     digests = {}
     for name, value in chapter.values.items():
-        if chapter.own_data and name not in TABLE_PARAMETERS:
-            continue
+        if chapter.paths and name not in chapter.paths:
+            continue  # a column's name, say, may also be a file's
         for item in value if isinstance(value, list | tuple) else [value]:
             path = named_path(item, chapter.folder)
             # Only the cache needs a folder's digest, and a stranger's notebook may name a huge one.

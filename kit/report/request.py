@@ -6,10 +6,11 @@ from pathlib import PurePath
 from typing import Any
 
 from kit.errors import InputError
-from kit.report.chapters import Chapter, choose, own_data_chapters, with_values
-from kit.report.rows import NAME, spelled
+from kit.notebook.chapters import Chapter, choose, with_values
+from kit.notebook.library import table_chapters
 
-_FRONT = ("title", "author")  # the page takes these, whether or not a notebook does
+NAME = "name"  # the column that names a batch's report
+FRONT = ("title", "author")  # the page takes these, whether or not a notebook does
 
 
 @dataclass(frozen=True)
@@ -20,6 +21,7 @@ class Layout:
     author: str = ""
     code: bool = True
     pdf: bool = False
+    defaults: bool = True  # whether the record lists the parameters that nobody set
 
 
 @dataclass(frozen=True)
@@ -35,19 +37,10 @@ class Request:
 
     def chapters(self, values: Mapping[str, Any]) -> list[Chapter]:
         """The notebooks named; or else the lessons, unless the values speak of a table."""
-        own_data = not self.notebooks and bool({"data", "target"} & set(values))
-        if own_data not in self._loaded:
-            self._loaded[own_data] = choose(own_data_chapters() if own_data else self.notebooks)
-        return self._loaded[own_data]
-
-    def respelled(self, row: Mapping[str, Any]) -> dict[str, Any]:
-        """A batch's row, with headings such as "Images per patient" turned into parameters."""
-        hints = {spelled(name, ["data", "target"]): None for name in row}
-        chapters = self.chapters({**self.values, **hints})
-        known = {*_FRONT, NAME, *(name for chapter in chapters for name in chapter.parameters)}
-        aliases = {"id": "ids"} if chapters[0].own_data else {}  # as the option is spelled
-        names = (spelled(name, known | set(aliases)) for name in row)
-        return {aliases.get(n, n): value for n, value in zip(names, row.values(), strict=True)}
+        on_table = not self.notebooks and bool({"data", "target"} & set(values))
+        if on_table not in self._loaded:
+            self._loaded[on_table] = choose(table_chapters() if on_table else self.notebooks)
+        return self._loaded[on_table]
 
     def prepare(self, row: Mapping[str, Any]) -> tuple[list[Chapter], Layout]:
         """One report's chapters, with checked values. A batch's `row` overrides the shared ones."""
@@ -56,18 +49,23 @@ class Request:
         taken = {name for chapter in chapters for name in chapter.parameters}
         if self.quick and "quick" in taken and "quick" not in row:
             values["quick"] = True
-        title, author = (str(values.get(name, "")) for name in _FRONT)
-        for_the_page = {*_FRONT, *([NAME] if NAME in row else [])} - taken
+        title, author = (str(values.get(name, "")) for name in FRONT)
+        for_the_page = {*FRONT, *([NAME] if NAME in row else [])} - taken
         chapters = with_values(chapters, {n: v for n, v in values.items() if n not in for_the_page})
         title = title or str(row.get(NAME, ""))
-        if own_data := chapters[0].own_data:
-            data, target = (chapters[0].values[name] for name in ("data", "target"))
-            if not data:
-                raise InputError("Name the table with --data.")
-            if not target:
-                raise InputError("Name the column to predict with --target.")
-            what = f"column {target}" if target.isdecimal() else target
-            title = title or f"Predicting {what} in {PurePath(data).name}"
+        if chapters[0].path not in table_chapters():
+            return chapters, Layout(title, author, code=self.code is not False, pdf=self.pdf)
+        usual = _table_title(chapters[0].values)
+        # Its reader wants neither code nor the dozens of parameters that she did not set.
+        code = bool(self.code)
+        return chapters, Layout(title or usual, author, code=code, pdf=self.pdf, defaults=False)
 
-        code = not own_data if self.code is None else self.code
-        return chapters, Layout(title, author, code=code, pdf=self.pdf)
+
+def _table_title(values: Mapping[str, Any]) -> str:
+    data, target = values["data"], values["target"]
+    if not data:
+        raise InputError("Name the table with --data.")
+    if not target:
+        raise InputError("Name the column to predict with --target.")
+    what = f"column {target}" if target.isdecimal() else target
+    return f"Predicting {what} in {PurePath(data).name}"

@@ -3,17 +3,17 @@
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path, PurePath
 from typing import Any
 
-from kit.errors import InputError
+from kit.errors import InputError, did_you_mean
 from kit.files import free_name
-from kit.report.settings import read_document
+from kit.notebook.values import read_document
+from kit.report.request import FRONT, NAME, Request
 
 MOST_ROWS = 10_000
-NAME = "name"  # the column that names a report
 
 
 @dataclass(frozen=True)
@@ -23,6 +23,45 @@ class Row:
     name: str  # as the index shows it
     folder: str  # unique, and safe on any system
     values: dict[str, Any]
+
+
+def read_batch(request: Request, file: Path) -> list[Row]:
+    """A misspelt name stops the batch at once. A bad value fails only its own report."""
+
+    def decimals(headings: list[str]) -> list[str]:
+        kinds = _parameters(request, headings)
+        return [name for name, kind in kinds.items() if kind.startswith("float")]
+
+    sets = [_respelled(request, values) for values in read_sets(file, decimals)]
+    names = list(dict.fromkeys(name for values in sets for name in values))
+    known = [*_parameters(request, names), NAME, *FRONT]
+    for name in names:
+        if name not in known:
+            hint = did_you_mean(name, known) or f" They take: {', '.join(known)}."
+            raise InputError(f"{file}: none of these notebooks has a parameter {name!r}.{hint}")
+    errors = []
+    for values in sets:
+        try:
+            request.prepare(values)
+            return name_rows(sets)
+        except InputError as error:
+            errors.append(error)
+    raise InputError(f"No set in {file} can run. The first: {errors[0]}")
+
+
+def _parameters(request: Request, headings: Iterable[str]) -> dict[str, str]:
+    """The type of each parameter in the notebooks that a row with these headings runs."""
+    hints = {spelled(name, ["data", "target"]): None for name in headings}
+    chapters = request.chapters({**request.values, **hints})
+    return {p.name: p.type for chapter in chapters for p in chapter.parameters.values()}
+
+
+def _respelled(request: Request, values: Mapping[str, Any]) -> dict[str, Any]:
+    """The values, with headings such as "Images per patient" turned into parameters."""
+    names = {name: name for name in (*_parameters(request, values), NAME, *FRONT)}
+    if "ids" in names:
+        names.setdefault("id", "ids")  # as the option is spelled
+    return {names.get(spelled(name, names), name): value for name, value in values.items()}
 
 
 def read_sets(path: Path, decimals: Callable[[list[str]], Collection[str]]) -> list[dict[str, Any]]:

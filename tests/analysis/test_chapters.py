@@ -15,7 +15,8 @@ from bs4 import BeautifulSoup
 from kit.analysis.table import Options
 from kit.cli import app
 from kit.lesson import outputs
-from kit.report.chapters import choose, own_data_chapters
+from kit.notebook.chapters import choose
+from kit.notebook.library import table_chapters
 
 HOSTILE = ["<script>alert(1)</script>", "$a^{b$ | `c` {d}", "=1+1 *e*", "../"]
 
@@ -31,7 +32,7 @@ def prose_of(tmp_path, monkeypatch):
     def run(frame, **values):
         frame.to_csv(tmp_path / "t.csv", index=False)
         values |= {"data": str(tmp_path / "t.csv"), "target": "sick", "quick": True}
-        for chapter in choose(own_data_chapters()):
+        for chapter in choose(table_chapters()):
             variables = {}
             for cell in chapter.notebook.cells:
                 exec(cell.source if cell.cell_type == "code" else "", variables)
@@ -47,7 +48,7 @@ def prose_of(tmp_path, monkeypatch):
 def test_chapters_and_command_agree_on_the_options():
     from typer.main import get_command
 
-    chapters = choose(own_data_chapters())
+    chapters = choose(table_chapters())
     for name in (field.name for field in fields(Options)):
         assert all(c.parameters[name] == chapters[0].parameters[name] for c in chapters)
     commands = get_command(app).commands

@@ -9,7 +9,7 @@ import sys
 import pandas as pd
 from joblib import parallel_config
 
-from kit.lesson.library import lessons
+from kit.notebook.library import lessons
 from tests.benchmarks._common import on_every_core
 from tests.notebooks.attempts import try_exercises
 

@@ -12,7 +12,8 @@ from pathlib import Path
 
 import nbformat
 
-from kit.lesson.library import lessons, role, without_markers
+from kit.notebook.cells import role, without_markers
+from kit.notebook.library import lessons
 from tests.benchmarks._common import measured, peer
 
 LESSON = lessons()[1]

@@ -6,7 +6,7 @@ Lessons' numbers as arguments choose only those.
 import sys
 import tempfile
 
-from kit.lesson.library import lessons
+from kit.notebook.library import lessons
 from tests.benchmarks._common import measured
 
 

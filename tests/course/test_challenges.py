@@ -13,7 +13,8 @@ from kit.course.challenge.features import from_table
 from kit.course.challenge.folder import find_entries
 from kit.data import Entry, load_kdd, load_nips, write_cleared, write_entry, write_scores
 from kit.errors import InputError
-from kit.report.running import run_notebook
+from kit.notebook.kernel import Kernel
+from kit.notebook.running import run_notebook
 
 
 @pytest.fixture
@@ -28,9 +29,8 @@ def contest(run_kit, tmp_path):
         files = [path for path in public.rglob("*") if path.is_file()]
         assert int(seed) > 2**100 and not any(seed.encode() in p.read_bytes() for p in files)
         assert not {p.name for p in files} & {p.name for p in (tmp_path / "private").iterdir()}
-        run = run_notebook(
-            nbformat.read(public / "starter.ipynb", 4), {}, folder=public, timeout=600
-        )
+        with Kernel(public) as kernel:
+            run = run_notebook(nbformat.read(public / "starter.ipynb", 4), {}, kernel, timeout=600)
         assert not run.failure, run.failure
         return public
 

@@ -9,7 +9,8 @@ import nbformat
 import psutil
 import pytest
 
-from kit.lesson.library import lessons, only_solution, role
+from kit.notebook.cells import only_solution, role
+from kit.notebook.library import lessons
 
 
 def lesson_00_solutions():

@@ -6,7 +6,8 @@ import sys
 
 import nbformat
 
-from kit.lesson.library import lessons, role, without_markers
+from kit.notebook.cells import role, without_markers
+from kit.notebook.library import lessons
 
 
 def test_a_lesson_goes_through_nbgrader_as_it_is(tmp_path):

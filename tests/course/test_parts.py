@@ -8,15 +8,16 @@ from nbformat import v4
 from kit.course import grading, inbox
 from kit.course.answers import Bench, Yield, collect
 from kit.course.blanks import for_grading
-from kit.course.cells import added_beside, written_answer
+from kit.course.finding import added_beside, written_answer
 from kit.course.inbox import HandedIn, read_inbox
 from kit.course.key import Assignment, Key
 from kit.course.owners import find_student
 from kit.course.questions import as_master, questions
 from kit.course.roster import Student, read_roster
 from kit.errors import InputError
-from kit.lesson.library import lessons, only_solution, role
-from kit.report.limits import Limits
+from kit.notebook.cells import only_solution, role
+from kit.notebook.kernel import Limits
+from kit.notebook.library import lessons
 from tests.course import classroom
 
 

@@ -14,9 +14,10 @@ from nbformat import v4
 from PIL import Image
 
 from kit.errors import InputError
-from kit.lesson import Claim, check, claim, library, outputs, record, show
+from kit.lesson import Claim, check, claim, outputs, record, show
 from kit.lesson.exercises import same_answer
 from kit.lesson.outputs import MIME, to_json
+from kit.notebook import library
 
 matplotlib.use("Agg")
 

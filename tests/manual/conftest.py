@@ -1,6 +1,5 @@
 """The `kit` command in this process, with the lessons' long computations taken out."""
 
-import copy
 import shlex
 import shutil
 import signal
@@ -10,7 +9,6 @@ from functools import partial
 from http.server import HTTPServer, SimpleHTTPRequestHandler
 from pathlib import Path
 
-import matplotlib.pyplot as plt
 import nbformat
 import numpy as np
 import pytest
@@ -20,11 +18,11 @@ from kit import cli
 from kit.course import lab
 from kit.data import ChallengeData, write_nips
 from kit.data.contests.nips import NIPS_NAMES
-from kit.lesson import library, outputs
-from kit.report import scheduling
-from kit.report.running import run_notebook
-from kit.report.runs import Run
+from kit.notebook import library, scheduling
+from kit.notebook.running import run_notebook
+from kit.notebook.runs import Run
 from tests.manual import reader
+from tests.running import run_here
 
 
 @pytest.fixture(scope="session")
@@ -59,25 +57,11 @@ def mirror(tmp_path_factory):
 @pytest.fixture
 def without_kernels(monkeypatch):
     """A report runs the code of the kit's own notebooks in this process; others get a kernel."""
-    turn = threading.Lock()
 
-    def run(notebook, values, **options):
-        if options["import_from_folder"]:
-            return run_notebook(notebook, values, **options)
-        notebook, variables = copy.deepcopy(notebook), {}
-
-        def display(data, raw, metadata):
-            cell.outputs.append(nbformat.v4.new_output("display_data", data, metadata=metadata))
-
-        with turn, monkeypatch.context() as patch, plt.rc_context({"backend": "agg"}):
-            patch.setattr(outputs, "display", display)
-            patch.setenv("KIT_SHARED", options["environment"]["KIT_SHARED"])
-            for cell in (cell for cell in notebook.cells if cell.cell_type == "code"):
-                exec(cell.source, variables)
-                # Drawing is most of a chapter's time.
-                variables["show"] = lambda *_, **__: plt.close("all")
-                variables |= values if "parameters" in cell.metadata.get("tags", []) else {}
-        return Run(notebook, 0)
+    def run(notebook, values, kernel, **options):
+        if kernel.import_from_folder:
+            return run_notebook(notebook, values, kernel, **options)
+        return Run(run_here(notebook, values, pictures=False), 0)
 
     monkeypatch.setattr(scheduling, "run_notebook", run)
 

@@ -10,7 +10,8 @@ import pytest
 
 from kit.data import read_cleared, read_scores
 from kit.errors import InputError
-from kit.report import chapters, request
+from kit.notebook import chapters
+from kit.report import request
 from kit.report.pdf import find_browser
 from tests.manual import reader
 from tests.manual.pages import PAGES, blocks, first_column, mentions, section, shell_lines
@@ -162,7 +163,7 @@ def test_results_json_is_as_described(shell):
 
 def test_the_batch_file_that_is_shown_is_understood(shell, monkeypatch):
     # The first chapter reads the table with the row's options, which is all that differs.
-    monkeypatch.setattr(request, "own_data_chapters", lambda: chapters.own_data_chapters()[:1])
+    monkeypatch.setattr(request, "table_chapters", lambda: chapters.table_chapters()[:1])
     Path("sites.csv").write_text(blocks("report.md", "text")[0])
     reader.visits().to_csv("north.csv", index=False)
     reader.visits().rename(columns={"outcome": "readmitted"}).to_excel("south.xlsx", index=False)

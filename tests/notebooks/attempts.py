@@ -4,13 +4,13 @@ import re
 import tomllib
 from pathlib import Path
 
-import matplotlib.pyplot as plt
 import nbformat
-import sklearn
 from IPython.utils.capture import capture_output
 
-from kit.lesson import check, exercises
-from kit.lesson.library import role, without_solution
+from kit.lesson import check
+from kit.lesson.outputs import payloads
+from kit.notebook.cells import grade_id, role, without_solution
+from tests.running import run_code, run_here
 
 
 def wrong_answers(name):
@@ -26,31 +26,25 @@ def with_wrong_answer(source, wrong):
 
 def try_exercises(path, seed, *, to_the_end=True):
     """What `check` emits for each (exercise, attempt). No kernel and no pictures, to be quick."""
-    cells = [cell for cell in nbformat.read(path, 4).cells if cell.cell_type == "code"]
-    while not (to_the_end or role(cells[-1])):
-        cells.pop()
-    checks = {c.metadata.nbgrader.grade_id: c.source for c in cells if role(c) == "check"}
-    namespace, emitted, outcomes = {"__name__": "__main__"}, [], {}
-    emit, exercises.emit = exercises.emit, lambda kind, payload, shown: emitted.append(payload)
-    try:
-        with capture_output(), sklearn.config_context(), plt.rc_context({"backend": "agg"}):
-            for cell in cells:
-                if role(cell) == "solution":
-                    id = cell.metadata.nbgrader.grade_id
-                    attempts = {
-                        "blank": without_solution(cell.source),
-                        "wrong": with_wrong_answer(cell.source, wrong_answers(path.name)[id]),
-                        "right": cell.source,
-                    }
-                    for name, source in attempts.items():
-                        exec(f"{source}\n{checks[f'{id}-check']}", namespace | {"check": check})
-                        outcomes[id, name] = emitted.pop()
-                elif not role(cell):
-                    exec(cell.source, namespace)
-                    namespace["show"] = lambda *_, **__: plt.close("all")
-                    if "parameters" in cell.metadata.get("tags", []):
-                        namespace |= {"seed": seed, "quick": True}
-    finally:
-        exercises.emit = emit
-        plt.close("all")
+    notebook, outcomes = nbformat.read(path, 4), {}
+    while not (to_the_end or role(notebook.cells[-1]) == "check"):
+        notebook.cells.pop()
+    checks = {grade_id(cell): cell.source for cell in notebook.cells if role(cell) == "check"}
+
+    def attempt(cell, variables):
+        """On copies of the variables, so that the lesson goes on without the exercise."""
+        if role(cell) == "solution":
+            id = grade_id(cell)
+            attempts = {
+                "blank": without_solution(cell.source),
+                "wrong": with_wrong_answer(cell.source, wrong_answers(path.name)[id]),
+                "right": cell.source,
+            }
+            for name, source in attempts.items():
+                shown = run_code(f"{source}\n{checks[f'{id}-check']}", variables | {"check": check})
+                outcomes[id, name] = payloads([{"outputs": shown}], "answer")[-1]
+        return bool(role(cell))
+
+    with capture_output():
+        run_here(notebook, {"seed": seed, "quick": True}, pictures=False, instead=attempt)
     return outcomes

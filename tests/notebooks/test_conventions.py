@@ -8,8 +8,9 @@ from collections import defaultdict
 import nbformat
 import pytest
 
-from kit.lesson.library import lessons, notebooks_folder, role, without_solution
-from kit.report.chapters import choose
+from kit.notebook.cells import role, without_solution
+from kit.notebook.chapters import choose
+from kit.notebook.library import lessons, notebooks_folder
 
 NOTEBOOKS = lessons() + sorted(notebooks_folder().glob("own_data/*.ipynb"))
 each_notebook = pytest.mark.parametrize("path", NOTEBOOKS, ids=lambda path: path.stem)

@@ -7,9 +7,9 @@ import pytest
 
 from kit.data import write_kdd
 from kit.data.contests.kdd import SIMULATED_MARK
-from kit.lesson.library import lessons
+from kit.notebook.chapters import choose, with_values
+from kit.notebook.library import lessons
 from kit.report.build import build_report
-from kit.report.chapters import choose, with_values
 from kit.report.request import Layout
 from kit.simulate import make_cohort
 

@@ -10,10 +10,11 @@ from pathlib import Path
 import pytest
 from nbformat import v4
 
-from kit.lesson.library import lessons, role, without_solution
 from kit.lesson.outputs import MIME, payloads
+from kit.notebook.cells import role, without_solution
+from kit.notebook.chapters import choose, with_values
+from kit.notebook.library import lessons
 from kit.report.build import build_report
-from kit.report.chapters import choose, with_values
 from kit.report.request import Layout
 from tests.notebooks.attempts import with_wrong_answer, wrong_answers
 

@@ -1,7 +1,7 @@
 import pytest
 from joblib import parallel_config
 
-from kit.lesson.library import lessons
+from kit.notebook.library import lessons
 from tests.notebooks.attempts import try_exercises
 
 

@@ -7,13 +7,13 @@ from nbformat import v4
 def write_notebook(tmp_path):
     """Write a notebook from cells or their code; `parameters` is the source of that cell."""
 
-    def write(name, *sources, parameters=None):
+    def write(name, *sources, parameters=None, **settings):
         cells = [v4.new_code_cell(s) if isinstance(s, str) else s for s in sources]
         if parameters:
             cells.insert(0, v4.new_code_cell(parameters, metadata={"tags": ["parameters"]}))
         path = tmp_path / f"{name}.ipynb"
         path.parent.mkdir(exist_ok=True)
-        nbformat.write(v4.new_notebook(cells=cells), path)
+        nbformat.write(v4.new_notebook(cells=cells, metadata={"kit": settings}), path)
         return path
 
     return write

@@ -10,11 +10,11 @@ import pytest
 from bs4 import BeautifulSoup
 
 from kit.errors import InputError
-from kit.report import scheduling
+from kit.notebook import scheduling
+from kit.notebook.runs import Run
 from kit.report.batch import build_batch, local_workforce
 from kit.report.request import Layout, Request
 from kit.report.rows import name_rows, read_sets
-from kit.report.runs import Run
 
 HOSTILE = "=<script>alert(1)</script> $a$ | {b} ../../c"
 DRAW = """
@@ -96,7 +96,7 @@ def test_failures_stop_nothing_and_text_stays_text(notebook, tmp_path, run_kit):
 def test_a_rerun_makes_what_is_changed_or_missing(notebook, tmp_path, monkeypatch):
     ran = []
 
-    def pretend(source, values, **options):
+    def pretend(source, values, kernel, **options):
         ran.append(values["seed"])
         return Run(source, 0.0)
 

@@ -7,14 +7,14 @@ from nbformat import v4
 
 from kit.lesson import literal
 from kit.lesson.outputs import MIME
-from kit.report.cells import Listing, listing
-from kit.report.chapters import choose
+from kit.notebook.chapters import choose
+from kit.notebook.runs import Run
+from kit.report.build import collect
 from kit.report.formulas import Formulas
 from kit.report.markup import ChapterMarkup
 from kit.report.page import render_page
+from kit.report.passages import Listing, listing
 from kit.report.request import Layout
-from kit.report.results import collect
-from kit.report.runs import Run
 
 markdown = v4.new_markdown_cell
 

@@ -1,9 +1,9 @@
 import pytest
 
 from kit.errors import InputError
-from kit.report.chapters import choose, with_values
-from kit.report.parameters import Parameter, read_parameters
-from kit.report.settings import parse_assignments, read_values
+from kit.notebook.chapters import choose, with_values
+from kit.notebook.parameters import Parameter, read_parameters
+from kit.notebook.values import parse_assignments, read_values
 
 
 def test_types_defaults_and_meanings():

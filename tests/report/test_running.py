@@ -10,14 +10,15 @@ from typer.testing import CliRunner
 
 from kit.cli import app
 from kit.errors import InputError
-from kit.lesson import library
-from kit.report import chapters, provenance, scheduling
+from kit.notebook import chapters, library, scheduling
+from kit.notebook.chapters import choose, with_values
+from kit.notebook.kernel import Kernel
+from kit.notebook.running import run_notebook
+from kit.notebook.runs import Failure, Run
+from kit.report import provenance
 from kit.report.build import build_report
-from kit.report.chapters import choose, with_values
 from kit.report.folder import OutputFolder
 from kit.report.request import Layout
-from kit.report.running import run_notebook
-from kit.report.runs import Failure, Run
 
 # Two children: one in the kernel's process group, one that has left it.
 START_CHILDREN = """
@@ -72,10 +73,11 @@ def test_failures_are_named_and_leave_no_process(
             self.ahead = 60 if share >= 3 / 5 and "sleep" in source else 0
 
     clock = Clock()
-    monkeypatch.setattr("kit.report.running.time", clock)
-    run = run_notebook(
-        chapter.notebook, {"seed": 1}, folder=tmp_path, timeout=60, on_progress=clock.on_progress
-    )
+    monkeypatch.setattr("kit.notebook.running.time", clock)
+    with Kernel(tmp_path) as kernel:
+        run = run_notebook(
+            chapter.notebook, {"seed": 1}, kernel, timeout=60, on_progress=clock.on_progress
+        )
     assert cause in run.failure.cause
     assert (run.failure.cell, run.failure.source) == (3, source)
     assert survivors(tmp_path) == []
@@ -169,12 +171,14 @@ def rebuild(write_notebook, tmp_path, monkeypatch):
     for module in (library, chapters):
         monkeypatch.setattr(module, "notebooks_folder", lambda: tmp_path / "notebooks")
     write_notebook("notebooks/01_a", "'a'", parameters="seed = 0")
-    write_notebook("notebooks/02_b", "'b'", parameters="seed = 0\nkdd_data = ''")
+    write_notebook(
+        "notebooks/02_b", "'b'", parameters="seed = 0\nkdd_data = ''", folders=["kdd_data"]
+    )
 
     def run(force=False, **values):
         ran = []
 
-        def pretend(notebook, given, **_):
+        def pretend(notebook, given, kernel, **_):
             ran.append(notebook.cells[1].source.strip("' "))
             failure = Failure("unlucky") if given.get("seed") == 13 and ran[-1] == "a" else None
             return Run(notebook, {"a": 1, "b": 9}[ran[-1]], failure)

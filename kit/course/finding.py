@@ -7,6 +7,7 @@ from nbformat import NotebookNode
 
 from kit.course.blanks import WRITE_HERE, for_grading, label
 from kit.course.questions import Question, questions
+from kit.notebook.cells import is_parameters
 
 
 def is_cell(cell: NotebookNode, id: str) -> bool:
@@ -16,16 +17,16 @@ def is_cell(cell: NotebookNode, id: str) -> bool:
     return by_label or cell.metadata.get("nbgrader", {}).get("grade_id") == id
 
 
-def is_parameters(cell: NotebookNode, master: NotebookNode) -> bool:
+def sets_parameters(cell: NotebookNode, master: NotebookNode) -> bool:
     """By its tag or, where that is gone, by the names that it sets."""
     hers, ours = (
         re.findall(r"(?m)^(\w+) *(?::[^=\n]+)?=", text) for text in (cell.source, defaults(master))
     )
-    return "parameters" in cell.metadata.get("tags", []) or (bool(ours) and hers == ours)
+    return is_parameters(cell) or (bool(ours) and hers == ours)
 
 
 def defaults(master: NotebookNode) -> str:
-    return "\n".join(c.source for c in master.cells if "parameters" in c.metadata.get("tags", []))
+    return "\n".join(c.source for c in master.cells if is_parameters(c))
 
 
 def added_beside(cells: Sequence[NotebookNode], id: str, master: NotebookNode) -> list[int]:
@@ -40,7 +41,7 @@ def added_beside(cells: Sequence[NotebookNode], id: str, master: NotebookNode) -
                 if not cell.source.strip() or re.search(r"\bcheck\(", cell.source):
                     continue
                 is_answer = any(is_cell(cell, other) for other in answer_cells)
-                if is_answer or _first_line(cell) in given or is_parameters(cell, master):
+                if is_answer or _first_line(cell) in given or sets_parameters(cell, master):
                     break
                 added.add(place)
     return sorted(added)

@@ -4,11 +4,13 @@ import ast
 import io
 import re
 import tokenize
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 
 from kit.errors import InputError
-from kit.report.conversion import convert
+from kit.notebook.cells import replaced
+from kit.notebook.values import convert
 
 
 @dataclass(frozen=True)
@@ -30,34 +32,53 @@ class Parameter:
 
 def read_parameters(source: str) -> dict[str, Parameter]:
     """The parameters that a cell assigns. Comments above or beside each give its meaning."""
-    source = re.sub(r"(?m)^[%!].*", "", source)  # IPython's magics
-    statements = ast.parse(source).body
+    source = _without_magics(source)
+    assignments = list(_assignments(source))
     comments = {
         token.start[0]: token.string.lstrip("#").strip()
         for token in tokenize.generate_tokens(io.StringIO(source).readline)
         if token.type == tokenize.COMMENT and not re.match(r"# *(noqa|type:)", token.string)
     }
-    parameters, previous_end = {}, 0
-    for statement in statements:
-        first, last = statement.lineno, statement.end_lineno or statement.lineno
-        while first - 1 > previous_end and first - 1 in comments:
+    parameters = {}
+    for name, declared, value, lines in assignments:
+        first = lines.start
+        while first - 1 in comments and source.split("\n")[first - 2].lstrip().startswith("#"):
             first -= 1
-        previous_end = last
-        match statement:
-            case ast.AnnAssign(ast.Name(name), annotation, ast.expr() as value):
-                declared = ast.unparse(annotation).strip("'")
-            case ast.Assign([ast.Name(name)], value):
-                declared = ""
-            case _:
-                continue
         try:
             default = ast.literal_eval(value)
             inferred = _type_of(default)
         except (ValueError, TypeError):
             default, inferred = ast.unparse(value), "Any"
-        meaning = " ".join(comments[line] for line in range(first, last + 1) if line in comments)
+        meaning = " ".join(comments[line] for line in range(first, lines.stop) if line in comments)
         parameters[name] = Parameter(name, declared or inferred, default, meaning)
     return parameters
+
+
+def with_defaults(source: str, values: Mapping[str, Any]) -> str:
+    """A parameters cell with other defaults.
+
+    >>> with_defaults("seed: int = 0  # Of every draw.", {"seed": 7})
+    'seed: int = 7  # Of every draw.'
+    """
+    for name, _, value, _ in reversed(list(_assignments(_without_magics(source)))):
+        if name in values:
+            source = replaced(source, value, repr(values[name]))
+    return source
+
+
+def _without_magics(source: str) -> str:
+    return re.sub(r"(?m)^[%!].*", "", source)
+
+
+def _assignments(source: str) -> Iterator[tuple[str, str, ast.expr, range]]:
+    """Each assignment's name, annotation, value and lines."""
+    for statement in ast.parse(source).body:
+        lines = range(statement.lineno, (statement.end_lineno or statement.lineno) + 1)
+        match statement:
+            case ast.AnnAssign(ast.Name(name), annotation, ast.expr() as value):
+                yield name, ast.unparse(annotation).strip("'"), value, lines
+            case ast.Assign([ast.Name(name)], value):
+                yield name, "", value, lines
 
 
 def _type_of(default: Any) -> str:

@@ -17,6 +17,10 @@ class Failure:
     bad_input: bool = False  # the notebook raised an InputError
 
     @property
+    def interrupted(self) -> bool:
+        return self.cause == INTERRUPTED
+
+    @property
     def place(self) -> str:
         return f"cell {self.cell}" if self.cell else "at the start"
 
@@ -34,3 +38,10 @@ class Run:
     seconds: float
     failure: Failure | None = None
     cached: bool = False
+
+    @property
+    def state(self) -> str:
+        """One word for the user."""
+        if self.failure:
+            return "stopped" if self.failure.interrupted else "failed"
+        return "unchanged" if self.cached else "done"

@@ -9,8 +9,16 @@ from typing import Any
 
 from nbformat import NotebookNode, v4
 
-from kit.lesson.library import only_solution, role, without_markers, without_solution
 from kit.lesson.outputs import payloads
+from kit.notebook.cells import (
+    INJECTED,
+    is_parameters,
+    only_solution,
+    role,
+    tags,
+    without_markers,
+    without_solution,
+)
 
 _EXERCISE = re.compile(r"^#{2,6} +Exercise\b", re.M | re.I)
 _HEADING = re.compile(r"^#{1,6} ", re.M)
@@ -28,10 +36,6 @@ class Passage:
     @property
     def needs_code(self) -> bool:
         return self.is_exercise and any(role(c) and c.cell_type == "code" for c in self.cells)
-
-
-def tags(cell: NotebookNode) -> set[str]:
-    return {tag.replace("_", "-") for tag in cell.metadata.get("tags", [])}
 
 
 def passages(cells: Sequence[NotebookNode]) -> list[Passage]:
@@ -101,9 +105,9 @@ def listing(cell: NotebookNode) -> Listing | None:
     if not source.strip() or "remove-input" in tags(cell):
         return None
 
-    if "injected-parameters" in tags(cell):
+    if INJECTED in tags(cell):
         return Listing(source, "Parameters of this run", folded=True)
-    if "parameters" in tags(cell):
+    if is_parameters(cell):
         return Listing(source, "Parameters and their defaults", folded=True)
     calls = {_called(statement) for statement in statements}
     imports = [isinstance(statement, ast.Import | ast.ImportFrom) for statement in statements]

@@ -1,4 +1,4 @@
-"""Choosing a report's notebooks, and giving each its share of the parameters."""
+"""Choosing and reading notebooks, and giving each its share of the parameters."""
 
 import json
 import re
@@ -13,13 +13,9 @@ from nbformat import NotebookNode
 
 from kit.errors import InputError, did_you_mean
 from kit.files import free_name
-from kit.lesson.library import lessons, notebooks_folder
-from kit.report.parameters import Parameter, read_parameters
-
-# In every packaged notebook these name a file or a folder.
-PATH_PARAMETERS = ("kdd_data", "nips_data", "detections")
-# In the chapters on a user's table only these do; the rest name columns, which may look like paths.
-TABLE_PARAMETERS = ("data", "test")
+from kit.notebook.cells import is_parameters
+from kit.notebook.library import lessons, notebooks_folder, table_chapters
+from kit.notebook.parameters import Parameter, read_parameters
 
 
 @dataclass(frozen=True)
@@ -32,13 +28,28 @@ class Chapter:
     parameters: dict[str, Parameter]
     folder: Path  # where it runs: beside its file, as in Jupyter, unless it came with the kit
     packaged: bool = False
-    own_data: bool = False  # a packaged chapter on a user's table
     given: dict[str, Any] = field(default_factory=dict)
 
     @property
-    def featured(self) -> list[str]:
-        """The records that a batch's index shows first."""
-        return list(self.notebook.metadata.get("kit", {}).get("compare", []))
+    def settings(self) -> Mapping[str, Any]:
+        """What the notebook's metadata says to the kit; docs/report.md lists the keys."""
+        return self.notebook.metadata.get("kit", {})
+
+    @property
+    def paths(self) -> list[str]:
+        """The parameters that name a file, and those that may name a folder."""
+        return [*self.settings.get("paths", []), *self.settings.get("folders", [])]
+
+    @property
+    def shares_kernel(self) -> bool:
+        return bool(self.settings.get("kernel"))
+
+    @property
+    def kernel(self) -> tuple[object, ...]:
+        """Equal for the chapters that run in one kernel, which has only one current folder."""
+        if self.shares_kernel:
+            return str(self.settings["kernel"]), self.folder, self.packaged
+        return (self.name,)
 
     @property
     def values(self) -> dict[str, Any]:
@@ -50,11 +61,6 @@ class Chapter:
         first = next((c.source for c in self.notebook.cells if c.cell_type == "markdown"), "")
         heading = re.match(r"\s*# +(?:(?:Lesson +)?\d+ *[.:·–—-] +)?(.+)", first)
         return heading[1].strip() if heading else self.path.stem.replace("_", " ")
-
-
-def own_data_chapters() -> list[Path]:
-    """The notebooks of the report on a user's table, in order."""
-    return sorted(notebooks_folder().glob("own_data/*.ipynb"))
 
 
 def choose(wanted: Sequence[str | Path]) -> list[Chapter]:
@@ -107,17 +113,16 @@ def _load(name: str, path: Path) -> Chapter:
     language = notebook.metadata.get("kernelspec", {}).get("language", "python")
     if not language.lower().startswith("python"):
         raise InputError(f"{path} is written in {language}. The kit runs only Python notebooks.")
-    tagged = [cell for cell in notebook.cells if "parameters" in cell.metadata.get("tags", [])]
+    tagged = [cell for cell in notebook.cells if is_parameters(cell)]
     if len(tagged) > 1:
         raise InputError(f"{path} has {len(tagged)} cells tagged 'parameters'. Join them into one.")
     try:
         parameters = read_parameters(tagged[0].source) if tagged else {}
     except SyntaxError as error:
         raise InputError(f"{path}, parameters cell, line {error.lineno}: {error.msg}.") from None
-    own_data = path in own_data_chapters()
-    packaged = own_data or path in lessons()
+    packaged = path in (*lessons(), *table_chapters())
     folder = Path.cwd() if packaged else path.parent
-    return Chapter(name, path, notebook, parameters, folder, packaged, own_data)
+    return Chapter(name, path, notebook, parameters, folder, packaged)
 
 
 def with_values(chapters: Sequence[Chapter], values: Mapping[str, Any]) -> list[Chapter]:
@@ -142,18 +147,27 @@ def _checked(chapter: Chapter, name: str, raw: Any) -> Any:
     value = chapter.parameters[name].convert(raw)
     if chapter.packaged and name == "seed" and value < 0:
         raise InputError(f"Parameter seed takes a whole number from 0 up, not {value}.")
-    paths = TABLE_PARAMETERS if chapter.own_data else PATH_PARAMETERS
-    if chapter.packaged and name in paths and value:
-        value = str(Path(value).expanduser())
-        if not named_path(value, chapter.folder):
-            raise InputError(f"Parameter {name}: there is no file or folder {value!r}.")
-        if chapter.own_data and Path(value).is_dir():
-            raise InputError(f"Parameter {name}: {value!r} is a folder. Name a table in it.")
-    # A path is typed from the current folder, but the notebook may run in another.
-    is_path = isinstance(value, str) and re.search(r"[./\\]", value)
-    if is_path and chapter.folder != Path.cwd() and (path := named_path(value, Path.cwd())):
-        return str(path)
+    if name in chapter.paths and value:
+        return _checked_path(chapter, name, str(Path(value).expanduser()))
+    # Where the notebook does not say which parameters are paths, the value must look like one.
+    is_path = not chapter.paths and isinstance(value, str) and re.search(r"[./\\]", value)
+    return _from_here(value, chapter.folder) if is_path else value
+
+
+def _checked_path(chapter: Chapter, name: str, typed: str) -> str:
+    value = _from_here(typed, chapter.folder)
+    path = named_path(value, chapter.folder)
+    if not path:
+        raise InputError(f"Parameter {name}: there is no file or folder {typed!r}.")
+    if path.is_dir() and name not in chapter.settings.get("folders", []):
+        raise InputError(f"Parameter {name}: {typed!r} is a folder. Name a file in it.")
     return value
+
+
+def _from_here(value: str, folder: Path) -> str:
+    """A path is typed from the current folder, but the notebook may run in another."""
+    path = named_path(value, Path.cwd())
+    return str(path) if path and folder != Path.cwd() else value
 
 
 def named_path(value: Any, folder: Path) -> Path | None:

@@ -1,0 +1,158 @@
+"""A private kernel of this interpreter, its limits, and the end of all that it starts."""
+
+import os
+import signal
+import subprocess
+import sys
+import tempfile
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Self
+
+import psutil
+from jupyter_client.kernelspec import KernelSpec
+from jupyter_client.manager import AsyncKernelManager
+from nbclient.util import run_sync
+
+MB = 1024**2
+_THREAD_SETTINGS = (
+    "OMP_NUM_THREADS",
+    "OPENBLAS_NUM_THREADS",
+    "MKL_NUM_THREADS",
+    "BLIS_NUM_THREADS",
+    "VECLIB_MAXIMUM_THREADS",
+    "NUMEXPR_NUM_THREADS",
+)
+THIS_PYTHON = KernelSpec(
+    argv=[sys.executable, "-m", "ipykernel_launcher", "-f", "{connection_file}"],
+    language="python",
+    display_name="Python 3",
+)
+_LONGEST_SOCKET_PATH = 90  # the system's limit is a little over 100, and exceeding it hangs
+
+
+class _ThisPython(AsyncKernelManager):
+    """Ignores the installed kernels, whose `python3` may be another environment's."""
+
+    @property
+    def kernel_spec(self) -> KernelSpec:
+        return THIS_PYTHON
+
+
+class Kernel:
+    """A kernel in `folder`, for a `with` block. It may use `cores` for joblib.
+
+    The first notebook that runs on it starts it. Whatever happens, the block leaves no process.
+    """
+
+    def __init__(self, folder: Path, *, cores: int = 1, import_from_folder: bool = True) -> None:
+        self.folder, self.cores, self.import_from_folder = folder, cores, import_from_folder
+
+    def __enter__(self) -> Self:
+        self._temporary = tempfile.TemporaryDirectory(prefix="kit-", ignore_cleanup_errors=True)
+        self._scratch = Path(self._temporary.name)
+        self.log = self._scratch / "log"
+        self._stderr = self.log.open("wb")
+        self._prepare()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        with self._temporary, self._stderr:
+            self._shut_down()
+
+    def renew(self) -> None:
+        """After a crash or a kill: the next notebook starts another process."""
+        self._shut_down()
+        self._prepare()
+
+    def _prepare(self) -> None:
+        self.manager = _ThisPython(connection_file=str(self._scratch / "kernel.json"))
+        socket = self._scratch / "socket"
+        if os.name == "posix" and len(os.fsencode(socket)) < _LONGEST_SOCKET_PATH:
+            self.manager.transport, self.manager.ip = "ipc", str(socket)
+        self.channels: Any = None  # jupyter_client's, once a notebook has opened them
+        self._root: psutil.Process | None = None
+        self._seen: set[psutil.Process] = set()
+
+    def _shut_down(self) -> None:
+        """Politely at first, so that files which the notebook left open are written."""
+        self.look()
+        try:
+            if run_sync(self.manager.is_alive)():
+                run_sync(self.manager.shutdown_kernel)()
+        finally:
+            self.kill()
+            if self.channels:
+                self.channels.stop_channels()
+            run_sync(self.manager.cleanup_resources)()
+
+    @property
+    def launch(self) -> dict[str, Any]:
+        """How to start the process."""
+        unwanted = ("PYTHONSTARTUP", "NBGRADER_EXECUTION")
+        environment = {
+            **{name: value for name, value in os.environ.items() if name not in unwanted},
+            # Sums depend on how many threads share them, and results must not depend on --jobs.
+            **dict.fromkeys(_THREAD_SETTINGS, "1"),
+            "LOKY_MAX_CPU_COUNT": str(self.cores),
+            "PYTHONHASHSEED": "0",
+            "IPYTHONDIR": str(self._scratch / "ipython"),  # none of the user's startup files
+            "MPLBACKEND": "module://matplotlib_inline.backend_inline",
+        }
+        streams = {"stdout": subprocess.DEVNULL, "stderr": self._stderr}
+        return {"cwd": str(self.folder), "env": environment, **streams}
+
+    def look(self) -> None:
+        """Note the kernel's descendants now: once it has died, nothing leads to them."""
+        with suppress(psutil.Error):
+            if self._root is None and (pid := getattr(self.manager.provisioner, "pid", None)):
+                self._root = psutil.Process(pid)
+            if self._root:
+                self._seen |= {self._root, *self._root.children(recursive=True)}
+
+    def memory(self) -> int:
+        """The bytes that the kernel and its descendants hold now."""
+        total = 0
+        for process in list(self._seen):
+            with suppress(psutil.Error):
+                total += process.memory_info().rss
+        return total
+
+    def kill(self) -> None:
+        """End the kernel and whatever it started."""
+        self.look()
+        if self._root and sys.platform != "win32":
+            with suppress(OSError):
+                os.killpg(self._root.pid, signal.SIGKILL)  # the kernel leads a group of its own
+        for process in list(self._seen):
+            with suppress(psutil.Error):
+                process.kill()
+
+
+@dataclass(frozen=True)
+class Limits:
+    """In megabytes. Output is what the cells show, plus the files in their folder.
+
+    They are polled, so they stop accidents, not attacks.
+    """
+
+    memory: float
+    output: float
+
+    def exceeded(self, kernel: Kernel, shown: int) -> str:
+        """Which limit has been passed, as the cause of a failure; or nothing."""
+        if kernel.memory() > self.memory * MB:
+            return f"it used more than {self.memory:,.0f} MB of memory"
+        if shown + size_of(kernel.folder) + size_of(kernel.log) > self.output * MB:
+            return f"it printed or wrote more than {self.output:,.0f} MB"
+        return ""
+
+
+def size_of(path: Path) -> int:
+    """The bytes in a file, or in a folder whose files may come and go."""
+    total = 0
+    with suppress(OSError):
+        for file in path.rglob("*") if path.is_dir() else [path]:
+            total += file.lstat().st_size
+    return total

@@ -1,0 +1,146 @@
+"""Running one notebook through papermill."""
+
+import copy
+import logging
+import threading
+import time
+from collections.abc import Callable, Mapping
+from typing import Any
+
+from nbclient.exceptions import DeadKernelError
+from nbformat import NotebookNode
+from papermill.clientwrap import PapermillNotebookClient
+from papermill.engines import NotebookExecutionManager
+from papermill.parameterize import parameterize_notebook
+
+from kit.notebook.cells import INJECTED, tags
+from kit.notebook.kernel import Kernel, Limits
+from kit.notebook.runs import INTERRUPTED, Failure, Run
+
+_QUIET = logging.Logger("kit.notebook.kernel", logging.CRITICAL)  # a Failure says it better
+_FORGET_VARIABLES = "get_ipython().reset(new_session=False)"
+
+
+class _Client(PapermillNotebookClient):
+    """Runs `startup` unseen before the cells, and keeps count of what the kernel sends."""
+
+    startup = ""
+    bytes_received = 0
+
+    def papermill_execute_cells(self) -> None:
+        if self.startup:
+            reply = self.wait_for_reply(self.kc.execute(self.startup, silent=True))["content"]
+            if reply["status"] != "ok":
+                raise RuntimeError(f"its start-up code raised {reply['ename']}: {reply['evalue']}")
+        super().papermill_execute_cells()
+
+    def process_message(self, msg: Any, cell: Any, cell_index: int) -> Any:
+        self.bytes_received += len(str(msg["content"]))
+        return super().process_message(msg, cell, cell_index)
+
+
+def run_notebook(
+    notebook: NotebookNode,
+    values: Mapping[str, Any],
+    kernel: Kernel,
+    *,
+    timeout: float,
+    startup: str = "",
+    on_progress: Callable[[float], None] = lambda share: None,
+    stop: threading.Event | None = None,
+    limits: Limits | None = None,
+) -> Run:
+    """Run a copy of the notebook, for at most `timeout` seconds or until `stop` is set.
+
+    The `startup` code runs first, and leaves no cell, output or variable. Of an earlier notebook on
+    this kernel only the imported modules remain. Several threads may each run their own kernel.
+    """
+    notebook = _prepared(notebook, values)
+    book = NotebookExecutionManager(notebook, progress_bar=False, autosave_cell_every=0)
+    started, finished = time.monotonic(), threading.Event()
+    current, cause = -1, ""
+
+    def on_cell_start(cell: NotebookNode, cell_index: int) -> None:
+        nonlocal current
+        if cell.cell_type == "code":
+            current = cell_index
+        on_progress(cell_index / len(notebook.cells))
+
+    def watch() -> None:
+        nonlocal cause
+        while not finished.wait(0.25):
+            kernel.look()
+            if stop and stop.is_set():
+                cause = INTERRUPTED
+            elif time.monotonic() - started > timeout:
+                cause = f"still running after {timeout:g} seconds (--timeout allows more)"
+            elif limits:
+                cause = cause or limits.exceeded(kernel, client.bytes_received)
+            if cause:
+                kernel.kill()
+
+    client = _Client(
+        book,
+        km=kernel.manager,
+        log=_QUIET,
+        startup_timeout=300,
+        extra_arguments=[f"--InteractiveShellApp.ignore_cwd={not kernel.import_from_folder}"],
+        on_cell_start=on_cell_start,
+        on_cell_executed=lambda **_: kernel.look(),
+    )
+    client.kc = kernel.channels
+    if kernel.channels:
+        client.startup = f"{_FORGET_VARIABLES}\n"
+    if startup:
+        client.startup += f"exec({startup!r}, {{}})"
+    watcher = threading.Thread(target=watch, daemon=True)
+    watcher.start()
+    book.notebook_start()
+    crash = ""
+    try:
+        client.execute(**kernel.launch)
+    except DeadKernelError:
+        crash = "the kernel died (out of memory, a crash, or a call to exit)"
+    except (RuntimeError, OSError) as error:
+        last_words = kernel.log.read_text(errors="replace").strip().rpartition("\n")[2]
+        crash = f"the kernel failed: {error}. {last_words}".strip()
+    finally:
+        finished.set()
+        watcher.join()
+        kernel.channels = client.kc
+    if crash or cause:
+        kernel.renew()
+    book.notebook_complete()
+    # Without a crash it got to its end, even if the time ran out at that moment.
+    failure = _failure(notebook, current, (cause or crash) if crash else "")
+    return Run(notebook, time.monotonic() - started, failure)
+
+
+def _prepared(source: NotebookNode, values: Mapping[str, Any]) -> NotebookNode:
+    notebook = copy.deepcopy(source)
+    notebook.metadata.papermill = {"parameters": {}}
+    # A notebook that papermill has run before still holds that run's values.
+    notebook.cells = [c for c in notebook.cells if INJECTED not in tags(c)]
+    for cell in notebook.cells:
+        cell.metadata.setdefault("tags", [])
+    if not values:
+        return notebook
+    return parameterize_notebook(notebook, dict(values), kernel_name="python3", language="python")
+
+
+def _failure(notebook: NotebookNode, index: int, cause: str) -> Failure | None:
+    # papermill raises nothing here for a cell's exception, and elsewhere forgives sys.exit(0).
+    name = ""
+    if not cause and notebook.metadata.papermill["exception"]:
+        errors = [out for out in notebook.cells[index].outputs if out.output_type == "error"]
+        name, message = (errors[-1].ename, errors[-1].evalue) if errors else ("Error", "unknown")
+        cause = {
+            "SystemExit": f"it called sys.exit({message}) before the notebook's end",
+            "InputError": message,
+        }.get(name, f"{name}: {message}".removesuffix(": "))
+    if not cause:
+        return None
+    if index < 0:
+        return Failure(cause)
+    number = sum(INJECTED not in tags(cell) for cell in notebook.cells[: index + 1])
+    return Failure(cause, number, notebook.cells[index].source, bad_input=name == "InputError")
