@@ -1,14 +1,15 @@
 """Finding a column, reading it as numbers or dates, and saying where that fails."""
 
 import unicodedata
-from typing import Any
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 from numpy.typing import NDArray
 
-from kit.data.tables import cells
+from kit.data import cells
 from kit.errors import InputError, did_you_mean
+from kit.wording import listed
 
 
 def name_key(name: object) -> str:
@@ -26,6 +27,8 @@ def find_column(frame: pd.DataFrame, name: str) -> str:
     >>> find_column(pd.DataFrame({"Patient ID": [1]}), " patient id")
     'Patient ID'
     """
+    if name in frame.columns and frame.columns.is_unique:
+        return name
     columns = list(frame.columns)
     for spelling in (str, folded, name_key):
         if matches := [column for column in columns if spelling(column) == spelling(name)]:
@@ -34,16 +37,18 @@ def find_column(frame: pd.DataFrame, name: str) -> str:
         return matches[0]
     if matches:
         raise InputError(
-            f"{name!r} may mean {spelt_out(matches)}. Spell it exactly, or rename one."
+            f"{name!r} may mean {listed(map(str, matches))}. Spell it exactly, or rename one."
         )
     names = [str(column) for column in columns]
     advice = did_you_mean(str(name), names)
-    if 2 * cells.to_numbers(pd.Series(names, dtype="str"), ".").notna().sum() > len(names):
+    if 2 * np.isfinite(cells.as_floats(pa.chunked_array([names], pa.string()))).sum() > len(names):
         if names != [str(number + 1) for number in range(len(names))]:
             advice = " If the first row is data, give --no-header and columns by number."
     elif len(names) == 1:
         advice = " If it should have more, give --separator."
-    raise InputError(f"There is no column {name!r}. The table has {spelt_out(names)}.{advice}")
+    raise InputError(
+        f"There is no column {name!r}. The table has {listed((name[:40] for name in names), 12)}.{advice}"
+    )
 
 
 def as_numbers(series: pd.Series) -> NDArray[np.float64]:
@@ -52,14 +57,14 @@ def as_numbers(series: pd.Series) -> NDArray[np.float64]:
     >>> as_numbers(pd.Series(["0.5", "-inf"])).tolist()
     [0.5, -inf]
     """
-    series = pd.Series(series)
+    series = series if isinstance(series, pd.Series) else pd.Series(series)
     if pd.api.types.is_numeric_dtype(series):
         numbers = series.to_numpy(dtype=float, na_value=np.nan)
     else:
-        try:
-            numbers = cells.to_numbers(cells.tidy(series.astype("str"))).to_numpy()
-        except cells.AmbiguityError as doubt:
-            raise InputError(f"{column_subject(series)}: {doubt}") from None
+        column = cells.Cells.of(series, "number")
+        typed = _without_doubt(series, column)
+        values = typed.values if typed.kind == "number" else np.full(len(typed.values), np.nan)
+        numbers = values.astype(float)[column.rows]
     _refuse_gaps(series, np.isnan(numbers), "number")
     return numbers
 
@@ -68,28 +73,29 @@ def as_dates(series: pd.Series) -> pd.Series:
     """A column as dates, with blanks left blank. Anything else is an error that names its row."""
     if pd.api.types.is_datetime64_any_dtype(series):
         return series.dt.tz_convert(None) if series.dt.tz else series
-    text = cells.tidy(series.astype("str")).reset_index(drop=True)
-    try:
-        dates = cells.to_dates(text)
-    except cells.AmbiguityError as doubt:
-        raise InputError(f"{column_subject(series)}: {doubt}.") from None
-    if dates is None:
-        strays = (
-            text.notna() & pd.to_datetime(text, format="mixed", errors="coerce", utc=True).isna()
-        )
-        _refuse_gaps(series, strays.to_numpy(), "date")
-        raise InputError(
-            f"{column_subject(series)} holds no dates of one kind. Write them as 2024-01-31."
-        )
-    return dates.set_axis(series.index)
+    column = cells.Cells.of(series)
+    typed = _without_doubt(series, column)
+    values = pd.Series(typed.values.take(column.rows), index=series.index, name=series.name)
+    if typed.kind == "date" or values.isna().all():
+        return values.astype("datetime64[us]")
+    dates = pd.to_datetime(values.astype("str"), format="mixed", errors="coerce", utc=True)
+    _refuse_gaps(series, (values.notna() & dates.isna()).to_numpy(), "date")
+    raise InputError(
+        f"{column_subject(series)} holds no dates of one kind. Write them as 2024-01-31."
+    )
+
+
+def _without_doubt(series: pd.Series, column: cells.Cells) -> cells.Typed:
+    typed = column.typed()
+    if typed.doubt:
+        raise InputError(f"{column_subject(series)}: {typed.doubt}")
+    return typed
 
 
 def _refuse_gaps(series: pd.Series, gaps: NDArray[np.bool_], kind: str) -> None:
     if gaps.any():
-        value = series.iloc[int(np.argmax(gaps))]
-        found = "is blank" if pd.isna(value) else f"holds {str(value)[:40]!r}"
         raise InputError(
-            f"{column_subject(series)} needs a {kind}, but {found} in {which_rows(gaps)}. "
+            f"{column_subject(series)} needs a {kind}, but {first_gap(series, gaps)}. "
             "Correct or remove such rows."
         )
 
@@ -98,11 +104,12 @@ def column_subject(series: pd.Series) -> str:
     return "The column" if series.name is None else f"Column {str(series.name)!r}"
 
 
-def which_rows(marked: NDArray[np.bool_]) -> str:
-    more = f" and {marked.sum() - 1:,} more" if marked.sum() > 1 else ""
-    return f"row {np.argmax(marked) + 1:,}{more} (the header is not counted)"
-
-
-def spelt_out(names: list[Any], most: int = 12) -> str:
-    more = f" and {len(names) - most:,} more" if len(names) > most else ""
-    return ", ".join(repr(str(name)[:40]) for name in names[:most]) + more
+def first_gap(series: pd.Series, gaps: NDArray[np.bool_]) -> str:
+    """What stands in the first of these rows, or stood there before the reader made it a blank."""
+    row = int(np.argmax(gaps))
+    stray_row, stray = series.attrs.get("strays", {}).get(series.name, (None, None))
+    value = stray if stray_row == series.index[row] else series.iloc[row]
+    is_blank = pd.isna(value) or str(value).strip() in cells.BLANKS
+    found = "is blank" if is_blank else f"holds {str(value)[:40]!r}"
+    more = f" and {gaps.sum() - 1:,} more" if gaps.sum() > 1 else ""
+    return f"{found} in row {row + 1:,}{more} (the header is not counted)"

@@ -8,7 +8,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from kit.arrays import Bools, Ints
-from kit.data.tables import cells
+from kit.data import cells
 
 LARGEST = 1e30  # beyond this, squares and sums of a column overflow
 
@@ -25,32 +25,32 @@ class TypedColumn:
 
     @classmethod
     def of(cls, name: str, train: pd.Series, test: pd.Series | None, *, is_id: bool) -> Self:
+        """Type a column. Text is read by the rule that the reader of files follows."""
         parts = [train] if test is None else [train, test]
         kinds = {part.dtype.kind for part in parts if part is train or part.notna().any()}
         if kinds == {"M"}:
             return cls(name, "date", *map(_seconds, parts))
         if kinds <= set("biuf") and not any(map(_loses_digits, parts)):
             return cls(name, "number", *map(_numbers, parts))
-        if len(kinds) > 1 or "O" in kinds:  # mixed objects, or a type for each table
-            parts = [part.astype("str") for part in parts]
-        codes, distinct = pd.factorize(pd.concat(parts) if len(parts) > 1 else parts[0])
-        text = cells.tidy(pd.Series(distinct).astype("str"))
+        both = pd.concat([part.astype("str") for part in parts]) if test is not None else train
+        column = cells.Cells.of(both, "text" if is_id else None)
+        typed = column.typed()
 
-        def spread(values: NDArray[Any], blank: Any) -> list[NDArray[Any]]:
-            return np.split(np.append(values, blank)[codes], [len(train)])[: len(parts)]
+        def spread(values: NDArray[Any]) -> list[NDArray[Any]]:
+            return np.split(values[column.rows], [len(train)])[: len(parts)]
 
-        if not is_id and text.notna().any():
-            if (dates := _as_dates(text)) is not None:
-                return cls(name, "date", *spread(_seconds(dates), np.nan))
-            if (numbers := _as_numbers(text, np.bincount(codes + 1)[1:])) is not None:
-                return cls(name, "number", *spread(numbers, np.nan))
+        if typed.kind == "date":
+            return cls(name, "date", *spread(_seconds(pd.Series(typed.values))))
+        if typed.kind == "number" and not np.isnan(typed.values).all():
+            return cls(name, "number", *spread(typed.values.astype(float)))
+        text = pd.Series(column.text, dtype="str")
         keys = text.str.replace(r"^(-?\d+)\.0$", r"\1", regex=True)
         if not is_id:
             keys = keys if keys.str.isascii().all() else keys.str.normalize("NFKC")
             keys = keys.str.lower().str.removesuffix(".")
         merged = pd.factorize(keys)[0]
         levels = pd.Index(text[keys.notna() & ~keys.duplicated()])
-        values, *rest = spread(merged, -1)
+        values, *rest = spread(merged)
         return cls(name, "text", values, rest[0] if rest else None, levels)
 
     def blank(self, values: NDArray[Any]) -> Bools:
@@ -88,22 +88,6 @@ def _numbers(series: pd.Series) -> NDArray[Any]:
 
 def _loses_digits(series: pd.Series) -> bool:
     return series.dtype.kind in "iu" and series.notna().any() and series.max() >= cells.EXACT
-
-
-def _as_dates(text: pd.Series) -> pd.Series | None:
-    try:
-        return cells.to_dates(text)
-    except cells.AmbiguityError:
-        return None
-
-
-def _as_numbers(text: pd.Series, counts: Ints) -> NDArray[Any] | None:
-    """Text that is numbers but for a few strays, which become blanks."""
-    if text.dropna().head(50).str.fullmatch(r"[-+\d.,eE]+").mean() < 0.5 or cells.is_code(text):
-        return None
-    numbers = cells.to_numbers(text, ".")
-    strays = counts[numbers.isna() & text.notna()].sum()
-    return numbers.to_numpy() if strays <= max(counts.sum() / 100, 1) else None
 
 
 def encode_table(table: pd.DataFrame) -> tuple[pd.DataFrame, list[str]]:

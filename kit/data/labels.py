@@ -7,9 +7,10 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from kit.data.columns import column_subject, folded, spelt_out, which_rows
-from kit.data.tables import cells
+from kit.data import cells
+from kit.data.columns import column_subject, first_gap, folded
 from kit.errors import InputError
+from kit.wording import listed
 
 # Negative first, then positive.
 _CONVENTIONS = [
@@ -21,7 +22,6 @@ _CONVENTIONS = [
         *("falsch/wahr", "faux/vrai"),
     )
 ]
-_MOST_CLASSES = 20  # of numbers; more distinct ones are a measurement
 
 
 @dataclass(frozen=True)
@@ -43,48 +43,46 @@ def as_labels(series: pd.Series, *, positive: object = None) -> Labels:
     >>> labels.y.tolist(), labels.positive
     ([False, True, False, False], 'Left')
     """
-    series = pd.Series(series)
+    series = series if isinstance(series, pd.Series) else pd.Series(series)
     where = column_subject(series)
     codes, distinct = pd.factorize(series)
-    if pd.api.types.is_float_dtype(series) and len(distinct) > _MOST_CLASSES:
+    if pd.api.types.is_float_dtype(series) and len(distinct) > cells.MOST_LEVELS:
         raise _continuous(where, distinct)
     keys = [_label_key(value) for value in distinct]
     blank = np.array([key == "" for key in keys] + [True])[codes]
     if blank.any():
         raise InputError(
-            f"{where} is blank in {which_rows(blank)}. Give each row a label, or remove those rows."
+            f"{where} {first_gap(series, blank)}. Give each row a label, or remove those rows."
         )
     classes: dict[str, str] = {}  # each class as it is first written
     for key, value in zip(keys, distinct, strict=True):
         classes.setdefault(key, key if _is_number(key) else str(value).strip())
     if len(classes) > 2 and all(map(_is_number, classes)):
         whole = all(float(key).is_integer() for key in classes)
-        if len(classes) > _MOST_CLASSES or not (whole or positive is not None):
+        if len(classes) > cells.MOST_LEVELS or not (whole or positive is not None):
             raise _continuous(where, distinct)
     row_class = pd.Index(list(classes)).get_indexer(keys)[codes]
     counts = dict(zip(classes, np.bincount(row_class).tolist(), strict=True))
 
+    shown = listed((name[:40] for name in classes.values()), 12)
     if positive is not None:
         chosen, why = _label_key(positive), "as asked"
         if chosen not in classes:
             raise InputError(
-                f"{where} never holds {str(positive)!r}. "
-                f"Give --positive one of {spelt_out(list(classes.values()))}."
+                f"{where} never holds {str(positive)!r}. Give --positive one of {shown}."
             )
     elif len(classes) > 2:
         rarest = min(counts, key=counts.__getitem__)
         first = int(np.argmax(row_class == list(classes).index(rarest))) + 1
         raise InputError(
-            f"{where} has {len(classes):,} values, not two: {spelt_out(list(classes.values()))} "
+            f"{where} has {len(classes):,} values, not two: {shown} "
             f"(the rarest, {classes[rarest][:40]!r}, is first in row {first:,}). "
             "Pick one against the rest with --positive, or correct the labels."
         )
     elif pairs := [pair for pair in _CONVENTIONS if set(classes) <= set(pair)]:
         chosen, why = pairs[0][1], "by convention"
     elif len(classes) < 2:
-        raise InputError(
-            f"{where} holds only {spelt_out(list(classes.values()))}; it needs two values."
-        )
+        raise InputError(f"{where} holds only {shown}; it needs two values.")
     else:
         chosen = min(sorted(counts, reverse=True), key=counts.__getitem__)
         tied = len(set(counts.values())) == 1

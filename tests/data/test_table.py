@@ -72,7 +72,7 @@ SAVED = {
     "utf-16": CLEAN.encode("utf-16"),
     "utf-16 unmarked": CLEAN.encode("utf-16-le"),
     "windows-1252": CLEAN.encode("cp1252"),
-    "gzip": gzip.compress(CLEAN.encode()),
+    "gzip": gzip.compress(CLEAN.encode(), mtime=0),
 }
 
 
@@ -184,7 +184,7 @@ def test_a_named_encoding(read):
         ("a,b\n", {}, "no rows"),
         ("a,b\n1,2\n3,4,5\n6,7\n", {}, "line 3 has 3 cells"),
         ('a,b\n1,2\n3,"x\n5,6\n7,8\n', {}, "quote opens on line 3"),
-        (gzip.compress(CLEAN.encode())[:-9], {}, "cannot unpack"),
+        (gzip.compress(CLEAN.encode(), mtime=0)[:-9], {}, "cannot unpack"),
         (b"\xd0\xcf\x11\xe0 old", {}, "Save it as xlsx"),
         (b"PAR1\x15 cut off", {}, "damaged Parquet"),
         (bytes(range(256)) * 9, {}, "not text"),

@@ -12,7 +12,7 @@ import pandas as pd
 
 from kit.course.challenge.board import Board, Section
 from kit.data import Cohort, read_table, write_kdd
-from kit.data.contests.bundle import Bundle
+from kit.data.archives import Bundle
 from kit.data.contests.submissions import read_cleared, read_scores
 from kit.errors import InputError
 from kit.files import write_text
@@ -128,7 +128,7 @@ def _measure(
         copy = Path(scratch, name)
         for entrant, path in entries.items():
             try:
-                files = Bundle(path, name, max_bytes=MAX_BYTES)
+                files = Bundle(path, max_bytes=MAX_BYTES)
                 if name not in files:
                     raise InputError(f"It has no file called exactly {name}.")
                 write_text(copy, "\n".join(files.lines(name)))

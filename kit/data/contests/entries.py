@@ -8,9 +8,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from kit.arrays import Floats, Ints, as_scores, as_vector
+from kit.data.archives import Bundle
 from kit.data.challenge import SPLITS, ChallengeData
 from kit.data.contests import nips_text as text
-from kit.data.contests.bundle import Bundle
 from kit.data.contests.nips import checked_name, write_together
 from kit.errors import InputError
 from kit.files import PathLike
@@ -90,7 +90,7 @@ def read_entry(path: PathLike, data: ChallengeData, *, required: Collection[str]
     ...     read_entry(folder, data).scores("valid")
     array([ 2. , -0.5])
     """
-    files = Bundle(path, data.name, max_bytes=MAX_BYTES)
+    files = Bundle(path, max_bytes=MAX_BYTES)
     predictions, confidences, features = {}, {}, None
     for split in SPLITS:
         if (file := f"{data.name}_{split}.resu") in files:

@@ -6,7 +6,8 @@ import pooch
 from rich.console import Console
 from rich.progress import BarColumn, DownloadColumn, Progress
 
-from kit.data.contests.nips import NIPS_NAMES, load_nips
+from kit.data.challenge import SPLITS
+from kit.data.contests.nips import NIPS_NAMES, find_nips, load_nips
 from kit.errors import InputError, did_you_mean
 from kit.files import PathLike, written_whole
 
@@ -74,11 +75,15 @@ def _download(url: str, scratch: Path, path: Path, console: Console) -> None:
 def _fault(name: str, path: Path) -> str:
     """What is wrong with an archive; nothing if it is whole."""
     try:
+        if name not in find_nips(path):
+            return f"{path} has no {name}.param."
         data = load_nips(name, path)
     except InputError as error:
-        return str(error).partition(" `kit fetch")[0]
+        return str(error)
+    absent = [f"{name}_{split}.data" for split in SPLITS if split not in data.X]
     # The test labels were never public.
-    return " ".join(note for note in data.notes if "_test.labels" not in note)
+    absent += [f"{name}_{split}.labels" for split in ("train", "valid") if split not in data.y]
+    return " ".join(f"{file} is absent." for file in absent)
 
 
 class _Meter:

@@ -10,9 +10,9 @@ import numpy as np
 from scipy import sparse
 
 from kit.arrays import Ints, Matrix
+from kit.data.archives import Bundle
 from kit.data.challenge import SPLITS, ChallengeData
 from kit.data.contests import nips_text as text
-from kit.data.contests.bundle import Bundle
 from kit.data.contests.nips_text import Counts, Param
 from kit.errors import InputError, did_you_mean
 from kit.files import PathLike, written_whole
@@ -129,9 +129,9 @@ def checked_name(name: str) -> str:
 
 
 def _find_files(name: str, folder: PathLike) -> Bundle | None:
-    files = Bundle(folder, name, max_bytes=MAX_BYTES)
-    if f"{name}.param" not in files and (archive := files.file(f"{name}.zip")):
-        files = Bundle(archive, name, max_bytes=MAX_BYTES)
+    files = Bundle(folder, max_bytes=MAX_BYTES)
+    if f"{name}.param" not in files and f"{name}.zip" in files and files.path.is_dir():
+        files = Bundle(files.path / files.names[f"{name}.zip"], max_bytes=MAX_BYTES)
     return files if f"{name}.param" in files else None
 
 

@@ -1,148 +1,161 @@
-"""Parsing the rows of delimited text with Arrow."""
+"""Cutting text into rows of cells."""
 
 import csv
 import io
 import re
-from collections.abc import Collection
-from itertools import chain
+from collections.abc import Iterable, Iterator
+from itertools import chain, islice
 
+import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 from pyarrow import csv as arrow_csv
 
-from kit.data.tables.cells import BLANKS
-from kit.data.tables.layout import WHITESPACE, Layout
+from kit.data.cells import NO_NUMBER
+from kit.data.tables import Notes, Record
+from kit.data.tables.layout import Layout, find_layout, is_figure, usual_width
+from kit.data.tables.rows import Rows
 from kit.errors import InputError
 
-_PLAIN = re.compile(r"[-+]?(0|[1-9]\d{0,14})?(\.\d+)?([eE][-+]?\d+)?")
-_MAYBE_THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2}\.\d{3}")
-_TOTAL = re.compile(r"(grand )?(totals?|totale|totaal|sum|summe|gesamt|合计|合計):?", re.IGNORECASE)
+WHITESPACE = " "
+SEPARATORS = {"\t": "tab", ";": "semicolon", "|": "bar", ",": "comma", WHITESPACE: "space"}
 
 
-def parse_rows(
-    data: bytes, layout: Layout, *, text: Collection[int], decimal: str | None, notes: list[str]
-) -> pa.Table:
-    """The rows, with columns of plain decimals as floats and all the others as written."""
-    body = pa.py_buffer(data)[layout.start :]
-    if layout.separator == WHITESPACE:
-        lines = data[layout.start :].splitlines()
-        body = pa.py_buffer(b"\n".join(b" ".join(line.split()) for line in lines))
-        del lines
-    # Floats straight from the parser take a third of the time and memory.
-    floats = set() if decimal == "," else _decimal_columns(layout) - set(text)
-    # Arrow would take a quote after a space for part of the cell.
-    spaced_quotes = f'{layout.separator} "'.encode() in data
-    table = None
-    if not spaced_quotes:
-        table = _parse(body, layout, floats)
-        if table is None and floats:
-            table = _parse(body, layout, set())
-    if table is None or _has_open_quote(table):
-        table = _parse(_evened(body, layout, notes), layout, set())
-    if table is None:
-        raise InputError("its rows cannot be told apart. Check its quotes, or give --separator.")
-    return _without_margins(table, layout, notes)
+def split_text(data: bytes, separator: str | None, header: bool, notes: Notes) -> tuple[Rows, str]:
+    """The rows of UTF-8 text, and the separator that they have."""
+    head = _first_lines(data)
+    if head and (hint := re.fullmatch(r'"?sep=(.)"?\s*', head[0], re.IGNORECASE | re.ASCII)):
+        separator = separator or hint[1]
+    if separator is None:
+        shares = {mark: _regularity(head, mark) for mark in SEPARATORS}
+        separator = max(shares, key=shares.__getitem__) if any(shares.values()) else ","
+        if separator != ",":
+            notes.add(f"Columns are separated by {SEPARATORS[separator]}s")
+    records = [
+        (line, row) for line, row, _ in _split(head, separator, 1) if not (hint and line == 1)
+    ]
+    layout = find_layout(records, header=header, notes=notes)
+    body = pa.py_buffer(data)[sum(len(line.encode()) for line in head[: layout.start - 1]) :]
+    if separator == WHITESPACE:
+        data = b"\n".join(b" ".join(line.split()) for line in body.to_pybytes().splitlines())
+        body = pa.py_buffer(data)
+    table = _parse(body, len(layout.names), separator)
+    if table is not None and (b'"' not in data or _has_plain_quotes(data, body, table, separator)):
+        return Rows(layout, table, np.arange(len(table)) + layout.start), separator
+    del table
+    lines = io.TextIOWrapper(pa.BufferReader(body), "utf-8", newline="")
+    return Rows.of(layout, _checked(lines, layout, separator)), separator
 
 
-def _decimal_columns(layout: Layout) -> set[int]:
-    rows = [row for row in layout.sample[:50] if len(row) == len(layout.names)]
-    sure = layout.separator in (",", WHITESPACE)
-    return {
-        column
-        for column, cells in enumerate(zip(*rows, strict=True))
-        if any("." in cell and (sure or not _MAYBE_THOUSANDS.fullmatch(cell)) for cell in cells)
-        and all(_PLAIN.fullmatch(cell) or cell in BLANKS for cell in cells)
-    }
+def _first_lines(data: bytes) -> list[str]:
+    lines: list[str] = []
+    size = 0
+    for line in islice(io.TextIOWrapper(io.BytesIO(data), "utf-8", newline=""), 200):
+        lines.append(line)
+        size += len(line)
+        if size > 200_000 and len(lines) >= 12:
+            break
+    return lines
 
 
-def _parse(body: pa.Buffer, layout: Layout, floats: set[int]) -> pa.Table | None:
-    types = {str(i): pa.float64() if i in floats else pa.string() for i in range(len(layout.names))}
-    if not body.size:
-        return pa.schema(types).empty_table()
+def _split(
+    lines: Iterable[str], separator: str, start: int
+) -> Iterator[tuple[int, list[str], list[str]]]:
+    """Each row that holds anything: its line number, its cells, and the lines that it took."""
+    taken: list[str] = []
+
+    def taking() -> Iterator[str]:
+        for line in chain(lines, [""]):  # only a quote that is left open takes the empty end
+            taken.append(line)
+            yield " ".join(line.split()) if separator == WHITESPACE else line
+
+    csv.field_size_limit(2**31 - 1)
+    for row in csv.reader(taking(), delimiter=separator, skipinitialspace=separator != WHITESPACE):
+        if any(cells := [cell.strip() for cell in row]):
+            yield start, cells, taken.copy()
+        start += len(taken)
+        taken.clear()
+
+
+def _regularity(lines: list[str], separator: str) -> float:
+    """The share of rows that this separator cuts into the usual number of cells."""
+    rows = [row for _, row, _ in _split(lines, separator, 1)]
+    cut = [row for row in rows if len(row) > 1]
+    if not cut or 3 * len(cut) < len(rows):
+        return 0
+    width = usual_width(cut)
+    share = (sum(len(row) == width for row in cut) + len(cut)) / (2 * len(rows))
+    if separator == WHITESPACE:
+        # Spaces also occur inside cells, and after other separators.
+        if len(rows[0]) == 1 and not any(map(is_figure, cut[-1])):
+            return 0
+        others = re.compile(r"[;|]|,(?!\d+$)")
+        if any(others.search(cell) for cell in cut[-1]) or share < 0.8:
+            return share / 10
+    return share
+
+
+def _parse(body: pa.Buffer, width: int, separator: str) -> pa.Table | None:
+    """The fast way, for lines that all have the table's width."""
+    types = dict.fromkeys(map(str, range(width)), pa.string())
     try:
         return arrow_csv.read_csv(
             pa.BufferReader(body),
             arrow_csv.ReadOptions(column_names=list(types), block_size=2**24, use_threads=False),
-            arrow_csv.ParseOptions(delimiter=layout.separator, newlines_in_values=True),
-            arrow_csv.ConvertOptions(column_types=types, null_values=sorted(BLANKS)),
+            arrow_csv.ParseOptions(
+                delimiter=separator, newlines_in_values=True, ignore_empty_lines=False
+            ),
+            arrow_csv.ConvertOptions(column_types=types, check_utf8=False),
         )
     except pa.ArrowInvalid:
         return None
 
 
-def _has_open_quote(table: pa.Table) -> bool:
-    """A quote left open in the last column swallows the rest of the file without an error."""
-    last = table.column(-1)[-1].as_py() if len(table) else None
-    return isinstance(last, str) and ("\n" in last or "\r" in last)
+def _has_plain_quotes(data: bytes, body: pa.Buffer, table: pa.Table, separator: str) -> bool:
+    """Whether each line is one row, and no quote follows a space, where Arrow would keep it."""
+    start = len(data) - body.size
+    ends = data.count(b"\n", start) or data.count(b"\r", start)
+    is_a_row_a_line = ends + (data[-1] not in b"\r\n") == len(table)
+    return is_a_row_a_line and data.find(f'{separator} "'.encode(), start) < 0
 
 
-def _evened(body: pa.Buffer, layout: Layout, notes: list[str]) -> pa.Buffer:
-    """The slow way, for uneven rows: write them again, all of one width."""
-    width, separator = len(layout.names), layout.separator
-    lines = io.TextIOWrapper(pa.BufferReader(body), "utf-8", newline="")
-    ended = []
-
-    def then_end() -> str:
-        ended.append(True)
-        return ""
-
-    reader = csv.reader(
-        chain(lines, iter(then_end, "")), delimiter=separator, skipinitialspace=True
-    )
-    out = io.StringIO()
-    writer = csv.writer(out, delimiter=separator)
-    short, line = [], layout.lines_above + 1
-    for row in reader:
-        if ended:
+def _checked(lines: Iterable[str], layout: Layout, separator: str) -> Iterator[Record]:
+    """The slow way, which names the line where cells have run together or apart."""
+    width = len(layout.names)
+    for line, row, taken in _split(lines, separator, layout.start):
+        if not taken[-1]:
             raise InputError(f"a quote opens on line {line} and never closes. Close or remove it.")
-        filled = sum(bool(cell.strip()) for cell in row)
-        if any(cell.strip() for cell in row[width:]):
+        if (len(taken) > 1 or 1 < len(row) < width) and _has_stray_quote(taken, layout, separator):
+            raise InputError(
+                f"a quote on line {line} runs on into other cells. Remove it, or write it twice "
+                'inside a quoted cell, as in "12"" pipe".'
+            )
+        if any(row[width:]):
             raise InputError(
                 f"line {line} has {len(row)} cells, but the table has {width} columns. Put "
                 f"quotes around cells that hold {separator!r}, or give the right --separator."
             )
-        if filled > 1 and len(row) < width:
-            if separator == WHITESPACE:
-                raise InputError(
-                    f"line {line} has {len(row)} cells, but the table has {width} columns. "
-                    "Write NA for blanks, or give the right --separator."
-                )
-            short.append(line)
-        if filled:
-            writer.writerow((row + [""] * width)[:width])
-        line = layout.lines_above + reader.line_num + 1
-    if short:
-        notes.append(f"{len(short):,} line(s) end early, first line {short[0]}; the rest is blank.")
-    return pa.py_buffer(out.getvalue().encode())
+        if separator == WHITESPACE and len(row) < width and any(map(is_figure, row[1:])):
+            raise InputError(
+                f"line {line} has {len(row)} cells, but the table has {width} columns. "
+                "Write NA for blanks, or give the right --separator."
+            )
+        yield line, row
 
 
-def _without_margins(table: pa.Table, layout: Layout, notes: list[str]) -> pa.Table:
-    """Drop empty rows, and the totals and footnotes under the table."""
-    empty = pa.repeat(True, len(table))
-    for column in table.columns:
-        is_text = column.type == pa.string()
-        blank = pc.equal(pc.utf8_trim_whitespace(column), "") if is_text else column.is_null()
-        empty = pc.and_(empty, blank)
-        if not pc.any(empty).as_py():
-            break
-    else:
-        table = table.filter(pc.invert(empty))
+def _has_stray_quote(lines: list[str], layout: Layout, separator: str) -> bool:
+    """Whether a quoted cell ends in mid-cell, or holds lines that are rows of the table."""
+    mark = re.escape(separator)
+    quoted = re.compile(rf'(?:^|(?<={mark})) *"(?:[^"]|"")*+" *(?={mark}|\s*\Z)')
+    if re.search(rf'(^|{mark}) *"', quoted.sub("", "".join(lines))):
+        return True
 
-    while len(table) > 2:
-        cells = [column[-1].as_py() for column in table.columns]
-        first, *rest = cells = [cell.strip() if isinstance(cell, str) else cell for cell in cells]
-        filled = [cell for cell in cells if cell not in ("", None)]
-        is_total = _TOTAL.fullmatch(str(filled[0])) and not any(
-            filled[0] in row for row in layout.sample[: len(table) - 1]
-        )
-        is_footnote = (
-            rest
-            and filled == [first]
-            and re.search(r"^```|^#|[^\W\d].*[\s:]", str(first))
-            and all(any(row[1:]) for row in layout.sample[: max(1, len(table) - 5)])
-        )
-        if not (is_total or is_footnote):
-            break
-        notes.append(f"Skipped the row {str(filled[0])[:60]!r} under the table.")
-        table = table.slice(0, len(table) - 1)
-    return table
+    def is_row(line: str) -> bool:
+        cells = [cell.strip(' "\r\n') for cell in quoted.sub("", line).split(separator)]
+        if len(cells) != len(layout.names):
+            return False
+        filled = [cells[i] for i in layout.figures if cells[i].lower() not in NO_NUMBER]
+        return 2 * sum(map(is_figure, filled)) > len(filled) or not filled
+
+    # Where no figure tells a row from prose, two lines with the right commas may be an address.
+    enough = len(lines) > (1 if layout.figures else 2)
+    return enough and all(is_row(line) for line in lines if line.strip())

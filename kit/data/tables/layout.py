@@ -1,147 +1,141 @@
-"""Where the table lies in delimited text: its separator, its header and its first row."""
+"""Where a table begins: its header, and its first row."""
 
-import csv
-import io
 import re
 from collections import Counter
 from dataclasses import dataclass
-from itertools import islice
+from itertools import pairwise
 
-from kit.data.tables.cells import BLANKS
+from kit.data.cells import NO_NUMBER
+from kit.data.tables import Notes, Record
 from kit.errors import InputError
 
-WHITESPACE = " "
-SEPARATORS = {"\t": "tab", ";": "semicolon", "|": "bar", ",": "comma", WHITESPACE: "space"}
 MAX_COLUMNS = 200_000
-_NUMBER = re.compile(r"[-+−(]?[$€£]?[.,]?\d[\d.,\s]*([eE][-+]?\d+)?[-%)]?")
+_MOST_ABOVE = 10  # lines of export details that are as wide as the table
+_FIGURE = re.compile(r"[\W_]*\d[\W\d_]*([eET][\W\d]+Z?)?|[-+]?inf(inity)?", re.IGNORECASE)
+_UNIT = re.compile(r"[(\[].+[)\]]|[kcdmµμun]?(g|l|L|m|s|mol|Hz|V|Pa)(/.+)?|mmHg|%|°.|years|days")
 
 
 @dataclass(frozen=True)
 class Layout:
-    separator: str
     names: list[str]  # as written; empty where the header has none
-    start: int  # the byte at which the rows begin
-    lines_above: int
+    start: int  # the line on which the rows begin
     sample: list[list[str]]  # the first rows
+    figures: list[int]  # the columns that hold mostly figures there
 
 
-def find_layout(data: bytes, *, separator: str | None, header: bool, notes: list[str]) -> Layout:
-    """Read the layout off the first lines."""
-    lines = _first_lines(data)
-    if lines and (hint := re.fullmatch(r'"?sep=(.)"?\s*', lines[0], re.IGNORECASE)):
-        separator = separator or hint[1]
-    if separator is None:
-        separator = max(SEPARATORS, key=lambda mark: _regularity(lines, mark))
-        if _regularity(lines, separator) == 0:
-            separator = ","
-        if separator != ",":
-            notes.append(f"Columns are separated by {SEPARATORS[separator]}s.")
-    numbered = _split(lines, separator)
-    if not numbered:
-        raise InputError("it is empty. Export the table again.")
-    rows = [row for _, row in numbered]
-    top, first = _find_header(rows) if header else (None, _first_full_row(rows))
-    width = max(_usual_width(rows[first:] or rows), 0 if top is None else len(rows[top]))
-    if width > MAX_COLUMNS:
-        raise InputError(f"it has {width:,} columns; the limit is {MAX_COLUMNS:,}.")
-    if above := first if top is None else top:
-        notes.append(f"Skipped {above} line(s) above the table, from {_quote(rows[0])} on.")
-    if top is None:
-        names = [str(number + 1) for number in range(width)]
-    else:
-        names = rows[top]
-        row_names = {row[0] for row in rows[first:] if len(row) == width and row[-1]}
-        if len(names) == width - 1 and len(row_names) == len(rows) - first:
-            names = ["", *names]  # R writes no name above its row names
-        names = names + [""] * (width - len(names))
-        if first > top + 1:
-            notes.append(f"Skipped the units under the header: {_quote(rows[top + 1])}.")
-    lines_above = numbered[first - 1][0] if first else 0
-    start = sum(len(line.encode()) for line in lines[:lines_above])
-    return Layout(separator, names, start, lines_above, rows[first:])
+def is_figure(cell: str) -> bool:
+    """Whether a cell is a number, a date or the like, rather than a word."""
+    return bool(_FIGURE.fullmatch(cell))
 
 
-def _first_lines(data: bytes) -> list[str]:
-    lines: list[str] = []
-    size = 0
-    for line in islice(io.TextIOWrapper(io.BytesIO(data), "utf-8", newline=""), 200):
-        lines.append(line)
-        size += len(line)
-        if size > 200_000 and len(lines) >= 12:
-            break
-    return lines
-
-
-def _split(lines: list[str], separator: str) -> list[tuple[int, list[str]]]:
-    """The rows that hold anything, each with the number of its last line."""
-    if separator == WHITESPACE:
-        lines = [" ".join(line.split()) for line in lines]
-    csv.field_size_limit(2**31 - 1)
-    reader = csv.reader(lines, delimiter=separator, skipinitialspace=separator != WHITESPACE)
-    rows = [(reader.line_num, [cell.strip() for cell in row]) for row in reader]
-    return [(line, row) for line, row in rows if any(row)]
-
-
-def _usual_width(rows: list[list[str]]) -> int:
+def usual_width(rows: list[list[str]]) -> int:
     counts = Counter(map(len, rows))
     return max(counts, key=lambda width: (counts[width], width))
 
 
-def _regularity(lines: list[str], separator: str) -> float:
-    """The share of rows that this separator cuts into the usual number of cells."""
-    rows = [row for _, row in _split(lines, separator)]
-    cut = [row for row in rows if len(row) > 1]
-    if not cut or 3 * len(cut) < len(rows):
-        return 0
-    width = _usual_width(cut)
-    share = (sum(len(row) == width for row in cut) + len(cut)) / (2 * len(rows))
-    if separator == WHITESPACE:
-        # Spaces also occur inside cells, and after other separators.
-        others = re.compile(r"[;|]|,(?!\d+$)")
-        if any(others.search(cell) for cell in cut[-1]) or share < 0.8:
-            return share / 10
-    return share
+def find_layout(head: list[Record], *, header: bool, notes: Notes) -> Layout:
+    """Read the layout off the first lines that hold anything."""
+    if not head:
+        raise InputError("it is empty. Export the table again.")
+    rows = [row for _, row in head]
+    width = usual_width(rows[len(rows) // 4 :])
+    if width > MAX_COLUMNS:
+        raise InputError(f"it has {width:,} columns; the limit is {MAX_COLUMNS:,}.")
+    figures = _figure_columns([row for row in rows[len(rows) // 2 :] if len(row) == width])
+    if not header:
+        top = first = next(
+            i for i, row in enumerate(rows) if len(row) >= width or is_figure(row[0])
+        )
+        names = [str(number + 1) for number in range(width)]
+    else:
+        top = _find_header(head, figures)
+        names, first = rows[top], top + 1
+        if top and _is_one_header(rows[top - 1], names, figures) and not _stands_alone(rows, top):
+            top -= 1
+        elif first < len(rows) - 1 and _is_one_header(names, rows[first], figures):
+            top, first = top + _stands_alone(rows, first), first + 1
+        names = _joined(*rows[top:first]) if first - top == 2 else rows[top]
+        row_names = {row[0] for row in rows[first:] if len(row) == width and row[-1]}
+        if len(names) == width - 1 and len(row_names) == len(rows) - first:
+            names = ["", *names]  # R writes no name above its row names
+        names = names + [""] * (width - len(names))
+    notes.skipped(head[:top], "above the table")
+    if first - top == 2:
+        notes.add(f"Lines {head[top][0]} and {head[top + 1][0]} are read as one header")
+    if header and first < len(rows) - 1 and _is_units(rows[first], rows[first + 1 :], figures):
+        notes.skipped([head[first]], "the units under the header")
+        first += 1
+    if first == len(rows):
+        raise InputError("it has a header but no rows. Export the table again.")
+    return Layout(names, head[first][0], rows[first:], figures)
 
 
-def _filled(row: list[str]) -> int:
-    return sum(map(bool, row))
+def _figure_columns(rows: list[list[str]]) -> list[int]:
+    some = rows[: max(5, 2000 // len(rows[0]))] if rows else []
+    filled = (
+        [cell for cell in cells if cell.lower() not in NO_NUMBER]
+        for cells in zip(*some, strict=True)
+    )
+    return [i for i, cells in enumerate(filled) if 2 * sum(map(is_figure, cells)) > len(cells)]
 
 
-def _first_full_row(rows: list[list[str]]) -> int:
-    usual = sorted(map(_filled, rows))[len(rows) // 2]
-    return next(index for index, row in enumerate(rows) if 2 * _filled(row) > usual)
+def _is_wording(row: list[str], figures: list[int]) -> bool:
+    """Words, and no figure, where the rows below have figures."""
+    words = [row[i] for i in figures if i < len(row) and row[i].lower() not in NO_NUMBER]
+    return bool(words) and not any(map(is_figure, words))
 
 
-def _find_header(rows: list[list[str]]) -> tuple[int, int]:
-    """The positions of the header and of the first row of data."""
-    full = _first_full_row(rows)
-    width = _usual_width(rows)
-    later = [row[:200] for row in rows[len(rows) // 2 :] if len(row) == width]
-    numeric = [
-        column
-        for column, cells in enumerate(zip(*later, strict=True))
-        if 2 * sum(bool(_NUMBER.fullmatch(cell)) for cell in cells) > len(cells)
-    ]
-
-    def is_wording(row: list[str]) -> bool:
-        """Words, and no number, where the rows below have numbers."""
-        cells = [row[column] for column in numeric if column < len(row)]
-        words = [cell for cell in cells if cell not in BLANKS]
-        return bool(words) and not any(_NUMBER.fullmatch(cell) for cell in words)
-
-    def names_in(index: int) -> int:
-        return len(set(rows[index]) - {""})
-
-    worded = [index for index in range(full, min(full + 20, len(rows))) if is_wording(rows[index])]
-    # Of a title, export details, group names, names and units, the names are the most varied.
-    top = max(worded, key=names_in, default=full)
-    if top != full and names_in(top) <= names_in(full) and full in worded:
-        top = full
-    if sum(len(rows[i]) >= width and i not in worded for i in range(full, top)) > 3:
-        top = full  # a stray word among the rows, under a header of numbers
-    has_units = top + 1 in worded and top + 2 not in worded and len(numeric) > 1
-    return top, top + 1 + has_units
+def _find_header(head: list[Record], figures: list[int]) -> int:
+    """The first line that reaches as far to the right as the rows do. Titles end sooner."""
+    rows = [row for _, row in head]
+    reach = [max(i for i, cell in enumerate(row, 1) if cell) for row in rows]
+    usual = sorted(reach[len(rows) // 4 :])[(len(rows) - len(rows) // 4) // 2]
+    top = next(i for i in range(len(rows)) if reach[i] >= usual)
+    # Export details can be as wide as a narrow table, but an empty line sets them apart.
+    gaps = [i for i, (a, b) in enumerate(pairwise(head[: _MOST_ABOVE + 1]), 1) if b[0] > a[0] + 1]
+    below = [i for i in gaps if i > top]
+    if len(below) == 1 and _is_wording(names := rows[below[0]], figures) and all(names[:usual]):
+        above = rows[top : below[0]]
+        if names not in above and not all(_is_wording(row, figures) for row in above):
+            return below[0]
+    if top and top not in gaps and not _is_wording(rows[top], figures):
+        # That line may be data, under a header that leaves the last columns without a name.
+        names = rows[top - 1]
+        if 2 * sum(map(bool, names)) > usual and not any(map(is_figure, names)):
+            return top - 1
+    return top
 
 
-def _quote(row: list[str]) -> str:
-    return repr(" ".join(filter(None, row))[:60])
+def _is_one_header(upper: list[str], lower: list[str], figures: list[int]) -> bool:
+    """Whether the upper line names groups of columns, and the lower one the columns in them."""
+    if len(upper) != len(lower) or not _is_wording(lower, figures):
+        return False
+    left = next(i for i, name in enumerate(upper) if name)
+    spanned = any(lower[i] and not upper[i] for i in range(left, len(upper)))
+    repeated = 2 * len(set(upper)) <= len(upper)
+    return (spanned or repeated) and sum(map(bool, upper)) + (left > 0) > 1
+
+
+def _stands_alone(rows: list[list[str]], lower: int) -> bool:
+    """Whether these names need no help from the line above."""
+    pairs = [pair for pair in zip(rows[lower - 1], rows[lower], strict=True) if any(pair)]
+    return len({name for group, name in pairs if name and name != group}) == len(pairs)
+
+
+def _joined(upper: list[str], lower: list[str]) -> list[str]:
+    names, group = [], ""
+    for above, name in zip(upper, lower, strict=True):
+        group = above or group
+        names.append(f"{group} {name}".strip() if name and name != group else above)
+    return names
+
+
+def _is_units(row: list[str], below: list[list[str]], figures: list[int]) -> bool:
+    """Whether a line describes nobody: it has no figure, and no name or label either."""
+    if not _is_wording(row, figures):
+        return False
+    words = {i: cell for i, cell in enumerate(row) if cell.lower() not in NO_NUMBER}
+    units = {i for i, cell in words.items() if _UNIT.fullmatch(cell)}
+    if any(i < len(other) and other[i] == words[i] for other in below for i in words):
+        return False  # a word that comes again is a value
+    return set(words) <= units | set(figures) and bool(units or not row[0])

@@ -1,25 +1,30 @@
 """One reader for tables as people save them."""
 
 from collections.abc import Iterable
+from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
-import pyarrow.compute as pc
 
+from kit.data import cells
 from kit.data.columns import name_key
-from kit.data.tables import cells, sources
-from kit.data.tables.delimited import parse_rows
-from kit.data.tables.layout import SEPARATORS, find_layout
+from kit.data.tables import Notes, sources
+from kit.data.tables.delimited import SEPARATORS, WHITESPACE, split_text
+from kit.data.tables.layout import find_layout
+from kit.data.tables.rows import Rows
 from kit.errors import InputError
 from kit.files import PathLike
+
+MOST_NOTES = 100  # pandas copies a frame's attributes whenever a column is taken from it
 
 
 def read_table(
     path: PathLike,
     *,
-    text: Iterable[str] = (),
+    text: Iterable[str] | bool = (),
     verbatim: bool = False,
     header: bool = True,
     sheet: str | None = None,
@@ -27,16 +32,28 @@ def read_table(
     decimal: str | None = None,
     day_first: bool | None = None,
     encoding: str | None = None,
+    like: pd.DataFrame | None = None,
 ) -> pd.DataFrame:
-    """Read CSV, TSV or a whitespace table (gzip or zip too), xlsx or Parquet.
+    """Read CSV, TSV or a whitespace table (packed too), xlsx or Parquet.
 
-    Columns come back as numbers, dates or text. Those named in `text` (whatever their case and
-    stray spaces; names that the table lacks are ignored) stay text, digit for digit, as does any
-    column of zero-padded or over-long digits. With `verbatim`, cells such as NA and ? stay text in
-    the named columns too. Without a `header` the columns are "1", "2", ...
-    The other options are found from the file unless given. `frame.attrs["notes"]` says in
-    sentences what was skipped or guessed.
+    Parameters
+    ----------
+    path : the file; its content decides how it is read, not its name
+    text : columns that stay text, digit for digit, or True for all. Letter case and stray spaces
+        don't count, and names that the table lacks are ignored
+    verbatim : whether cells such as NA and ? stay text in those columns
+    header : False if the first row is data; the columns are then "1", "2", ...
+    sheet, separator, decimal, day_first, encoding : found from the file unless given
+    like : a training table from this function, whose decimal mark, order of day and month and
+        column types hold for this table too
 
+    Returns
+    -------
+    A frame of numbers, dates and text. `attrs["notes"]` says in sentences what was skipped or
+    guessed, and `attrs["shareable_notes"]` says the same without quoting any cell.
+
+    Examples
+    --------
     >>> import pathlib, tempfile
     >>> with tempfile.TemporaryDirectory() as folder:
     ...     path = pathlib.Path(folder, "visits.csv")
@@ -49,38 +66,32 @@ def read_table(
     """
     if decimal not in (None, ".", ","):
         raise InputError(f"--decimal is . or , and not {decimal!r}.")
-    separator = _separator(separator)
-    wanted = {name_key(name) for name in ([text] if isinstance(text, str) else text)}
-    notes: list[str] = []
+    separator, notes = _separator(separator), Notes()
+    kinds: dict[str, cells.Kind] = {}
+    if like is not None:
+        decimal = decimal or like.attrs.get("decimal")
+        day_first = like.attrs.get("day_first") if day_first is None else day_first
+        filled = like.dtypes[like.notna().any().to_numpy()]
+        kinds = {name_key(name): cells.kind_of(dtype) for name, dtype in filled.items()}
     try:
-        data = sources.unpacked(Path(path).expanduser(), notes)
-        if data.startswith(b"PAR1\x15"):  # the mark, and the first field of its binary header
-            table = _parquet(data)
-            written = table.column_names
-        else:
-            if data.startswith(b"\xd0\xcf\x11\xe0"):
-                raise InputError("it is an old or encrypted Excel file. Save it as xlsx or CSV.")
-            if data.startswith(b"PK\x03\x04"):
-                data, separator = sources.sheet_as_csv(data, sheet, notes), ","
-            else:
-                data = sources.as_utf8(data, encoding, notes)
-            layout = find_layout(data, separator=separator, header=header, notes=notes)
-            written = layout.names
-            as_text = [i for i, name in enumerate(written) if name_key(name) in wanted]
-            table = parse_rows(data, layout, text=as_text, decimal=decimal, notes=notes)
-        del data
-        if not len(table):
-            raise InputError("it has a header but no rows. Export the table again.")
-        columns = _named(table.columns, written, notes)
-        del table
-        frame = _typed(columns, wanted, verbatim, decimal, day_first, notes)
+        file = _File(Path(path).expanduser(), header, sheet, separator, decimal, encoding)
+        columns, separator = file.columns(notes)
     except InputError as error:
-        raise InputError(f"{path}: {error}") from None
+        raise type(error)(f"{path}: {str(error).removesuffix('.')}.") from None
     except FileNotFoundError:
         raise InputError(f"{path}: no such file. Check its name and folder.") from None
     except OSError as error:
         raise InputError(f"{path}: cannot read it ({error.strerror or error}).") from None
-    frame.attrs["notes"] = notes
+    if isinstance(text, bool):
+        text = list(columns) if text else []
+    wanted = {name_key(name) for name in ([text] if isinstance(text, str) else text)}
+    kinds |= dict.fromkeys(wanted, "as written" if verbatim else "text")
+    # Where commas or spaces part the cells, 1.234 is what a program wrote: a fraction.
+    has_points = decimal == "." or (decimal is None and separator in (",", WHITESPACE))
+    frame = _typed(columns, kinds, decimal, day_first, has_points, notes)
+    for key, told in (("notes", notes.told), ("shareable_notes", notes.shareable)):
+        more = [f"There are {len(told) - MOST_NOTES:,} more notes."] if told[MOST_NOTES:] else []
+        frame.attrs[key] = told[:MOST_NOTES] + more
     return frame
 
 
@@ -92,17 +103,42 @@ def _separator(given: str | None) -> str | None:
     return mark
 
 
-def _parquet(data: bytes) -> pa.Table:
-    from pyarrow import parquet
+@dataclass(frozen=True)
+class _File:
+    path: Path
+    header: bool
+    sheet: str | None
+    separator: str | None
+    decimal: str | None
+    encoding: str | None
 
-    try:
-        return parquet.ParquetFile(pa.BufferReader(data)).read()
-    except (pa.ArrowException, OSError):
-        raise InputError("it is a damaged Parquet file. Copy or export it again.") from None
+    def columns(self, notes: Notes) -> tuple[dict[str, pa.ChunkedArray], str]:
+        """The columns by name, not yet typed, and the separator."""
+        data = sources.unpacked(self.path, notes)
+        separator, uncalculated = ",", set[int]()
+        if data.startswith(sources.PARQUET):
+            table = sources.parquet_table(data)
+            names = table.column_names
+        else:
+            if data.startswith(sources.ZIP):
+                records, uncalculated = sources.sheet_records(data, self.sheet, self.decimal, notes)
+                layout = find_layout(records[:200], header=self.header, notes=notes)
+                rows = Rows.of(layout, (record for record in records if record[0] >= layout.start))
+            else:
+                data = sources.as_utf8(data, self.encoding, notes)
+                rows, separator = split_text(data, self.separator, self.header, notes)
+            del data
+            table, names = rows.data(notes), rows.layout.names
+        if not len(table):
+            raise InputError("it has a header but no rows. Export the table again.")
+        for position in sorted(uncalculated & set(range(len(names)))):
+            fact = f"Column {names[position]!r} is blank where its formulas were never calculated"
+            notes.add(fact, advice="Open the workbook in a spreadsheet, and save it.")
+        return _named(table.columns, names, notes), separator
 
 
 def _named(
-    columns: list[pa.ChunkedArray], written: list[str], notes: list[str]
+    columns: list[pa.ChunkedArray], written: list[str], notes: Notes
 ) -> dict[str, pa.ChunkedArray]:
     """Give each column a name of its own. Nameless, empty columns are the table's margin."""
     named: dict[str, pa.ChunkedArray] = {}
@@ -116,109 +152,72 @@ def _named(
             name = f"{name} ({position})" if name else f"column {position}"
             while name in taken:
                 name += "_"
-            notes.append(f"Column {position} {fault}; it is called {name!r}.")
+            notes.add(f"Column {position} {fault}; it is called {name!r}")
         named[name] = column
     return named
 
 
 def _typed(
     columns: dict[str, pa.ChunkedArray],
-    text: set[str],
-    verbatim: bool,
+    kinds: dict[str, cells.Kind],
     decimal: str | None,
     day_first: bool | None,
-    notes: list[str],
+    has_points: bool,
+    notes: Notes,
 ) -> pd.DataFrame:
-    done: dict[str, object] = dict.fromkeys(columns)
-    pending: dict[str, tuple[pd.Series, np.ndarray, list[str]]] = {}
+    done: dict[str, Any] = dict.fromkeys(columns)
+    pending: dict[str, cells.Cells] = {}
     shown: set[str] = set()  # the decimal marks that some column leaves no doubt about
     for name in done:
-        column = _simplest(columns.pop(name), as_text=name_key(name) in text)
-        if column.type != pa.string():
-            done[name] = _whole_if_so(column.to_numpy().copy())
-            shown.update("." if pa.types.is_floating(column.type) else "")
-            continue
-        # Each distinct cell is looked at once.
-        distinct = column.unique()
-        rows = pc.index_in(column, distinct).to_numpy()
-        values = cells.tidy(pd.Series(distinct, dtype="str"))
-        if name_key(name) in text:
-            values = pd.Series(distinct, dtype="str").str.strip() if verbatim else values
-            done[name] = values.array.take(rows)
-            continue
-        marks = cells.decimal_marks(values)
-        shown.update(marks if len(marks) == 1 else [])
-        pending[name] = values, rows, marks
+        column, kind = columns.pop(name), kinds.get(name_key(name))
+        plain = _plain(column, has_points) if kind not in ("text", "as written") else None
+        if plain is None:
+            pending[name] = cells.Cells(_as_text(column), kind)
+            shown |= pending[name].marks
+        else:
+            done[name] = plain
+            shown |= (
+                {"."}
+                if plain.dtype.kind == "f" and (plain != np.rint(plain))[~np.isnan(plain)].any()
+                else set()
+            )
     if decimal is None and "," in shown:
-        notes.append("Numbers have a decimal comma.")
-    if decimal is None and len(shown) == 1:
-        (decimal,) = shown
-    for name, (values, rows, marks) in pending.items():
-        try:
-            values = _converted(name, values, marks, decimal, day_first, notes)
-        except cells.AmbiguityError as doubt:
-            notes.append(f"Column {name!r} stays text: {doubt}.")
-        done[name] = values.array.take(rows)
+        notes.add("Numbers have a decimal comma")
+    mark = decimal or (min(shown) if len(shown) == 1 else None)
+    orders, strays = set(), {}
+    for name, column in pending.items():
+        typed = column.typed(mark, day_first, has_points=has_points and not decimal)
+        done[name] = typed.values.take(column.rows)
+        for remark in typed.remarks:
+            notes.add(f"Column {name!r} {remark.fact}", remark.quotes, remark.advice)
+        orders |= {typed.day_first} - {None}
+        strays |= {name: typed.stray} if typed.stray and len(strays) < MOST_NOTES else {}
+        shown |= {typed.decimal} - {None}
     pa.default_memory_pool().release_unused()
-    return pd.DataFrame(done)
+    frame = pd.DataFrame(done)
+    frame.attrs["decimal"] = mark or (min(shown) if len(shown) == 1 else None)
+    frame.attrs["day_first"] = orders.pop() if len(orders) == 1 else day_first
+    frame.attrs["strays"] = strays  # so that a later message can say what stood in a blank
+    return frame
 
 
-def _simplest(column: pa.ChunkedArray, *, as_text: bool) -> pa.ChunkedArray:
-    """Integers, floats, truth values or times where that is plain; else text without nulls."""
+def _plain(column: pa.ChunkedArray, has_points: bool) -> np.ndarray | None:
+    """The values of a column whose type Parquet states, or whose numbers need no reading."""
     kind = column.type
-    if pa.types.is_dictionary(kind):
-        return _simplest(column.cast(kind.value_type), as_text=as_text)
-    if not as_text:
-        if pa.types.is_floating(kind) or (pa.types.is_decimal(kind) and kind.scale):
-            return column.cast(pa.float64())
-        if pa.types.is_timestamp(kind) or pa.types.is_date(kind):
-            return column.cast(pa.timestamp("us"), safe=False)
-        if pa.types.is_integer(kind) and cells.is_exact(column):
-            return column.cast(pa.int64())
-        if pa.types.is_boolean(kind) and not column.null_count:
-            return column
+    if pa.types.is_timestamp(kind) or pa.types.is_date(kind):
+        return column.cast(pa.timestamp("us"), safe=False).to_numpy()
+    if pa.types.is_boolean(kind) and not column.null_count:
+        return column.to_numpy()
+    if pa.types.is_floating(kind):
+        return cells.whole_if_so(column.cast(pa.float64()).to_numpy())
+    numbers = cells.plain_numbers(_as_text(column), has_points or pa.types.is_decimal(kind))
+    return None if numbers is None else cells.whole_if_so(numbers)
+
+
+def _as_text(column: pa.ChunkedArray) -> pa.ChunkedArray:
+    if column.type == pa.string() and not column.null_count:
+        return column
     try:
-        column = column.cast(pa.string())
+        return column.cast(pa.string()).fill_null("")
     except pa.ArrowException:  # lists, raw bytes
-        column = pa.chunked_array([["" if v is None else str(v) for v in column.to_pylist()]])
-    column = column.fill_null("")
-    integers = None if as_text else cells.plain_integers(column)
-    return column if integers is None else integers
-
-
-def _converted(
-    name: str,
-    values: pd.Series,
-    marks: list[str],
-    decimal: str | None,
-    day_first: bool | None,
-    notes: list[str],
-) -> pd.Series:
-    if marks and cells.is_code(values):
-        notes.append(f"Column {name!r} stays text, to keep its leading zeros or all its digits.")
-        return values
-    if marks:
-        return pd.Series(_whole_if_so(cells.to_numbers(values, decimal).to_numpy()))
-    if unit := cells.shared_unit(values):
-        bare = values.str.removesuffix(unit).str.rstrip()
-        if (marks := cells.decimal_marks(bare)) and not cells.is_code(bare):
-            numbers = _converted(name, bare, marks, decimal, day_first, notes)
-            notes.append(f"Column {name!r} is read as numbers, without the unit {unit!r}.")
-            return numbers
-    dates = cells.to_dates(values, day_first)
-    if dates is not None:
-        return dates
-    sample = values.dropna().head(1000)
-    strays = sample[cells.to_numbers(sample, decimal or ".").isna()]
-    if 0 < len(strays) <= len(sample) / 10:
-        notes.append(f"Column {name!r} stays text, since {strays.iloc[0][:40]!r} is no number.")
-    return values
-
-
-def _whole_if_so(values: np.ndarray) -> np.ndarray:
-    """Integers, however they were written: 3 and 3.0 are one."""
-    whole = values.dtype.kind == "f" and all(
-        ((np.abs(part) < cells.EXACT) & (part == np.rint(part))).all()
-        for part in (values[:100], values)
-    )
-    return values.astype("int64") if whole else values
+        return pa.chunked_array([["" if v is None else str(v) for v in column.to_pylist()]])

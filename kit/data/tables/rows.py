@@ -1,0 +1,150 @@
+"""A table's rows as written, and the proofs that a line among them is no row."""
+
+import re
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, field
+from itertools import islice
+from typing import Any, Self
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from kit.arrays import Ints
+from kit.data import cells
+from kit.data.tables import Notes, Record
+from kit.data.tables.layout import Layout, is_figure
+from kit.wording import count
+
+_MOST_SUMMARIES = 4  # lines, one under the other
+_SUMMARIES: dict[str, list[Callable[[Any], Any]]] = {
+    r"(sub|grand)?tota+l[es]?|sum(me|ma|a)?|somme|(ins)?gesamt\w*|all|overall|合计|合計|итого": [
+        np.sum,
+        len,
+    ],
+    r"mean|average|avg|mittelwert|durchschnitt|moyenne|m[eé]dia|promedio|gemiddelde?": [np.mean],
+    r"median": [np.median],
+    r"sd|std|stdev|deviation": [np.std, lambda values: np.std(values, ddof=len(values) > 1)],
+}
+_REMARK = re.compile(r"^[*#†‡©`(]|\D:(\s|$)")
+
+
+@dataclass(frozen=True)
+class Rows:
+    """Every cell as text, with each row's line number."""
+
+    layout: Layout
+    table: pa.Table
+    lines: Ints
+    short: dict[int, int] = field(default_factory=dict)  # the cells of each line that ends early
+
+    @classmethod
+    def of(cls, layout: Layout, records: Iterable[Record]) -> Self:
+        width, records = len(layout.names), iter(records)
+        names, parts, lines, short = list(map(str, range(width))), [], [], {}
+        while batch := list(islice(records, 10_000)):
+            lines += [line for line, _ in batch]
+            short |= {line: len(row) for line, row in batch if len(row) < width}
+            columns = zip(*((row + [""] * width)[:width] for _, row in batch), strict=True)
+            parts.append(pa.table([pa.array(c, pa.string()) for c in columns], names))
+        return cls(layout, pa.concat_tables(parts), np.array(lines), short)
+
+    def record(self, position: int) -> Record:
+        row = [column[position].as_py().strip() for column in self.table.columns]
+        return int(self.lines[position]), row
+
+    def data(self, notes: Notes) -> pa.Table:
+        """The table without empty rows, repeats of the header, footnotes and totals."""
+        again, names = [], self.layout.names
+        if len(set(names)) > 1 and any(name[:2].isalpha() for name in names):
+            again = self._equal_to(names).tolist()
+            notes.skipped([(self.lines[i], names) for i in again], "the header again")
+        rows = self
+        if gone := [*again, *self._equal_to([""] * len(names))]:
+            kept = np.delete(np.arange(len(self.lines)), gone)
+            rows = Rows(self.layout, self.table.take(kept), self.lines[kept], self.short)
+        end = len(rows.lines)
+        while end > 1 and rows._is_footnote(end - 1):
+            end -= 1
+        starts = range(max(end - _MOST_SUMMARIES, 2), end)
+        top = next((i for i in starts if all(rows._sums_up(j, i) for j in range(i, end))), end)
+        if top == end > 2 and _statistics(rows.record(end - 1)[1]):
+            doubt = f"Line {rows.lines[end - 1]:,} is kept as a row, since it does not add up"
+            notes.add(doubt, advice="If it is a total, remove it.")
+        notes.skipped([rows.record(i) for i in range(top, end)], "which sums up the rows")
+        notes.skipped([rows.record(i) for i in range(end, len(rows.lines))], "under the table")
+        if short := [line for line in self.short if line <= rows.lines[top - 1]]:
+            notes.add(f"Blanks fill {count(len(short), 'short line')}, from line {short[0]:,} on")
+        return rows.table.slice(0, top)
+
+    def _equal_to(self, row: list[str]) -> Ints:
+        """The positions of the rows that hold just these cells."""
+        found = None
+        for column, cell in zip(self.table.columns, row, strict=True):
+            some = column if found is None else column.take(found)
+            same = np.flatnonzero(pc.equal(pc.utf8_trim(some, " \t\xa0\ufeff"), cell))
+            found = same if found is None else found[same]
+            if not len(found):
+                break
+        return np.asarray(found)
+
+    def _is_footnote(self, position: int) -> bool:
+        """Words alone on a line that lacks the table's separators, or unlike the cells above."""
+        line, row = self.record(position)
+        column, text = next((i, cell) for i, cell in enumerate(row + ["0"]) if cell)
+        above = [r[column] for r in self.layout.sample[:position] if any(r[column + 1 :])]
+        if is_figure(text) or not any(above) or any(any(r[:column]) for r in self.layout.sample):
+            return False
+        if self.short.get(line) == 1:
+            return True
+        words = len(text.split())
+        unlike = (
+            (_REMARK.search(text) and not any(map(_REMARK.search, above)))
+            or words > 2 + max(len(cell.split()) for cell in above)
+            or (words > 1 and all(map(is_figure, filter(None, above))))
+        )
+        return bool(unlike) and (line in self.short or not any(row[column + 1 :]))
+
+    def _sums_up(self, position: int, n_rows: int) -> bool:
+        """Two of three prove a total: its label, that all its numbers agree with the rows above,
+        and that one of them is a sum too large to be a row's own value."""
+        row = self.record(position)[1]
+        statistics = _statistics(row)
+        if statistics is None or not (statistics or position == n_rows):
+            return False
+        results = self._agreement(row, n_rows, statistics or [np.sum])
+        if statistics:
+            found = list(results)
+            return any(large for _, large in found) or (bool(found) and all(a for a, _ in found))
+        any_large = False
+        for agrees, large in results:
+            if not agrees:
+                return False
+            any_large |= large
+        return any_large and (n_rows > 4 or not row[0])
+
+    def _agreement(
+        self, row: list[str], n_rows: int, statistics: list[Callable[[Any], Any]]
+    ) -> Iterator[tuple[bool, bool]]:
+        for column, cell in zip(self.table.columns, row, strict=True):
+            if not is_figure(cell):
+                continue
+            some = cells.as_floats(pa.chunked_array([*column[:n_rows].chunks, [cell]], pa.string()))
+            values, value = some[:-1][np.isfinite(some[:-1])], some[-1]
+            if not len(values) or (np.diff(some) == 1).all():  # 1, 2, 3 count, and don't add up
+                yield False, False
+                continue
+            decimals = re.search(r"[.,](\d+)\D*$", cell)
+            slack = 0.501 * 10.0 ** -(len(decimals[1]) if decimals else 0) + 1e-9 * abs(value)
+            agrees = any(abs(statistic(values) - value) <= slack for statistic in statistics)
+            is_sum = abs(values.sum() - value) <= slack
+            yield agrees, bool(is_sum and abs(value) > 2 * np.abs(values).max())
+
+
+def _statistics(row: list[str]) -> list[Callable[[Any], Any]] | None:
+    """What a line's label says that it holds. None if it has several words, as a person's has."""
+    words = [cell for cell in row if cell.lower() not in cells.NO_NUMBER and not is_figure(cell)]
+    if len(words) > 1:
+        return None
+    label = "".join(words).lower()
+    return [f for name, fs in _SUMMARIES.items() if re.search(rf"\b({name})\b", label) for f in fs]
