@@ -4,13 +4,17 @@ from collections.abc import Iterator
 from typing import Any, ClassVar
 
 import numpy as np
+import pandas as pd
 from numpy.typing import ArrayLike
 from sklearn.model_selection import BaseCrossValidator
+from sklearn.utils import check_consistent_length
 
 from kit.arrays import Bools, Ints, Seed, as_binary, check_lengths, number_patients
 from kit.errors import InputError
 
 __all__ = ["PatientKFold", "patient_split"]
+
+N_FOLDS = 5
 
 
 class PatientKFold(BaseCrossValidator):
@@ -20,6 +24,11 @@ class PatientKFold(BaseCrossValidator):
     rows is positive. scikit-learn's `StratifiedGroupKFold` balances positive *rows*, which can
     leave a fold short of the sick *patients* that FROC counts. Pass the patients as `groups`.
     The folds do not depend on the order of the rows. Giving a `random_state` shuffles.
+
+    Parameters
+    ----------
+    n_splits : the number of folds
+    shuffle, random_state : whether to deal the patients in a random order, and its seed
 
     Examples
     --------
@@ -41,12 +50,14 @@ class PatientKFold(BaseCrossValidator):
     def get_n_splits(self, X: Any = None, y: Any = None, groups: Any = None) -> int:
         return self.n_splits
 
-    def _iter_test_masks(self, X: Any = None, y: Any = None, groups: Any = None) -> Iterator[Bools]:
+    def split(self, X: Any, y: Any = None, groups: Any = None) -> Iterator[tuple[Ints, Ints]]:
+        """The positions of each fold's training rows and test rows."""
         if y is None or groups is None:
             raise InputError("PatientKFold needs the labels as y and the patients as groups.")
         shuffled = self.shuffle or self.random_state is not None
         rng = np.random.default_rng(self.random_state) if shuffled else None
         patient, sick, healthy = _sick_and_healthy(y, groups, rng)
+        check_consistent_length(X, patient)
         if len(sick) < self.n_splits:
             raise InputError(
                 f"{self.n_splits} folds need a sick patient each, but there are only {len(sick)}. "
@@ -55,7 +66,7 @@ class PatientKFold(BaseCrossValidator):
         # Deal like cards: the sick first, then the healthy from where the sick left off.
         fold = np.argsort(np.concatenate([sick, healthy])) % self.n_splits
         for number in range(self.n_splits):
-            yield fold[patient] == number
+            yield np.flatnonzero(fold[patient] != number), np.flatnonzero(fold[patient] == number)
 
 
 def patient_split(
@@ -63,7 +74,15 @@ def patient_split(
 ) -> tuple[Ints, Ints]:
     """Positions of the training rows and of the test rows (KDD report, section 3.2).
 
-    The test side gets `test_size` of the sick patients and of the healthy ones.
+    Parameters
+    ----------
+    y, patients : each row's label and patient
+    test_size : the share of the sick patients, and of the healthy ones, that the test side gets
+    random_state : the seed of the draw
+
+    Returns
+    -------
+    Two arrays of positions: train, test.
 
     Examples
     --------
@@ -92,3 +111,34 @@ def _sick_and_healthy(
     order = np.arange(len(ids)) if rng is None else rng.permutation(len(ids))
     is_sick = np.isin(order, patient[positive])
     return patient, order[is_sick], order[~is_sick]
+
+
+def deal_folds(kinds: Ints | Bools, rng: np.random.Generator, n_folds: int | None = None) -> Ints:
+    """A fold for each unit, with every kind shared evenly. By default no fold lacks a class."""
+    if n_folds is None:
+        n_folds = int(np.clip(np.bincount(kinds, minlength=2).min(), 2, N_FOLDS))
+    folds = np.empty(len(kinds), np.intp)
+    folds[np.argsort(kinds + rng.random(len(kinds)))] = np.arange(len(kinds)) % n_folds
+    return folds
+
+
+def rarer_class(y: Bools, units: Ints) -> int:
+    """How many units hold a row of the class that fewer of them hold."""
+    return min(len(np.unique(units[y == label])) for label in (False, True))
+
+
+def held_out(tested: Bools, units: Ints, may_train: Bools | bool = True) -> tuple[Ints, Ints]:
+    """Training and test rows, where no unit that is tested is trained on."""
+    return np.flatnonzero(may_train & ~np.isin(units, units[tested])), np.flatnonzero(tested)
+
+
+def scorable(sources: Ints, y: Bools, units: Ints, fewest: int) -> Ints:
+    """Each row's source, renumbered; -1 where it has fewer than `fewest` units of a class."""
+    counts = pd.Series(units).groupby([sources, y]).nunique().unstack(fill_value=0)
+    enough = (counts.min(axis=1) >= fewest) & (counts.index >= 0) & (counts.shape[1] == 2)
+    return counts.index[enough].get_indexer(sources)
+
+
+def within(sources: Ints, folds: Ints) -> Ints:
+    """A part for each source in each fold, in which telling sources apart earns nothing."""
+    return np.where((sources < 0) | (folds < 0), -1, sources * (folds.max() + 1) + folds)

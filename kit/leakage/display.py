@@ -1,90 +1,64 @@
-"""An audit as text for a terminal and as HTML for a notebook."""
-
-from __future__ import annotations
+"""Findings as text for a terminal and as HTML for a notebook, from plain data."""
 
 import textwrap
-from html import escape
-from typing import TYPE_CHECKING
+from dataclasses import dataclass
+from functools import cache
+from typing import Any
 
 import numpy as np
 import pandas as pd
+from jinja2 import Environment, PackageLoader
+from rich.text import Text
 
-from kit.wording import count
+from kit.leakage.kinds import Form
 
-if TYPE_CHECKING:
-    from kit.leakage.results import Audit, Finding
-
-MOST_ROWS = 12
-MOST_COLUMNS = 20
-_COLOURS = {"leak": "#B3261E", "warning": "#9A6700"}
-_NO_MATH = 'class="tex2jax_ignore mathjax_ignore"'  # a "$" in a column's name is no formula
+MOST_RANGES, MOST_RANKED = 12, 20
+RANKED: tuple[Form, ...] = ("areas", "levels")
+_STYLES = {"leak": "bold red", "warning": "bold yellow"}
 
 
-def headline(audit: Audit) -> str:
-    leaks = len(audit.leaks)
-    found = count(leaks, "leak") if leaks else "No leak found"
-    if warnings := len(audit.findings) - leaks:
-        found += f", {count(warnings, 'warning')}"
-    skipped = sum(check.status == "skipped" for check in audit.checks)
-    groups = "" if audit.groups is None else f" in {count(audit.groups, 'group')}"
-    return (
-        f"{found}. {count(audit.rows, 'row')} ({audit.positives:,} positive){groups}; "
-        f"{len(audit.checks) - skipped} of {len(audit.checks)} checks ran."
-    )
+@dataclass(frozen=True)
+class Card:
+    """One finding as it is shown. `table` holds text, and `bars` a share for each of its rows."""
+
+    severity: str
+    title: str
+    summary: str
+    paragraphs: dict[str, str]
+    table: pd.DataFrame | None = None
+    bars: tuple[float, ...] = ()
+    footnote: str = ""
 
 
-def _title(finding: Finding) -> str:
-    more = f" and {len(finding.columns) - 4:,} more" if len(finding.columns) > 4 else ""
-    return f"{finding.check}{': ' * bool(finding.columns)}{', '.join(finding.columns[:4])}{more}"
-
-
-def _paragraphs(finding: Finding) -> dict[str, str]:
-    if finding.same_as is not None:
-        return {"What to do": finding.remedy}
-    size = format(finding.effect, ".1%" if finding.measure.startswith("share") else ".3f")
-    test = ""
-    if finding.p_value is not None:
-        p = "p < 1e-12" if finding.p_value < 1e-12 else f"p = {finding.p_value:.2g}"
-        test = f"; {p}, against a threshold of {finding.threshold:.2g}"
-    return {
-        "Evidence": f"{finding.measure[0].upper()}{finding.measure[1:]}: {size}{test}.",
-        "Why it matters": finding.consequence,
-        "What to do": finding.remedy,
-    }
-
-
-def leading_rows(finding: Finding) -> pd.DataFrame:
+def leading_rows(evidence: pd.DataFrame, form: Form) -> pd.DataFrame:
     """The evidence, of which a long list of columns or levels keeps only the strongest."""
-    frame = finding.evidence
-    if finding.check not in ("proxy", "missingness") or len(frame) <= MOST_COLUMNS:
-        return frame
+    if form not in RANKED or len(evidence) <= MOST_RANKED:
+        return evidence
     # Levels end with "all rows", which they are compared with.
-    last = len(frame) - 1 if "count" in frame else MOST_COLUMNS - 1
-    return frame.iloc[[*range(MOST_COLUMNS - 1), last]]
+    last = len(evidence) - 1 if form == "levels" else MOST_RANKED - 1
+    return evidence.iloc[[*range(MOST_RANKED - 1), last]]
 
 
-def _cells(finding: Finding) -> tuple[list[list[str]], list[float], str]:
-    """The evidence as rows of text under a header, the lengths of its bars, and what was cut."""
-    frame, shown = finding.evidence, leading_rows(finding)
-    if finding.check not in ("proxy", "missingness"):
-        # Of many rows, those spread evenly over the evidence show its shape best.
-        shown = frame.iloc[np.unique(np.linspace(0, len(frame) - 1, MOST_ROWS).round().astype(int))]
-    columns = {"": list(shown["label"])}
-    if "first" in shown:
-        columns |= {"from": list(shown["first"]), "to": list(shown["last"])}
-    if "count" in shown:
-        counts = zip(shown["count"], shown["total"], strict=True)
-        columns[finding.axis] = [f"{part:,} of {total:,}" for part, total in counts]
-        columns["share"] = [f"{share:.1%}" for share in shown["value"]]
+def tabulated(evidence: pd.DataFrame, form: Form, axis: str) -> dict[str, Any]:
+    """A card's `table`, `bars` and `footnote`."""
+    shown = leading_rows(evidence, form)
+    if form not in RANKED:  # of many rows, those spread evenly show the shape best
+        places = np.linspace(0, len(evidence) - 1, MOST_RANGES).round().astype(int)
+        shown = evidence.iloc[np.unique(places)]
+    cells = {}
+    if form == "ranges":
+        cells |= {"from": list(shown["first"]), "to": list(shown["last"])}
+    if form == "sources":
+        cells["recognised, AUC"] = ["" if np.isnan(v) else f"{v:.2f}" for v in shown["auc"]]
+    if form == "areas":
+        cells[axis] = [f"{value:.3f}" for value in shown["value"]]
     else:
-        columns[finding.axis] = [f"{value:.3f}" for value in shown["value"]]
-    if "auc" in shown:
-        columns["recognised, AUC"] = ["" if np.isnan(v) else f"{v:.2f}" for v in shown["auc"]]
-    rows = [list(columns), *map(list, zip(*columns.values(), strict=True))]
-    cut = f"({len(shown)} of {len(frame)} are shown.)" if len(shown) < len(frame) else ""
-    if finding.axis == "AUC alone" and len(frame) > len(finding.columns):
-        cut = "(Below the first row are other columns, for comparison.)"
-    return rows, list(shown["value"]), cut
+        counts = zip(shown["count"], shown["total"], strict=True)
+        cells[axis] = [f"{part:,} of {total:,}" for part, total in counts]
+        cells["share"] = [f"{share:.1%}" for share in shown["value"]]
+    cut = f"({len(shown)} of {len(evidence)} are shown.)" if len(shown) < len(evidence) else ""
+    table = pd.DataFrame(cells, list(shown["label"]))
+    return {"table": table, "bars": tuple(shown["value"].clip(0, 1)), "footnote": cut}
 
 
 def _printable(text: str) -> str:
@@ -92,83 +66,43 @@ def _printable(text: str) -> str:
     return "".join(char if char.isprintable() else repr(char)[1:-1] for char in text)
 
 
-def _evidence_lines(finding: Finding) -> list[str]:
-    rows, _, cut = _cells(finding)
-    rows = [[_printable(cell)[:44] for cell in row] for row in rows]
-    first, *sizes = (max(map(len, column)) for column in zip(*rows, strict=True))
+def card_text(card: Card, width: int = 100) -> Text:
+    def wrapped(text: str) -> str:
+        return "\n" + textwrap.fill(text, width, initial_indent="  ", subsequent_indent="  ")
+
+    def cell(text: str) -> str:
+        return _printable(text)[:44]
+
+    text = Text()
+    text.append(f"{card.severity.upper()}  {_printable(card.title)}", _STYLES[card.severity])
+    text.append(wrapped(card.summary))
+    if card.table is not None:
+        lines = f"{card.table.map(cell).rename(index=cell).to_string()}\n{card.footnote}".rstrip()
+        text.append(f"\n\n{textwrap.indent(lines, '    ')}\n")
+    for lead, words in card.paragraphs.items():
+        start = len(text)
+        text.append(wrapped(f"{lead}. {words}"))
+        text.stylize("bold", start, start + len(f"\n  {lead}."))
+    return text
+
+
+def audit_text(
+    headline: str, cards: list[Card], checks: list[tuple[str, str, str]], width: int = 100
+) -> Text:
+    """`checks` holds each one's name, status and reason."""
     lines = [
-        "  ".join([label.ljust(first), *map(str.rjust, rest, sizes)]).rstrip()
-        for label, *rest in rows
-    ]
-    return [*lines, cut] if cut else lines
-
-
-def finding_text(finding: Finding, width: int = 100) -> str:
-    def wrapped(text: str) -> list[str]:
-        return textwrap.wrap(text, width, initial_indent="  ", subsequent_indent="  ")
-
-    lines = [
-        f"{finding.severity.upper()}  {_printable(_title(finding))}",
-        *wrapped(finding.summary),
-    ]
-    if finding.same_as is None:
-        lines += ["", *(f"    {line}" for line in _evidence_lines(finding)), ""]
-    for lead, text in _paragraphs(finding).items():
-        lines += wrapped(f"{lead}. {text}")
-    return "\n".join(lines)
-
-
-def audit_text(audit: Audit, width: int = 100) -> str:
-    checks = [
-        textwrap.fill(f"{c.check:<13}{c.status:<9}{c.reason}", width, subsequent_indent=" " * 22)
-        for c in audit.checks
-    ]
-    findings = [finding_text(finding, width) for finding in audit.findings]
-    return "\n\n".join([textwrap.fill(headline(audit), width), *findings, "\n".join(checks)])
-
-
-def _table(rows: list[list[str]], left: int = 1) -> str:
-    """Cells that are HTML already, under a header; the first `left` columns align left."""
-    lines = (
-        "".join(
-            f'<{tag} style="text-align:{"left" if place < left else "right"}">{cell}</{tag}>'
-            for place, cell in enumerate(row)
+        Text(
+            textwrap.fill(f"{name:<13}{status:<9}{reason}", width, subsequent_indent=" " * 22),
+            "dim" if status == "skipped" else "",
         )
-        for row, tag in zip(rows, ["th"] + ["td"] * (len(rows) - 1), strict=True)
-    )
-    head, *body = (f"<tr>{line}</tr>" for line in lines)
-    return (
-        f'<div style="overflow-x:auto"><table style="margin-left:0"><thead>{head}</thead>'
-        f"<tbody>{''.join(body)}</tbody></table></div>"
-    )
-
-
-def finding_html(finding: Finding) -> str:
-    colour = _COLOURS[finding.severity]
-    rows, values, cut = _cells(finding)
-    bars = [""] + [
-        f'<div style="width:5em;margin-top:.35em;background:#8882">'
-        f'<div style="height:.7em;background:{colour};'
-        f'width:{max(value, 0):.0%}"></div></div>'
-        for value in values
+        for name, status, reason in checks
     ]
-    place = len(rows[0]) - ("auc" in finding.evidence)
-    cells = [[escape(cell) for cell in row] for row in rows]
-    table = _table([[*r[:place], bar, *r[place:]] for r, bar in zip(cells, bars, strict=True)])
-    paragraphs = (f"<p><b>{k}.</b> {escape(text)}</p>" for k, text in _paragraphs(finding).items())
-    return (
-        f'<div {_NO_MATH} style="border-left:4px solid {colour};padding:.1em .9em;margin:1em 0">'
-        f'<p><b><span style="color:{colour}">{finding.severity.capitalize()}</span> · '
-        f"{escape(_title(finding))}</b></p><p>{escape(finding.summary)}</p>"
-        f"{table + cut if finding.same_as is None else ''}{''.join(paragraphs)}</div>"
-    )
+    top = Text(textwrap.fill(headline, width), "bold")
+    return Text("\n\n").join([top, *(card_text(c, width) for c in cards), Text("\n").join(lines)])
 
 
-def audit_html(audit: Audit) -> str:
-    status = {"found": "<b>found</b>", "passed": "passed", "skipped": "<i>skipped</i>"}
-    checks = [[c.check, status[c.status], escape(c.reason)] for c in audit.checks]
-    return (
-        f"<div {_NO_MATH}><p><b>{headline(audit)}</b> {escape(' '.join(audit.notes))}</p>"
-        f"{''.join(map(finding_html, audit.findings))}"
-        f"{_table([['check', 'status', ''], *checks], left=3)}</div>"
-    )
+@cache
+def html() -> Any:
+    """The macros `card` and `audit`, which escape all that they are given."""
+    templates = Environment(loader=PackageLoader("kit.leakage"), autoescape=True)
+    return templates.get_template("audit.html.j2").module

@@ -14,15 +14,16 @@ from kit.arrays import Ints
 from kit.data import encode_table
 from kit.data.columns import find_column
 from kit.errors import InputError
+from kit.leakage import kinds, limits
 from kit.leakage.results import Audit
 from kit.metrics import Estimate
 from kit.models import Comparison, IdBinner, Variant, compare_models, compare_scores
 from kit.models.pipeline import default_pipeline
+from kit.splits import held_out, scorable, within
 from kit.wording import listed
 
 WITH, WITHOUT = "with the leak", "without the column"
 WITHIN, UNSEEN = "within sources", "on an unseen source"
-MIN_PATIENTS = 5  # of each class, for a source to be scored
 MOST_FITS = 5  # more sources than this are left out several at a time
 
 
@@ -39,6 +40,13 @@ class Price:
         The first two as a `Comparison`, for their paired difference and held-out scores.
     notes
         What was left out and why, in sentences.
+
+    Examples
+    --------
+    >>> from kit.leakage import audit
+    >>> table = pd.DataFrame({"bill": [9.5, 0.5] * 50, "sick": [1, 0] * 50})
+    >>> price_of_leak(table, audit(table, target="sick"), n_jobs=1).to_frame()["value"].to_dict()
+    {'with the leak': 1.0, 'without the column': 0.5}
     """
 
     estimates: dict[str, Estimate]
@@ -73,8 +81,18 @@ def price_of_leak(
     and learned bins of a leaking ID or row order. Within sources, the model without them is scored
     in each source, so that telling sources apart earns nothing. Last, each source is scored by a
     model trained on the others. Sources are averaged with equal weight, and every split is by the
-    audit's groups. `model` gets a data frame; by default it is the report's logistic regression.
-    `compare_models` describes the other options.
+    audit's groups.
+
+    Parameters
+    ----------
+    frame, result : the table, and its `Audit`
+    columns : further columns to price as a leak
+    model : a classifier that takes a data frame; by default the report's logistic regression
+    cv, metric, images_per_patient, n_jobs, random_state : as for `compare_models`
+
+    Returns
+    -------
+    A `Price`.
 
     Examples
     --------
@@ -92,13 +110,13 @@ def price_of_leak(
     ]
     if result.target in extra:
         raise InputError(f"{result.target!r} is the target; it cannot be priced as a leak.")
-    binned = [name for f in result.findings if f.check == "identifier" for name in f.columns]
+    binned = [name for f in result.findings if f.kind == kinds.ID_RANGES for name in f.columns]
     leaking = list(dict.fromkeys([*(name for f in result.findings for name in f.drop), *extra]))
     honest = [name for name in result.features if name not in leaking]
     features = frame[[*honest, *leaking]]
     features, text = encode_table(features) if model is None else (features, [])
     ids = frame[binned]  # as written, since their order is what leaks
-    if any(finding.check == "order" for finding in result.leaks):
+    if by_order := any(finding.kind == kinds.ROW_ORDER for finding in result.leaks):
         free_name = "row" + "_" * max(map(len, frame.columns))
         ids = ids.assign(**{free_name: np.arange(len(frame))})
 
@@ -133,14 +151,10 @@ def price_of_leak(
     )
     estimates = {name: comparison.estimate(name) for name in models}
     if WITH in models:
-        what = [listed(leaking)] * bool(leaking) + ["the row order"] * (
-            len(ids.columns) > len(binned)
-        )
-        gains = comparison.difference(WITH).low > 0
-        notes.append(
-            f"With the leak, the model also gets {', and '.join(what)}."
-            + " That does not clearly raise its score." * (not gains)
-        )
+        what = [listed(leaking), "the row order" if by_order else ""]
+        notes.append(f"With the leak, the model also gets {', and '.join(filter(None, what))}.")
+        if comparison.difference(WITH).low <= 0:
+            notes[-1] += " That does not clearly raise its score."
     source = _scorable_sources(result, patients, notes)
     if source is None:
         return Price(estimates, comparison, notes)
@@ -148,14 +162,9 @@ def price_of_leak(
     def by_part(scores: pd.DataFrame, part: Ints) -> Estimate:
         return compare_scores(scores[[WITHOUT]], result.y, folds=part, **options).estimate(WITHOUT)
 
-    folds = comparison.folds
-    parts = np.where((source < 0) | (folds < 0), -1, source * (folds.max() + 1) + folds)
-    estimates[WITHIN] = by_part(comparison.predictions, parts)
+    estimates[WITHIN] = by_part(comparison.predictions, within(source, comparison.folds))
     turn = np.where(source < 0, -1, source % MOST_FITS)
-    splits = [
-        (np.flatnonzero(~np.isin(patients, patients[turn == k])), np.flatnonzero(turn == k))
-        for k in range(turn.max() + 1)
-    ]
+    splits = [held_out(turn == k, patients) for k in range(turn.max() + 1)]
     if any(len(np.unique(result.y[train])) < 2 for train, _ in splits):
         notes.append("No source can be left out: the others would lack a class to train on.")
     else:
@@ -172,9 +181,9 @@ def _scorable_sources(result: Audit, patients: Ints, notes: list[str]) -> Ints |
         notes.append("No source was declared or found, so there are no scores by source.")
         return None
     codes, names = np.asarray(result.sources.codes), result.sources.categories
-    counts = pd.Series(patients).groupby([codes, result.y]).nunique().unstack(fill_value=0)
-    enough = counts.index[(counts.min(axis=1) >= MIN_PATIENTS) & (counts.index >= 0)]
-    if few := [repr(name) for code, name in enumerate(names) if code not in enough]:
-        which = ", ".join(few) if len(few) <= 5 else f"{len(few):,} sources"
-        notes.append(f"Not scored, with fewer than {MIN_PATIENTS} cases of a class: {which}.")
-    return enough.get_indexer(codes) if len(enough) else None
+    source = scorable(codes, result.y, patients, limits.FEWEST_IN_SOURCE)
+    if few := list(names.delete(np.unique(codes[source >= 0]))):
+        notes.append(
+            f"Not scored, with fewer than {limits.FEWEST_IN_SOURCE} cases of a class: {listed(few)}."
+        )
+    return source if source.max() >= 0 else None

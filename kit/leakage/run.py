@@ -1,32 +1,44 @@
-"""Running the nine checks."""
+"""The list of checks, and running them on a table."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
 
-import numpy as np
 import pandas as pd
 
-from kit.errors import InputError
-from kit.leakage import (
-    duplicates,
-    groups,
-    identifier,
-    missingness,
-    order,
-    overlap,
-    proxy,
-    source,
-    time,
-)
+from kit.leakage import limits
+from kit.leakage.checks import copies, giveaways, groups, identifier, order, overlap, source, time
+from kit.leakage.checks.outcome import Earlier, Outcome
 from kit.leakage.results import Audit, Check
-from kit.leakage.statistics import can_be_significant
-from kit.leakage.strength import Strengths
-from kit.leakage.table import Outcome, Table, prepare
+from kit.table.roles import Roles
+from kit.table.table import Table
 from kit.wording import listed
 
-CHECKS = (
-    *("identifier", "order", "source", "proxy", "missingness"),
-    *("overlap", "duplicates", "groups", "time"),
-)
+
+@dataclass(frozen=True)
+class Inquiry:
+    """One check. `share` is its part of the false alarms, and a lower `turn` runs sooner."""
+
+    name: str
+    question: str
+    run: Callable[[Table, float, Earlier], Outcome]
+    share: float = 1
+    turn: int = 0
+
+
+# In the order in which they are shown. Groups and copies settle the unit of the others.
+CHECKS = [
+    Inquiry("identifier", "Does an ID predict the label?", identifier.check),
+    Inquiry("order", "Does the order of the rows?", order.check),
+    Inquiry("source", "Do sources differ?", source.check),
+    Inquiry("proxy", "Does one column give the label?", giveaways.check_values),
+    Inquiry("missingness", "Do blanks?", giveaways.check_blanks),
+    Inquiry(
+        "overlap", "Are test groups also in training?", overlap.check, share=0
+    ),  # it only counts
+    Inquiry("duplicates", "Are rows repeated?", copies.check, turn=-1),
+    Inquiry("groups", "Do rows belong together?", groups.check, turn=-2),
+    Inquiry("time", "Does time matter?", time.check),
+]
 
 
 def audit(
@@ -59,80 +71,65 @@ def audit(
     drop : columns to ignore
     random_state : the seed of permutations and folds
 
+    Returns
+    -------
+    An `Audit`, which shows itself in a notebook.
+
     Examples
     --------
     >>> table = pd.DataFrame({"id": range(100), "sick": [1] * 30 + [0] * 70})
     >>> result = audit(table.sample(frac=1, random_state=0), target="sick")
-    >>> [(found.severity, found.check, found.columns) for found in result.findings]
-    [('leak', 'identifier', ['id'])]
+    >>> [(found.severity, found.kind, found.columns) for found in result.findings]
+    [('leak', 'id-ranges', ['id'])]
     """
-    if not isinstance(random_state, int | np.integer) or random_state < 0:
-        raise InputError(f"The seed is a whole number from 0 up, not {random_state!r}.")
-    table = prepare(
-        frame,
-        target=target,
-        positive=positive,
-        group=group,
-        ids=ids,
-        source=source,
-        time=time,
-        test=test,
-        drop=drop,
-        seed=int(random_state),
+    roles = Roles(
+        target=target, positive=positive, group=group, ids=ids, source=source, time=time, drop=drop
     )
-    outcomes = _run(table)
-    findings = [finding for name in CHECKS for finding in outcomes[name].findings]
-    patients, grouping, sources = table.patients, table.grouping, table.sources
-    if patients.mixed and patients.noun != "distinct rows":
-        rule = "any of its rows" if patients.by_any_row else "a row drawn from it"
-        table.notes.append(
-            f"The audit's tests count {patients.noun}; one is positive if {rule} is."
-        )
-    if evident := [name for name in table.ids if name not in table.declared_ids]:
-        table.notes.append(f"Taken for IDs, not features: {listed(evident)}.")
+    return run_checks(Table.of(frame, roles, test, random_state))
+
+
+def run_checks(table: Table) -> Audit:
+    """Run every check, each on the table as the earlier ones have settled it."""
+    outcomes: dict[str, Outcome] = {}
+    alpha = limits.FALSE_ALARMS / sum(check.share for check in CHECKS)
+    for check in sorted(CHECKS, key=lambda check: check.turn):
+        outcomes[check.name] = check.run(table, alpha * check.share, outcomes)
+        table = outcomes[check.name].settled or table
+
+    findings = [finding for check in CHECKS for finding in outcomes[check.name].findings]
+    units, grouping, sources = table.units, table.grouping, outcomes["source"].sources
+    notes = list(table.notes)
+    if grouping and units.mixed:
+        rule = "any of its rows" if units.by_any_row else "a row drawn from it"
+        notes.append(f"The audit's tests count {units.noun}; one is positive if {rule} is.")
+    if evident := [name for name in table.ids if name not in table.roles.ids]:
+        notes.append(f"Taken for IDs, not features: {listed(evident)}.")
     named_group = [grouping.column.name] if grouping and grouping.certain else []
     return Audit(
         findings=sorted(findings, key=lambda finding: finding.severity != "leak"),
-        checks=[_status(name, outcomes[name]) for name in CHECKS],
+        checks=[_status(check, outcomes[check.name]) for check in CHECKS],
         rows=len(table.y),
         positives=int(table.y.sum()),
-        groups=len(patients) if grouping and patients.noun != "distinct rows" else None,
-        target=table.target,
-        notes=table.notes,
+        groups=len(units) if grouping else None,
+        target=table.roles.target,
+        notes=notes,
         ids=list(dict.fromkeys([*named_group, *table.ids])),
         features=[column.name for column in table.features],
         y=table.y,
-        patients=patients.of_row if patients.grouped or grouping else None,
+        patients=units.of_row if units.grouped or grouping else None,
         sources=sources and pd.Categorical.from_codes(sources.of_row, sources.names),
+        table=table,
     )
 
 
-def _run(table: Table) -> dict[str, Outcome]:
-    # Groups and copies settle the unit of the other tests; IDs and the order suggest sources.
-    in_turn = (groups, duplicates, identifier, order, source, overlap, time)
-    outcomes = {module.__name__.rpartition(".")[2]: module.check(table) for module in in_turn}
-    if can_be_significant(table.patients.sick) or (
-        table.patients.mixed and can_be_significant(table.y)
-    ):
-        strengths = Strengths(table)
-        outcomes["proxy"] = proxy.check(strengths)
-        outcomes["missingness"] = missingness.check(strengths)
-    else:
-        outcomes["proxy"] = outcomes["missingness"] = Outcome(table.patients.too_few, skipped=True)
-    return outcomes
-
-
-def _status(name: str, outcome: Outcome) -> Check:
+def _status(check: Inquiry, outcome: Outcome) -> Check:
     if not outcome.findings:
-        return Check(name, "skipped" if outcome.skipped else "passed", outcome.reason)
-    by_severity = {
-        severity: [finding for finding in outcome.findings if finding.severity == severity]
-        for severity in ("leak", "warning")
-    }
-    sentences = [
-        f"A {severity}{' on ' if names else ''}{listed(names)}."
-        for severity, findings in by_severity.items()
-        if findings
-        for names in [dict.fromkeys(column for finding in findings for column in finding.columns)]
-    ]
-    return Check(name, "found", " ".join(sentences))
+        return Check(
+            check.name, "skipped" if outcome.skipped else "passed", outcome.reason, check.question
+        )
+    sentences = []
+    for severity in ("leak", "warning"):
+        if found := [finding for finding in outcome.findings if finding.severity == severity]:
+            names = listed(dict.fromkeys(name for finding in found for name in finding.columns))
+            sentences.append(f"A {severity} on {names}." if names else f"A {severity}.")
+    return Check(check.name, "found", " ".join(sentences), check.question)

@@ -6,18 +6,15 @@ from math import ceil, lgamma, log
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
-from scipy.special import xlogy
+from scipy.special import ndtr, xlogy
 from scipy.stats import hypergeom
 
 from kit.arrays import Bools, Floats, Ints
+from kit.leakage import limits
 from kit.metrics import Estimate
 from kit.metrics.estimate import proportion
-
-FALSE_ALARMS = 0.01  # over all tests together
-ALPHA = FALSE_ALARMS / 8  # for each check that tests anything; `overlap` only counts
-MATERIAL_AUC = 0.6
-MATERIAL_INFORMATION = 0.03  # a small, pure range can matter and yet barely move the AUC
-N_FOLDS = 5
+from kit.splits import N_FOLDS
+from kit.table.units import Units
 
 
 def shares(labels: ArrayLike, counts: ArrayLike, totals: ArrayLike) -> pd.DataFrame:
@@ -25,47 +22,6 @@ def shares(labels: ArrayLike, counts: ArrayLike, totals: ArrayLike) -> pd.DataFr
     frame = pd.DataFrame({"label": labels, "count": counts, "total": totals})
     estimates = map(proportion, frame["count"], frame["total"])
     return frame.join(pd.DataFrame(map(vars, estimates)))
-
-
-def beaten(scores: Floats, others: Floats) -> Floats:
-    """For each score, the share of the others below it. Ties count half."""
-    ranked = np.sort(others)
-    below = np.searchsorted(ranked, scores) + np.searchsorted(ranked, scores, "right")
-    return below / (2 * len(ranked))
-
-
-def auc(
-    scores: Floats, y: Bools, *, patients: Ints | None = None, folds: Ints | None = None
-) -> Estimate:
-    """The AUC, of pairs within a fold, with DeLong's variance summed by patient."""
-    won = np.full(len(y), np.nan)
-    for rows in [np.ones(len(y), bool)] if folds is None else (folds == k for k in range(N_FOLDS)):
-        positive, negative = rows & y, rows & ~y
-        if positive.any() and negative.any():
-            won[positive] = beaten(scores[positive], scores[negative])
-            won[negative] = 1 - beaten(scores[negative], scores[positive])
-    scored = ~np.isnan(won)
-    if not scored.any():
-        return Estimate(0.5, 0.0, 1.0)
-    patients = np.arange(len(y)) if patients is None else patients
-    won, y, patients = won[scored], y[scored], pd.factorize(patients[scored])[0]
-    value = won[y].mean()
-    influence = np.where(y, (won - value) / y.sum(), (won - won[~y].mean()) / (~y).sum())
-    variance = np.square(np.bincount(patients, influence)).sum()
-    # Wilson's interval for the equivalent number of trials stays honest near 1, where the
-    # variance is estimated from a few errors or none.
-    fewest = min(np.count_nonzero(np.bincount(patients[side])) for side in (y, ~y))
-    trials = value * (1 - value) / variance if variance > 1e-15 else fewest
-    trials = float(min(trials, 4 * fewest))
-    return proportion(value * trials, trials)
-
-
-def deal_folds(sick: Bools, rng: np.random.Generator) -> Ints:
-    """A fold for each patient, with the sick and the healthy in every fold."""
-    n_folds = int(np.clip(min(sick.sum(), (~sick).sum()), 2, N_FOLDS))
-    folds = np.empty(len(sick), np.intp)
-    folds[np.argsort(sick + rng.random(len(sick)))] = np.arange(len(sick)) % n_folds
-    return folds
 
 
 def smoothed(sick: np.ndarray, total: np.ndarray) -> Floats:
@@ -94,14 +50,16 @@ def information(rates: Floats, y: Bools, weights: Floats | None = None) -> float
 
 
 def is_material(effect: Estimate, rates: Floats, y: Bools) -> bool:
-    return effect.value >= MATERIAL_AUC or information(rates, y) >= MATERIAL_INFORMATION
+    return (
+        effect.value >= limits.MATERIAL_AUC or information(rates, y) >= limits.MATERIAL_INFORMATION
+    )
 
 
 def can_be_significant(sick: Bools) -> bool:
     """Whether even a perfect split of these patients would be rarer than the threshold."""
     n, k = len(sick), int(sick.sum())
     ways = lgamma(n + 1) - lgamma(k + 1) - lgamma(n - k + 1)
-    return min(k, n - k) >= 3 and ways > log(4 / ALPHA)
+    return min(k, n - k) >= limits.FEWEST_OF_A_CLASS and ways > log(limits.FEWEST_DEALS)
 
 
 def permutation_p(
@@ -144,3 +102,16 @@ def fisher_p(flag: Bools, y: Bools) -> float:
     other = (len(y), (~y).sum(), flag.sum())
     tails = hypergeom.sf(both - 1, *shape), hypergeom.sf(flag.sum() - both - 1, *other)
     return float(min(2 * min(tails), 1))
+
+
+def association_p(units: Units, flag: Bools, y: Bools) -> float:
+    """Whether a flag on rows goes with the label, between units or within them."""
+    between = fisher_p(flag[units.rows], units.sick)
+    if not units.mixed:
+        return between
+    # Cochran, Mantel and Haenszel's test: labels are permuted within each unit.
+    n, hits, flags = (np.bincount(units.of_row, counted) for counted in (None, y, flag))
+    excess = (flag & y).sum() - (hits * flags / n).sum()
+    variance = (hits * (1 - hits / n) * flags * (1 - flags / n) / np.maximum(n - 1, 1)).sum()
+    within = 2 * ndtr((0.5 - abs(excess)) / np.sqrt(variance)) if variance >= 5 else 1
+    return min(2 * min(between, float(within)), 1)

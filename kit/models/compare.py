@@ -22,6 +22,7 @@ from kit.arrays import Floats, Ints, as_binary, check_lengths, number_patients
 from kit.errors import InputError
 from kit.metrics.froc import WINDOW, Window
 from kit.models.comparison import NOT_TESTED, Comparison, check_choices, compare_scores
+from kit.postprocess import odds_rerank
 from kit.splits import PatientKFold, patient_split
 
 
@@ -40,6 +41,18 @@ class Variant:
     transductive : bool
         Whether `fit` also gets the test rows, without their labels and marked by `unlabelled=`.
         In a pipeline the last step gets that mark; the steps before it must not use labels.
+    probabilities : bool
+        Whether to score by `predict_proba` even if there is a `decision_function`. A model that is
+        re-ranked by `odds_rerank` always is.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_breast_cancer
+    >>> from sklearn.naive_bayes import GaussianNB
+    >>> X, y = load_breast_cancer(return_X_y=True)
+    >>> models = {"one column": Variant(GaussianNB(), X[:, [1]]), "all": GaussianNB()}
+    >>> compare_models(models, X, y, n_jobs=1).difference("all").low > 0
+    True
     """
 
     estimator: Any
@@ -47,6 +60,7 @@ class Variant:
     fit_rows: Mapping[str, ArrayLike] = field(default_factory=dict)
     rerank: Callable[[Floats, np.ndarray], ArrayLike] | None = None
     transductive: bool = False
+    probabilities: bool = False
 
 
 def compare_models(
@@ -88,6 +102,10 @@ def compare_models(
     progress : whether to show a progress bar; by default only in a terminal
     random_state : seed of the split and of the bootstrap
 
+    Returns
+    -------
+    A `Comparison`.
+
     Examples
     --------
     >>> from sklearn.datasets import load_breast_cancer
@@ -102,8 +120,8 @@ def compare_models(
     ids = np.arange(len(labels)) if patients is None else np.asarray(patients)
     check_lengths(y=labels, patients=number_patients(ids)[0])
     check_choices(list(models), metrics, baseline, images_per_patient)
-    variants = {name: _as_variant(model, X, labels) for name, model in models.items()}
-    splits = _splits(cv, labels, ids, random_state)
+    variants = {name: _as_variant(name, model, X, labels) for name, model in models.items()}
+    splits = _splits(cv, next(iter(variants.values())).X, labels, ids, random_state)
     folds = np.full(len(labels), NOT_TESTED)
     for number, (train, test) in enumerate(splits):
         if (folds[test] != NOT_TESTED).any():
@@ -118,25 +136,8 @@ def compare_models(
             stacklevel=2,
         )
 
-    tasks = [(name, train, test) for name in variants for train, test in splits]
-    results = Parallel(n_jobs=n_jobs if len(tasks) > 1 else 1, return_as="generator")(
-        delayed(_fit_and_score)(variants[name], labels, ids, train, test)
-        for name, train, test in tasks
-    )
-    if progress or (progress is None and sys.stderr.isatty()):
-        console = Console(stderr=True)
-        results = track(results, "Fitting", total=len(tasks), console=console, transient=True)
-
-    predictions = {name: np.full(len(labels), np.nan) for name in variants}
-    seconds = dict.fromkeys(variants, 0.0)
-    raised: dict[str, type[Warning]] = {}
-    for (name, _, test), (scores, took, caught) in zip(tasks, results, strict=True):
-        predictions[name][test] = scores
-        seconds[name] += took / len(splits)
-        raised |= {f"{name}: {message}": category for message, category in caught}
-    for message, category in raised.items():
-        warnings.warn(message, category, stacklevel=2)
-
+    by_fold = {name: [variant] * len(splits) for name, variant in variants.items()}
+    predictions, seconds = fit_over_folds(by_fold, labels, ids, splits, n_jobs, progress)
     comparison = compare_scores(
         predictions,
         labels,
@@ -153,15 +154,61 @@ def compare_models(
     return replace(comparison, fit_seconds=seconds)
 
 
-def _as_variant(model: Any, X: Any, labels: Ints) -> Variant:
+def fit_over_folds(
+    variants: Mapping[str, Sequence[Variant]],
+    y: np.ndarray,
+    patients: np.ndarray,
+    splits: Sequence[tuple[Ints, Ints]],
+    n_jobs: int | None,
+    progress: bool | None = False,
+) -> tuple[dict[str, Floats], dict[str, float]]:
+    """The kit's only loop over folds. Each name has a variant, with its `X`, for each fold.
+
+    It returns each name's held-out scores, NaN where a row is never tested, and seconds a fit.
+    """
+    tasks = [
+        (name, variant, *rows)
+        for name, each in variants.items()
+        for variant, rows in zip(each, splits, strict=True)
+    ]
+    results = Parallel(n_jobs=n_jobs if len(tasks) > 1 else 1, return_as="generator")(
+        delayed(_fit_and_score)(variant, y, patients, train, test)
+        for _, variant, train, test in tasks
+    )
+    if progress or (progress is None and sys.stderr.isatty()):
+        console = Console(stderr=True)
+        results = track(results, "Fitting", total=len(tasks), console=console, transient=True)
+
+    predictions = {name: np.full(len(y), np.nan) for name in variants}
+    seconds = dict.fromkeys(variants, 0.0)
+    raised: dict[str, type[Warning]] = {}
+    for (name, *_, test), (scores, took, caught) in zip(tasks, results, strict=True):
+        predictions[name][test] = scores
+        seconds[name] += took / len(splits)
+        raised |= {f"{name}: {message}": category for message, category in caught}
+    for message, category in raised.items():
+        warnings.warn(message, category, stacklevel=3)
+    return predictions, seconds
+
+
+def _as_variant(name: str, model: Any, X: Any, labels: Ints) -> Variant:
     variant = model if isinstance(model, Variant) else Variant(model)
+    if getattr(variant.rerank, "func", variant.rerank) is odds_rerank:  # or a partial of it
+        variant = replace(variant, probabilities=True)
+    if variant.probabilities and not hasattr(variant.estimator, "predict_proba"):
+        raise InputError(
+            f"{name!r} must give probabilities, but has no predict_proba. Wrap it in "
+            "scikit-learn's CalibratedClassifierCV."
+        )
     table, *per_row, _ = indexable(
         X if variant.X is None else variant.X, *variant.fit_rows.values(), labels
     )
     return replace(variant, X=table, fit_rows=dict(zip(variant.fit_rows, per_row, strict=True)))
 
 
-def _splits(cv: Any, y: Ints, patients: np.ndarray, seed: int | None) -> list[tuple[Ints, Ints]]:
+def _splits(
+    cv: Any, X: Any, y: Ints, patients: np.ndarray, seed: int | None
+) -> list[tuple[Ints, Ints]]:
     if isinstance(cv, str):
         if cv != "half":
             raise InputError(f"cv is 'half', a number of folds or a splitter, not {cv!r}.")
@@ -170,9 +217,10 @@ def _splits(cv: Any, y: Ints, patients: np.ndarray, seed: int | None) -> list[tu
         cv = PatientKFold(int(cv), shuffle=True, random_state=seed)
     if not hasattr(cv, "split"):
         return [(np.asarray(train), np.asarray(test)) for train, test in cv]
-    # A splitter by row warns when it is handed groups.
-    by_group = cv.get_metadata_routing().consumes("split", ["groups"])
-    return list(cv.split(y, y, patients if by_group else None))
+    # scikit-learn's splitters by row warn when they are handed groups.
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", category=UserWarning, module="sklearn.model_selection")
+        return list(cv.split(X, y, patients))
 
 
 def _fit_and_score(
@@ -194,7 +242,7 @@ def _fit_and_score(
         start = time.process_time()
         model = clone(variant.estimator).fit(X_train, labels, **per_row)
         took = time.process_time() - start
-        if hasattr(model, "decision_function"):
+        if hasattr(model, "decision_function") and not variant.probabilities:
             scores = model.decision_function(X_test)
         else:
             scores = model.predict_proba(X_test)[:, 1]

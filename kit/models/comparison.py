@@ -1,6 +1,6 @@
 """Several scorings of the same held-out rows, compared with paired intervals."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -41,6 +41,12 @@ class Comparison:
         The fold in which each row was tested, or -1.
     fold_scores : DataFrame
         `model`, `metric`, `fold` and `value`.
+
+    Examples
+    --------
+    >>> result = compare_scores({"a": [1, 2, 3, 4], "b": [1, 3, 2, 4]}, [0, 1, 0, 1])
+    >>> result.estimate("b").value, result.difference("b", "a").value
+    (1.0, 0.25)
     """
 
     baseline: str
@@ -126,10 +132,20 @@ def compare_scores(
     level: float = 0.95,
     random_state: int | None = 0,
 ) -> Comparison:
-    """Compare scores that are already there; `compare_models` describes the options.
+    """Compare scores that are already there.
 
-    `folds` numbers the parts to score one by one, such as folds or sources; rows numbered -1 are
-    left out, and so is a part with one class only.
+    Parameters
+    ----------
+    scores, y : each scoring's name and its value for every row; the labels
+    folds : one value per row, optional
+        The parts to score one by one, such as folds or sources. Rows numbered -1 are left out,
+        and so is a part with one class only.
+    patients, metrics, baseline, images_per_patient, window, n_draws, level, random_state
+        As for `compare_models`.
+
+    Returns
+    -------
+    A `Comparison`.
 
     Examples
     --------
@@ -141,7 +157,7 @@ def compare_scores(
     patient = np.arange(len(positive)) if patients is None else number_patients(patients)[0]
     fold = np.zeros(len(positive), int) if folds is None else as_vector(folds, "The fold")
     if fold.dtype.kind not in "iu":
-        fold = pd.factorize(fold, sort=True)[0]
+        fold = _numbered(fold)
     columns = {name: as_vector(scores[name], "The score") for name in scores}
     check_lengths(
         y=positive, patients=patient, folds=fold, **{repr(n): columns[n] for n in columns}
@@ -157,10 +173,10 @@ def compare_scores(
     patient = np.full(len(patient), NOT_TESTED)
     patient[tested] = renumbered
 
-    def score_folds(values: np.ndarray, metric: str) -> list[_FoldScore]:
-        options = (len(drawn_from), metric, images_per_patient or 1.0, window)
+    def score_folds(values: np.ndarray, metric: str) -> list["_FoldScore"]:
+        setting = _Setting(len(drawn_from), images_per_patient or 1.0, window)
         return [
-            _FoldScore(positive[rows], as_scores(values[rows]), patient[rows], *options)
+            _SCORERS[metric](positive[rows], as_scores(values[rows]), patient[rows], setting)
             for rows in parts.values()
         ]
 
@@ -168,7 +184,7 @@ def compare_scores(
     as_they_are = np.ones((len(drawn_from), 1))
     values = {key: [score(as_they_are)[0] for score in each] for key, each in scorers.items()}
     draws = {key: [np.mean(values[key], keepdims=True)] for key in scorers}
-    n_corners = max(score.tally.n_corners for each in scorers.values() for score in each)
+    n_corners = 2 * max(positive[rows].sum() for rows in parts.values()) + 2
     rng = np.random.default_rng(random_state)
     for weights in draw_weights(len(drawn_from), n_draws, rng, n_corners=n_corners):
         for key, each in scorers.items():
@@ -187,6 +203,14 @@ def compare_scores(
     )
 
 
+def _numbered(folds: np.ndarray) -> Ints:
+    """Whole numbers stay as they are, whatever their type. Names are numbered. Blanks are -1."""
+    numbers = pd.Series(folds).infer_objects()
+    if numbers.dtype.kind in "iuf" and (numbers.fillna(NOT_TESTED) % 1 == 0).all():
+        return numbers.fillna(NOT_TESTED).to_numpy(int)
+    return pd.factorize(folds, sort=True)[0]
+
+
 def check_choices(
     models: list[str], metrics: Sequence[str], baseline: str | None, images: float | None
 ) -> str:
@@ -202,35 +226,54 @@ def check_choices(
     return baseline or models[0]
 
 
-class _FoldScore:
-    """One metric on one fold, as a function of how often each patient is drawn."""
+@dataclass(frozen=True)
+class _Setting:
+    n_patients: int
+    images_per_patient: float
+    window: Window
 
-    def __init__(
-        self,
-        positive: Bools,
-        scores: Floats,
-        patient: Ints,
-        n_patients: int,
-        metric: str,
-        images_per_patient: float,
-        window: Window,
-    ):
-        hits = pd.Series(scores[positive], index=patient[positive])
-        if metric == "froc":
-            hits = hits.groupby(level=0).max()
-            self.images = images_per_patient * (np.bincount(patient, minlength=n_patients) > 0)
-        hit_patients = hits.index.to_numpy()
-        self.tally = Tally(
-            hits.to_numpy(), hit_patients, scores[~positive], patient[~positive], n_patients
-        )
-        self.metric, self.window = metric, window
 
-    def __call__(self, weights: Floats) -> Floats:
-        alarms, hits = self.tally.counts(weights)
-        sensitivity = share(hits, hits[-1])
-        if self.metric == "froc":
-            return area_under(share(alarms, self.images @ weights), sensitivity, self.window)
-        if self.metric == "auc":
-            return area_under(share(alarms, alarms[-1]), sensitivity, (0, 1))
+# One metric on one fold, as a function of how often each patient is drawn.
+_FoldScore = Callable[[Floats], Floats]
+
+
+def _tally(y: Bools, scores: Floats, patient: Ints, setting: _Setting) -> Tally:
+    return Tally(scores[y], patient[y], scores[~y], patient[~y], setting.n_patients)
+
+
+def _auc(y: Bools, scores: Floats, patient: Ints, setting: _Setting) -> _FoldScore:
+    tally = _tally(y, scores, patient, setting)
+
+    def score(weights: Floats) -> Floats:
+        alarms, hits = tally.counts(weights)
+        return area_under(share(alarms, alarms[-1]), share(hits, hits[-1]), (0, 1))
+
+    return score
+
+
+def _average_precision(y: Bools, scores: Floats, patient: Ints, setting: _Setting) -> _FoldScore:
+    tally = _tally(y, scores, patient, setting)
+
+    def score(weights: Floats) -> Floats:
+        alarms, hits = tally.counts(weights)
         precision = hits / np.maximum(hits + alarms, 1)
-        return (np.diff(sensitivity, axis=0) * precision[1:]).sum(axis=0)
+        return (np.diff(share(hits, hits[-1]), axis=0) * precision[1:]).sum(axis=0)
+
+    return score
+
+
+def _froc(y: Bools, scores: Floats, patient: Ints, setting: _Setting) -> _FoldScore:
+    best = pd.Series(scores[y]).groupby(patient[y]).max()  # a patient is found once
+    tally = Tally(
+        best.to_numpy(), best.index.to_numpy(), scores[~y], patient[~y], setting.n_patients
+    )
+    images = setting.images_per_patient * (np.bincount(patient, minlength=setting.n_patients) > 0)
+
+    def score(weights: Floats) -> Floats:
+        alarms, hits = tally.counts(weights)
+        return area_under(share(alarms, images @ weights), share(hits, hits[-1]), setting.window)
+
+    return score
+
+
+_SCORERS = {"froc": _froc, "auc": _auc, "average_precision": _average_precision}

@@ -19,6 +19,16 @@ def default_pipeline(text: list[str], *, boosting: bool = False, random_state: i
     The columns named in `text` are categories, of which the 30 commonest are told apart. The linear
     model fills blank numbers with the median, marks them, and standardises.
 
+    Parameters
+    ----------
+    text : the names of the columns that are categories
+    boosting : whether to take gradient boosting
+    random_state : its seed
+
+    Returns
+    -------
+    A scikit-learn pipeline, not yet fitted.
+
     Examples
     --------
     >>> import pandas as pd
@@ -27,21 +37,36 @@ def default_pipeline(text: list[str], *, boosting: bool = False, random_state: i
     >>> default_pipeline(text).fit(X, [0, 0, 1, 1]).predict(X)
     array([0, 0, 1, 1])
     """
-    levels = {"min_frequency": MIN_LEVEL_ROWS, "max_categories": MAX_LEVELS}
-    if not boosting:
-        categories = OneHotEncoder(handle_unknown="infrequent_if_exist", **levels)
-        fill = SimpleImputer(strategy="median", add_indicator=True, keep_empty_features=True)
-        numbers, model = make_pipeline(fill, StandardScaler()), LogisticRegression(max_iter=2000)
-    else:
-        # The trees split on categories themselves, which is many times faster than on one-hot
-        # columns. Early stopping is off: it would validate on rows of the training groups.
-        categories = OrdinalEncoder(handle_unknown="use_encoded_value", unknown_value=-1, **levels)
-        numbers = SimpleImputer(strategy="constant", fill_value=-LARGEST, keep_empty_features=True)
-        model = HistGradientBoostingClassifier(
-            categorical_features=list(range(len(text))),
-            max_leaf_nodes=15,
-            l2_regularization=10,
-            early_stopping=False,
-            random_state=random_state % 2**32,
-        )
-    return make_pipeline(make_column_transformer((categories, text), remainder=numbers), model)
+    return boosted_model(text, random_state % 2**32) if boosting else linear_model(text)
+
+
+# The report prints the source of these two, so that its reader has the model without the kit.
+def linear_model(text: list[str]) -> Pipeline:
+    levels = OneHotEncoder(
+        handle_unknown="infrequent_if_exist",
+        min_frequency=MIN_LEVEL_ROWS,
+        max_categories=MAX_LEVELS,
+    )
+    fill = SimpleImputer(strategy="median", add_indicator=True, keep_empty_features=True)
+    numbers = make_pipeline(fill, StandardScaler())
+    columns = make_column_transformer((levels, text), remainder=numbers)
+    return make_pipeline(columns, LogisticRegression(max_iter=2000))
+
+
+def boosted_model(text: list[str], seed: int) -> Pipeline:
+    # The trees split on categories themselves, many times faster than on one-hot columns.
+    levels = OrdinalEncoder(
+        handle_unknown="use_encoded_value",
+        unknown_value=-1,
+        min_frequency=MIN_LEVEL_ROWS,
+        max_categories=MAX_LEVELS,
+    )
+    numbers = SimpleImputer(strategy="constant", fill_value=-LARGEST, keep_empty_features=True)
+    trees = HistGradientBoostingClassifier(
+        categorical_features=list(range(len(text))),
+        max_leaf_nodes=15,
+        l2_regularization=10,
+        early_stopping=False,  # it would validate on rows of the training groups
+        random_state=seed,
+    )
+    return make_pipeline(make_column_transformer((levels, text), remainder=numbers), trees)

@@ -4,45 +4,48 @@ import textwrap
 
 import matplotlib.pyplot as plt
 import numpy as np
+import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.ticker import PercentFormatter, StrMethodFormatter
 
-from kit.leakage import Finding
+from kit.errors import InputError
+from kit.leakage import Finding, kinds
 from kit.leakage.display import leading_rows
 from kit.plots.style import BENIGN, INK, MALIGNANT, PALETTE, plain
 
-_TITLES = {
-    "identifier": "The label changes along the ID",
-    "order": "The label changes along the file",
-    "source": "The sources differ in prevalence",
-    "proxy": "What single columns say about the label",
-    "missingness": "What blanks say about the label",
-    "overlap": "The test table shares groups with the training table",
-    "duplicates": "Rows that are copies",
-    "groups": "Rows come in groups",
-    "time": "The label changes with time",
-}
 MOST_LABELS = 8
 
 
 def plot_finding(finding: Finding, *, show_ids: bool = False, ax: Axes | None = None) -> Axes:
     """Draw a finding's evidence, with 95% intervals.
 
-    The edges of ID ranges are individuals' IDs, so they appear only with `show_ids`.
+    Parameters
+    ----------
+    finding : one of an `Audit`'s findings
+    show_ids : whether to show the edges of ID ranges, which are individuals' IDs
+    ax : the axes to draw on; by default new ones
+
+    Returns
+    -------
+    The axes.
+
+    Examples
+    --------
+    >>> import pandas as pd
+    >>> from kit.leakage import audit
+    >>> table = pd.DataFrame({"id": range(100), "sick": [1] * 30 + [0] * 70})
+    >>> plot_finding(audit(table, target="sick").findings[0]).get_ylabel()
+    'Share of positive rows'
     """
-    evidence, title = leading_rows(finding), _TITLES[finding.check]
-    if "first" in evidence:
+    if finding.evidence.empty:
+        raise InputError("This finding has no evidence to draw.")
+    evidence, title = leading_rows(finding.evidence, finding.kind.form), finding.kind.title
+    if finding.kind.form == "ranges":
         ax = ax or plt.subplots(figsize=(6.8, 3.2))[1]
-        _draw_ranges(finding, ax, edges=show_ids or finding.check != "identifier")
+        _draw_ranges(finding, ax, edges=show_ids or finding.kind != kinds.ID_RANGES)
     else:
         ax = ax or plt.subplots(figsize=(6.8, 1.3 + 0.36 * len(evidence)))[1]
-        _draw_rows(finding, ax)
-        if finding.check == "time":
-            title = "Training and test rows are mixed in time"
-        elif finding.check == "proxy" and "count" in evidence:
-            title = "Some values settle the label"
-        elif finding.check == "source" and "auc" not in evidence:
-            title = "Negative rows predict the outcome"
+        _draw_rows(finding, evidence, ax)
     if len(evidence) < len(finding.evidence):
         title += f" ({len(evidence)} of {len(finding.evidence):,} shown)"
     ax.set_title(title)
@@ -62,7 +65,8 @@ def _draw_ranges(finding: Finding, ax: Axes, *, edges: bool) -> None:
         for row, middle in zip(ranges.to_dict("records"), (starts + stops) / 2, strict=True):
             text = f"{row['count']:,} of {row['total']:,}"
             if edges:
-                text += f"\nfrom {'row ' * (finding.check == 'order')}{plain(row['first'][:20])}"
+                start = "from row" if finding.kind == kinds.ROW_ORDER else "from"
+                text += f"\n{start} {plain(row['first'][:20])}"
             side = "left" if middle < 0.07 * stops[-1] else "center"
             side = "right" if middle > 0.93 * stops[-1] else side
             style: dict = {"size": 8, "ha": side, "bbox": {"fc": "white", "lw": 0, "pad": 0.5}}
@@ -72,20 +76,19 @@ def _draw_ranges(finding: Finding, ax: Axes, *, edges: bool) -> None:
     ax.set_xlim(0, stops[-1])
     ax.set_ylim(0, 1.2 * ranges["high"].max())
     ax.set_yticks([tick for tick in ax.get_yticks() if tick <= min(1.001, ax.get_ylim()[1])])
-    noun = finding.axis.removeprefix("positive ").capitalize()
     by = plain(repr(finding.columns[0][:40])) if finding.columns else "position in the file"
-    ax.set(xlabel=f"{noun}, counted in order of {by}", ylabel=f"Share of {finding.axis}")
+    ax.set(xlabel=f"Counted in order of {by}", ylabel=f"Share of {finding.axis}")
     ax.xaxis.set_major_formatter(StrMethodFormatter("{x:,.0f}"))
     ax.yaxis.set_major_formatter(PercentFormatter(1))
     ax.legend(loc="lower right", bbox_to_anchor=(1, 1), borderaxespad=0)
 
 
-def _draw_rows(finding: Finding, ax: Axes) -> None:
-    evidence = leading_rows(finding)
-    rows, is_share = np.arange(len(evidence)), "count" in evidence
-    at_fault = evidence["label"].isin(finding.columns) | is_share | (finding.check == "source")
+def _draw_rows(finding: Finding, evidence: pd.DataFrame, ax: Axes) -> None:
+    rows, is_share = np.arange(len(evidence)), finding.kind.form != "areas"
+    at_fault = evidence["label"].isin(finding.columns) | is_share
+    at_fault |= finding.kind == kinds.HIDDEN_SOURCE
     colours = np.where(at_fault, MALIGNANT, BENIGN)
-    recognised = "auc" in evidence and evidence["auc"].notna().any()
+    recognised = finding.kind.form == "sources" and evidence["auc"].notna().any()
     upper = rows - 0.12 * recognised
     ax.hlines(upper, evidence["low"], evidence["high"], color=colours, lw=1.6, clip_on=False)
     ax.scatter(evidence["value"], upper, c=colours, zorder=3, clip_on=False, label=finding.axis)

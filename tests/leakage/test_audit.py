@@ -207,8 +207,8 @@ def test_names_stay_text():
     [
         ({"target": "x0"}, "continuous"),
         ({"target": "one"}, "one class"),
-        ({"target": "y", "group": "Y"}, "is the target"),
-        ({"target": "y", "group": "x1", "drop": ["x1"]}, "declared and dropped"),
+        ({"target": "y", "group": "Y"}, "two roles"),
+        ({"target": "y", "group": "x1", "drop": ["x1"]}, "two roles"),
         ({"target": "y", "source": "x11"}, "Did you mean 'x1'"),
         ({"target": "y", "time": "word"}, "'soon' in row 1"),
         ({"target": "y", "test": pd.DataFrame({"a": [1]})}, "none of the table's columns"),

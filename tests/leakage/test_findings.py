@@ -9,7 +9,7 @@ from scipy.stats import fisher_exact
 from sklearn.datasets import load_breast_cancer
 
 from kit.leakage import audit
-from kit.leakage.columns import Column
+from kit.table.columns import Column
 from tests.leakage.test_audit import found, plain, status
 
 

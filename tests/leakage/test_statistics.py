@@ -6,15 +6,17 @@ from scipy.stats import binomtest, fisher_exact
 from sklearn.metrics import roc_auc_score
 
 from kit.leakage import statistics
-from kit.leakage.patients import Patients
-from kit.leakage.recognition import _held_out, _p_value
-from kit.leakage.trends import trend_p
+from kit.leakage.checks.recognition import _held_out, _p_value
+from kit.leakage.checks.trends import trend_p
+from kit.metrics.delong import auc
+from kit.metrics.estimate import proportion
+from kit.table.units import Units
 
 
 @pytest.mark.parametrize(("count", "total"), [(0, 9), (3, 10), (40, 40)])
 def test_proportion_is_wilsons(count, total):
     expected = binomtest(count, total).proportion_ci(method="wilson")
-    assert statistics.proportion(count, total).interval == pytest.approx(expected, abs=1e-6)
+    assert proportion(count, total).interval == pytest.approx(expected, abs=1e-6)
 
 
 def test_auc_agrees_with_scikit_learn_and_its_interval_covers_with_repeated_rows():
@@ -23,12 +25,10 @@ def test_auc_agrees_with_scikit_learn_and_its_interval_covers_with_repeated_rows
     y = patients < 20
     for _ in range(200):
         scores = y + 0.9 * rng.normal(size=80)[patients] + np.sqrt(0.19) * rng.normal(size=800)
-        area = statistics.auc(scores, y, patients=patients)
+        area = auc(scores, y, patients=patients)
         covered += area.low <= 0.76025 <= area.high  # the normal distribution at 1 / sqrt(2)
     assert 180 <= covered <= 198
-    assert statistics.auc(scores.round(), y).value == pytest.approx(
-        roc_auc_score(y, scores.round())
-    )
+    assert auc(scores.round(), y).value == pytest.approx(roc_auc_score(y, scores.round()))
 
 
 def test_fisher_p_is_twice_the_smaller_tail():
@@ -51,7 +51,7 @@ def test_the_search_for_ranges_keeps_its_level_where_larger_patients_have_lower_
     rng, p_values = np.random.default_rng(0), []
     of_row = np.repeat(np.arange(200), np.repeat([16, 1], 100))
     for _ in range(60):
-        patients = Patients.of(of_row, rng.random(len(of_row)) < 0.05, "patients", rng)
+        patients = Units.of(of_row, rng.random(len(of_row)) < 0.05, "patients", rng)
         p_values.append(trend_p(np.arange(200), patients.sick, patients.strata, 0.02, rng))
     assert 0.35 < np.mean(p_values) < 0.65
     assert np.mean(np.array(p_values) <= 0.05) <= 0.12

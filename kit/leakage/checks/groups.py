@@ -2,23 +2,23 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import islice
 
 import numpy as np
 import pandas as pd
 
 from kit.arrays import Ints
-from kit.leakage.columns import Column
-from kit.leakage.likeness import Likeness, likeness
+from kit.leakage import kinds, limits
+from kit.leakage.checks.likeness import Likeness, likeness
+from kit.leakage.checks.outcome import Earlier, Outcome
 from kit.leakage.results import Finding
-from kit.leakage.statistics import ALPHA, shares
-from kit.leakage.table import Grouping, Outcome, Table
+from kit.leakage.statistics import shares
 from kit.metrics.estimate import proportion
+from kit.table.columns import Column
+from kit.table.table import Grouping, Table
 from kit.wording import joined, percent
 
 MOST_CANDIDATES = 40
-MIN_GROUPS = 10
-ALIKE = 0.2
-FIXES_LABEL = 0.9  # the label's intraclass correlation
 # An ID without its last part or two, or without a letter after its number; or its first part.
 _SEPARATOR = r"[-_./: +#]"
 _PREFIXES = [
@@ -42,22 +42,18 @@ class _Candidate:
         return int(self.sizes[self.sizes > 1].sum())
 
 
-def check(table: Table) -> Outcome:
+def check(table: Table, alpha: float, earlier: Earlier) -> Outcome:
     # With groups declared, look for larger ones that hold several of them, such as families.
-    declared = table.group is not None
-    rows = np.sort(table.patients.rows) if declared else np.arange(len(table.y))
-    candidates = []
-    for candidate in _candidates(table, rows):
-        candidates.append(candidate)
-        if len(candidates) == MOST_CANDIDATES:
-            break
-    alpha = ALPHA / 2 / max(len(candidates), 1)
+    declared = table.roles.group is not None
+    rows = np.sort(table.units.rows) if declared else np.arange(len(table.y))
+    candidates = list(islice(_candidates(table, rows), MOST_CANDIDATES))
+    alpha = alpha / 2 / max(len(candidates), 1)
     found = []
     for candidate in candidates:
         alike = likeness(table, candidate.column.name, rows, candidate.codes, alpha)
         if candidate.named or _is_evident(candidate, alike, declared):
             found.append((candidate, alike))
-    reason = f"No {'other ' * declared}column or prefix of an ID ties rows together."
+    reason = f"No {'other ' if declared else ''}column or prefix of an ID ties rows together."
     if not found:
         return Outcome(reason)
 
@@ -71,29 +67,30 @@ def check(table: Table) -> Outcome:
     found = [(c, alike) for c, alike in found if not (c.is_prefix and len(c.sizes) in whole)]
     found.sort(key=merit, reverse=True)
     best, alike = found[0]
-    # A few large groups of unrelated rows would only blunt the other tests.
-    small = len(rows) <= 10 * len(best.sizes)
-    clustered = alike.label_correlation >= 0.1
+    small = len(rows) <= limits.SMALL_GROUP * len(best.sizes)
+    clustered = alike.label_correlation >= limits.CLUSTERED
     adopt = best.named == "person" or small or _lies_together(best) or clustered
     if adopt and not declared:
         # A shop's ID or a family's ticket may rightly be on both sides of a split.
         certain = best.named == "person" or best.is_prefix or _fixes_label(alike)
         certain |= bool(best.named) and small
-        table.group_by(Grouping(best.column, certain, best.is_prefix))
+        table = table.grouped_by(Grouping(best.column, certain, best.is_prefix))
     shown = [found[0], *[pair for pair in found[1:] if pair[0].named][:2]]
-    unit = table.patients.noun if declared else "rows"
-    return Outcome(reason, [_finding(table, *pair, unit, alpha) for pair in shown])
+    unit = table.units.noun if declared else "rows"
+    return Outcome(reason, [_finding(table, *pair, unit, alpha) for pair in shown], settled=table)
 
 
 def _candidates(table: Table, rows: Ints) -> Iterator[_Candidate]:
     """Columns and prefixes with many values that repeat, the likeliest first."""
-    columns = [table.columns[name] for name in table.ids if name != table.group] + table.features
+    columns = [
+        table.columns[name] for name in table.ids if name != table.roles.group
+    ] + table.features
     columns.sort(key=lambda c: (c.named_as != "person", c.named_as != "id", c.kind != "text"))
     for column in columns:
         if not column.is_discrete:
             continue
         named = column.named_as if column.named_as in ("person", "id") else ""
-        named = named or ("id" if column.name in table.declared_ids else "")
+        named = named or ("id" if column.name in table.roles.ids else "")
         yield from _if_it_repeats(column, rows, named, is_prefix=False)
         if column.levels is not None and column.name in table.ids:
             seen = set()
@@ -105,7 +102,7 @@ def _candidates(table: Table, rows: Ints) -> Iterator[_Candidate]:
 
 def _prefix(column: Column, pattern: str) -> Column | None:
     assert column.levels is not None
-    if not len(column.levels) or column.levels[:500].str.match(pattern).mean() < 0.9:
+    if not len(column.levels) or column.levels[:500].str.match(pattern).mean() < limits.NEARLY_ALL:
         return None
     codes, levels = pd.factorize(column.levels.str.replace(pattern, r"\1", regex=True))
     codes = np.append(codes, -1)
@@ -114,26 +111,28 @@ def _prefix(column: Column, pattern: str) -> Column | None:
 
 
 def _if_it_repeats(column: Column, rows: Ints, named: str, is_prefix: bool) -> Iterator[_Candidate]:
-    fewest, largest = {"person": (4, 0.5), "id": (20, 0.1), "": (MIN_GROUPS, 0.2)}[named]
+    fewest, largest, in_company = limits.GROUP_SHAPE[named]
     glance = column.values[rows[:: max(len(rows) // 2000, 1)]]
     if len(pd.unique(glance)) < fewest:
         return
     values = column.values[rows]
     blank = column.blank(values)
-    if blank.mean() > 0.2:
+    if blank.mean() > limits.MOST_BLANK:
         return
     codes = np.full(len(rows), -1)
     codes[~blank] = pd.factorize(values[~blank], sort=True)[0]
     candidate = _Candidate(column, is_prefix, named, codes, np.bincount(codes[~blank]))
     many = len(candidate.sizes) >= fewest and candidate.sizes.max() <= largest * len(rows)
-    if many and candidate.in_company >= max((0.01 if named else 0.2) * len(rows), 4):
+    if many and candidate.in_company >= max(in_company * len(rows), limits.FEWEST_IN_COMPANY):
         yield candidate
 
 
 def _lies_together(candidate: _Candidate) -> bool:
     """Whether nearly every repeat directly follows a row of its group."""
     codes = candidate.codes[candidate.codes >= 0]
-    return bool((np.diff(codes) == 0).sum() >= 0.9 * (len(codes) - len(candidate.sizes)))
+    return bool(
+        (np.diff(codes) == 0).sum() >= limits.NEARLY_ALL * (len(codes) - len(candidate.sizes))
+    )
 
 
 def _is_evident(candidate: _Candidate, alike: Likeness, declared: bool) -> bool:
@@ -144,15 +143,17 @@ def _is_evident(candidate: _Candidate, alike: Likeness, declared: bool) -> bool:
         in_order = (steps >= 0).all() or (steps <= 0).all()
         if candidate.column.kind == "text" or not in_order or alike.features or alike.label:
             return True
-    if alike.features >= ALIKE:
+    if alike.features >= limits.ALIKE:
         return True
-    # With few levels, one that fixes the label is a proxy rather than a group.
-    many = len(candidate.sizes) >= 20 or alike.features > 0
+    many = len(candidate.sizes) >= limits.MANY_LEVELS or alike.features > 0
     return not declared and many and _fixes_label(alike)
 
 
 def _fixes_label(alike: Likeness) -> bool:
-    return alike.label_correlation >= FIXES_LABEL and alike.label_changes > 2
+    return (
+        alike.label_correlation >= limits.FIXES_LABEL
+        and alike.label_changes > limits.MOST_THRESHOLDS
+    )
 
 
 def _finding(table: Table, found: _Candidate, alike: Likeness, unit: str, alpha: float) -> Finding:
@@ -173,8 +174,8 @@ def _finding(table: Table, found: _Candidate, alike: Likeness, unit: str, alpha:
         "recognising the group."
     )
     # A name such as diagnosis_id does not say that its values are patients.
-    known = found.named == "person" or found.is_prefix or name in table.declared_ids
-    may_be_proxy, proxy = alike.label_correlation >= FIXES_LABEL and not known, ""
+    known = found.named == "person" or found.is_prefix or name in table.roles.ids
+    may_be_proxy, proxy = alike.label_correlation >= limits.FIXES_LABEL and not known, ""
     if may_be_proxy:
         proxy = (
             " Its values all but fix the label, so it may instead be a proxy, such as a diagnosis "
@@ -191,6 +192,7 @@ def _finding(table: Table, found: _Candidate, alike: Likeness, unit: str, alpha:
     labels = labels[: np.flatnonzero(counts)[-1] + 1]
     return Finding(
         check="groups",
+        kind=kinds.PREFIX_GROUPS if found.is_prefix else kinds.GROUPS,
         severity="warning",
         columns=[name],
         summary=(

@@ -12,6 +12,9 @@ from kit.arrays import Ints
 from kit.data.columns import name_key
 from kit.data.encoding import TypedColumn
 
+NEARLY_UNIQUE = 0.9  # distinct values, as a share of the filled cells
+FEWEST_IDS, FEWEST_IDS_SHARE = 8, 0.05  # with fewer, a measurement is unique too
+LONG_NUMBER = 10**6  # few measurements are whole numbers of seven digits and one width
 _PEOPLE = "patient|subject|participant|person|individual|customer|client|user|member|student"
 _PEOPLE += "|employee|donor|speaker|respondent|animal|household|family"
 _NUMBERED = "id|no|nr|nbr|num|number|key|code|name"
@@ -50,7 +53,9 @@ class Column(TypedColumn):
         for part in (values[:: max(len(values) // 2000, 1)], values):
             filled = part[~self.blank(part)]
             distinct = pd.unique(filled)
-            if len(distinct) < max(0.9 * len(filled), 0.05 * len(part), 8):
+            if len(distinct) < max(
+                NEARLY_UNIQUE * len(filled), FEWEST_IDS_SHARE * len(part), FEWEST_IDS
+            ):
                 return False
         if self.named_as in ("person", "id"):
             return True
@@ -63,6 +68,6 @@ class Column(TypedColumn):
         near = np.searchsorted(ranked, ranked + 5, "right") - np.arange(len(ranked)) - 1
         if near.sum() / 10 >= 7 + 10 * ties:
             return True
-        one_width = ranked[0] >= 10**6 and len(f"{ranked[0]:.0f}") == len(f"{ranked[-1]:.0f}")
+        one_width = ranked[0] >= LONG_NUMBER and len(f"{ranked[0]:.0f}") == len(f"{ranked[-1]:.0f}")
         numbered = self.named_as == "number" and (self.name == "1" or not self.name.isdecimal())
         return ties <= len(filled) / 100 and ranked[0] >= 0 and bool(one_width or numbered)

@@ -3,21 +3,23 @@
 import numpy as np
 import pandas as pd
 
-from kit.leakage.columns import Column
+from kit.leakage import kinds
+from kit.leakage.checks.outcome import Earlier, Outcome
 from kit.leakage.results import Finding
 from kit.leakage.statistics import shares
-from kit.leakage.table import Outcome, Table
 from kit.metrics.estimate import proportion
+from kit.table.columns import Column
+from kit.table.table import Table
 from kit.wording import listed, percent
 
 
-def check(table: Table) -> Outcome:
-    if table.n_test is None:
+def check(table: Table, alpha: float, earlier: Earlier) -> Outcome:
+    if table.test is None:
         return Outcome("No test table was given with --test.", skipped=True)
     keys = [(table.grouping.column, table.grouping.certain)] if table.grouping else []
     restarted = []
     for name in table.ids:
-        column, declared = table.columns[name], name in table.declared_ids
+        column, declared = table.columns[name], name in table.roles.ids
         if not declared and _counts_rows(column):
             restarted.append(name)
         elif all(name != key.name for key, _ in keys):
@@ -53,6 +55,7 @@ def _shared(column: Column, certain: bool) -> list[Finding]:
     doubt = "" if certain else " If it names patients, declare it with --group: it is then a leak."
     finding = Finding(
         check="overlap",
+        kind=kinds.SHARED_GROUPS,
         severity="leak" if certain else "warning",
         columns=[name],
         summary=(

@@ -7,64 +7,67 @@ import numpy as np
 import pandas as pd
 
 from kit.arrays import Ints
-from kit.leakage import statistics
-from kit.leakage.recognition import MIN_PATIENTS, recognise
+from kit.leakage import kinds, limits, statistics
+from kit.leakage.checks.outcome import Earlier, Outcome, Sources
+from kit.leakage.checks.recognition import recognise
+from kit.leakage.checks.trends import spread_of
 from kit.leakage.results import Finding
-from kit.leakage.statistics import ALPHA
-from kit.leakage.table import Outcome, Sources, Table
-from kit.leakage.trends import spread_of
+from kit.metrics.delong import auc
 from kit.models.ranges import log_likelihood
+from kit.table.table import Table
 from kit.wording import listed
 
 MOST_SOURCES = 20
 TIERS = 5
 
 
-def check(table: Table) -> Outcome:
-    if table.source is not None:
-        column = table.columns[table.source]
-        values = column.values
-        of_row, distinct = pd.factorize(np.where(column.blank(values), np.nan, values), sort=True)
-        names = [column.spell(int(v) if column.kind == "text" else v) for v in distinct]
-        if column.kind == "number" and len(set(names)) < len(names):  # rounding joined two
-            names = [column.spell(v, exact=True) for v in distinct]
-        table.sources = Sources(
-            [column.name], f"the sources in {column.name!r}", of_row, names, True
-        )
-    if not statistics.can_be_significant(table.patients.sick):
-        return Outcome(table.patients.too_few, skipped=True)
-    if table.sources is None:
-        return _hidden_source(table)
-    outcome = _known_sources(table, table.sources)
-    if table.source is None and not outcome.findings and not table.sources.can_leak:
-        table.sources = None  # a stretch of the file that nothing marks is no source
-        hidden = _hidden_source(table)
-        return outcome if hidden.skipped else hidden
-    return outcome
+def check(table: Table, alpha: float, earlier: Earlier) -> Outcome:
+    sources = _declared(table) or earlier["identifier"].sources or earlier["order"].sources
+    if not statistics.can_be_significant(table.units.sick):
+        return Outcome(table.units.too_few, skipped=True, sources=sources)
+    if sources is None:
+        return _hidden_source(table, alpha)
+    outcome = _known_sources(table, sources, alpha)
+    if outcome.findings or sources.can_leak:
+        return replace(outcome, sources=sources)
+    hidden = _hidden_source(table, alpha)  # a stretch of the file that nothing marks is no source
+    return outcome if hidden.skipped else hidden
 
 
-def _known_sources(table: Table, sources: Sources) -> Outcome:
-    patients, rng = table.patients, table.rng("source")
-    source = sources.of_row[patients.rows]
+def _declared(table: Table) -> Sources | None:
+    if table.roles.source is None:
+        return None
+    column = table.columns[table.roles.source]
+    values = column.values
+    of_row, distinct = pd.factorize(np.where(column.blank(values), np.nan, values), sort=True)
+    names = [column.spell(int(v) if column.kind == "text" else v) for v in distinct]
+    if column.kind == "number" and len(set(names)) < len(names):  # rounding joined two
+        names = [column.spell(v, exact=True) for v in distinct]
+    return Sources([column.name], f"the sources in {column.name!r}", of_row, names, can_leak=True)
+
+
+def _known_sources(table: Table, sources: Sources, alpha: float) -> Outcome:
+    units, rng = table.units, table.rng("source")
+    source = sources.of_row[units.rows]
     known = source >= 0
-    sick, n_sources = patients.sick[known], len(sources.names)
+    sick, n_sources = units.sick[known], len(sources.names)
     totals = np.bincount(source[known], minlength=n_sources)
     if np.count_nonzero(totals) < 2 or not statistics.can_be_significant(sick):
         return Outcome(f"There are too few of {sources.what} to compare.", skipped=True)
     if np.count_nonzero(totals) > len(sick) / 2:
-        reason = f"Most of {sources.what} have too few {patients.noun} to compare."
+        reason = f"Most of {sources.what} have too few {units.noun} to compare."
         return Outcome(reason, skipped=True)
 
     def unevenness(counts: Ints) -> np.ndarray:
         return log_likelihood(counts, totals).sum(axis=1, keepdims=True)
 
     p_rates = statistics.permutation_p(
-        unevenness, source[known], n_sources, sick, patients.strata[known], ALPHA, rng
+        unevenness, source[known], n_sources, sick, units.strata[known], alpha, rng
     )
-    if p_rates > ALPHA:
+    if p_rates > alpha:
         return Outcome(f"Prevalence does not differ beyond chance among {sources.what}.")
-    rates = statistics.held_out_rates(source[known], sick, patients.folds[known])
-    effect = statistics.auc(rates, sick, folds=patients.folds[known])
+    rates = statistics.held_out_rates(source[known], sick, units.folds[known])
+    effect = auc(rates, sick, folds=units.folds[known])
 
     pool, names = _pooled(sources, source[known], sick)
     kind = np.append(pool, -1)[source]
@@ -72,22 +75,23 @@ def _known_sources(table: Table, sources: Sources) -> Outcome:
         names, np.bincount(kind[known][sick], minlength=len(names)), np.bincount(kind[known])
     )
     # Negative rows of the sick could show the disease, and through it the source.
-    clean = known & ~patients.sick if patients.by_any_row else known
-    same_source = sources.of_row == source[patients.of_row]
-    told = recognise(table, np.flatnonzero(~table.y & clean[patients.of_row] & same_source), kind)
+    clean = known & ~units.sick if units.by_any_row else known
+    same_source = sources.of_row == source[units.of_row]
+    told = recognise(table, np.flatnonzero(~table.y & clean[units.of_row] & same_source), kind)
     for end, name in (("value", "auc"), ("low", "auc_low"), ("high", "auc_high")):
         evidence[name] = pd.Series(
             {k: getattr(r.by_row, end) for k, r in told.items()}, dtype=float
         )
-    alpha = ALPHA / max(len(told), 1)
-    betrayed = [k for k, result in told.items() if result.p_value <= alpha and result.material]
+    each = alpha / max(len(told), 1)
+    betrayed = [k for k, result in told.items() if result.p_value <= each and result.material]
     betrayed.sort(key=lambda k: -told[k].by_row.low)
 
     spread = spread_of(evidence)
-    differ = f"Among {sources.what}, the share of positive {patients.noun} runs {spread}"
+    differ = f"Among {sources.what}, the share of positive {units.noun} runs {spread}"
     worth = f"Knowing the source alone gives an AUC of {effect.value:.2f}"
     finding = Finding(
         check="source",
+        kind=kinds.SOURCE_RATES,
         severity="warning",
         columns=sources.columns,
         summary=f"{differ}. "
@@ -95,20 +99,20 @@ def _known_sources(table: Table, sources: Sources) -> Outcome:
             "The features of negative rows do not show the source."
             if told
             else "Whether the features show the source cannot be tested: that takes features, and "
-            f"{MIN_PATIENTS} negative {patients.noun} from each of two sources."
+            f"{limits.FEWEST_IN_SOURCE} negative {units.noun} from each of two sources."
         ),
         consequence=f"{worth}, which is worth nothing within one source or at a new one.",
         remedy="Keep the source out of the features, and report the score within each source.",
-        measure=f"cross-validated AUC of the source, over {patients.noun}",
+        measure=f"cross-validated AUC of the source, over {units.noun}",
         effect=effect,
         p_value=p_rates,
-        threshold=ALPHA,
+        threshold=alpha,
         evidence=evidence,
-        axis=f"positive {patients.noun}",
+        axis=f"positive {units.noun}",
         drop=sources.columns,
     )
     if not betrayed:
-        if table.source is not None:
+        if table.roles.source is not None:
             return Outcome("", [finding])
         if told:  # that the ranges differ has been reported already
             return Outcome(f"Negative rows do not show which of {sources.what} they come from.")
@@ -125,6 +129,7 @@ def _known_sources(table: Table, sources: Sources) -> Outcome:
     )
     finding = replace(
         finding,
+        kind=kinds.SOURCE_SHOWS,
         severity="leak" if sources.can_leak and material else "warning",
         summary=(
             f"{differ}, and negative rows alone show where they come from: "
@@ -142,7 +147,7 @@ def _known_sources(table: Table, sources: Sources) -> Outcome:
         measure=f"cross-validated AUC of recognising {names[betrayed[0]]!r} from negative rows",
         effect=best.by_row,
         p_value=best.p_value,
-        threshold=alpha,
+        threshold=each,
         features=features,
         split="source",
     )
@@ -151,7 +156,7 @@ def _known_sources(table: Table, sources: Sources) -> Outcome:
             "The named features may be what the file was sorted by. If they stand for a period or "
             "a place, and new cases will come from another, test on a stretch left out of training."
         )
-        finding = replace(finding, remedy=remedy, split=None)
+        finding = replace(finding, kind=kinds.STRETCHES_SHOW, remedy=remedy, split=None)
     return Outcome("", [finding])
 
 
@@ -172,23 +177,25 @@ def _pooled(sources: Sources, source: Ints, sick: np.ndarray) -> tuple[Ints, lis
     return pool, [f"tier {tier + 1} ({size} pooled)" for tier, size in enumerate(sizes)]
 
 
-def _hidden_source(table: Table) -> Outcome:
+def _hidden_source(table: Table, alpha: float) -> Outcome:
     """With no source known: do a patient's negative rows predict her outcome?"""
-    patients, unknown = table.patients, "No source was named with --source or found"
-    sick = np.bincount(patients.of_row, table.y) > 0
-    # Small groups that were only inferred, such as a family's ticket, are no patients.
-    named = table.grouping and (table.grouping.certain or len(table.y) >= 3 * len(patients))
+    units, unknown = table.units, "No source was named with --source or found"
+    sick = np.bincount(units.of_row, table.y) > 0
+    named = table.grouping and (
+        table.grouping.certain or len(table.y) >= limits.PATIENT_ROWS * len(units)
+    )
     told = {}
-    if named and patients.mixed:
+    if named and units.mixed:
         told = recognise(table, np.flatnonzero(~table.y), sick.astype(int))
     if 1 not in told:
         return Outcome(f"{unknown}.", skipped=True)
-    result, noun = told[1], patients.noun
-    if result.p_value > ALPHA or not result.material:
+    result, noun = told[1], units.noun
+    if result.p_value > alpha or not result.material:
         return Outcome(f"{unknown}, and negative rows do not tell which {noun} have positive ones.")
     estimates = {"one negative row": result.by_row, "all its negative rows": result.by_patient}
     finding = Finding(
         check="source",
+        kind=kinds.HIDDEN_SOURCE,
         severity="warning",
         columns=result.features[:5],
         summary=(
@@ -204,7 +211,7 @@ def _hidden_source(table: Table) -> Outcome:
         measure=f"cross-validated AUC of negative rows, over {noun}",
         effect=result.by_patient,
         p_value=result.p_value,
-        threshold=ALPHA,
+        threshold=alpha,
         evidence=pd.DataFrame([{"label": k, **vars(e)} for k, e in estimates.items()]),
         axis="AUC",
         features=result.features,

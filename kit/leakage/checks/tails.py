@@ -6,14 +6,12 @@ from math import isfinite
 from typing import Any, Literal
 
 import numpy as np
-from scipy.special import xlogy
 
 from kit.arrays import Bools, Floats
+from kit.leakage import limits
+from kit.models.ranges import log_likelihood
 
 SEARCHES = 3  # away from the commonest value, and either tail
-# Any good measurement fades into purity at its far ends, so a tail must do more than be pure:
-ABRUPT = 0.5  # just inside its cut, the other class has this much of its rate outside the tail,
-LARGE = 1 / 3  # or the tail holds this share of its own class
 
 
 @dataclass(frozen=True)
@@ -59,18 +57,15 @@ def _tail(sick: Floats, total: Floats, is_pure: Callable[[Any, Any], Any]) -> in
     ends = np.flatnonzero(is_pure(hits[:-1], rows[:-1]))
     if not len(ends):
         return 0
-    fit = _fit(hits[ends], rows[ends]) + _fit(hits[-1] - hits[ends], rows[-1] - rows[ends])
+    parts = np.array([[hits[ends], hits[-1] - hits[ends]], [rows[ends], rows[-1] - rows[ends]]])
+    # The counts are weighted, so rounding can leave more hits than rows.
+    fit = log_likelihood(parts[0].clip(0, parts[1]), parts[1]).sum(axis=0)
     end = int(ends[fit.argmax()])
     others = rows - hits if hits[end] > rows[end] / 2 else hits
     own = rows - others
     beside = min(int(np.searchsorted(rows, 2 * rows[end])), len(rows) - 1)
     near, rest = ((others[k] - others[end]) / (rows[k] - rows[end]) for k in (beside, -1))
-    return end + 1 if near >= ABRUPT * rest or own[end] >= LARGE * own[-1] else 0
-
-
-def _fit(hits: Floats, rows: Floats) -> Floats:
-    share = np.clip(hits / rows, 0, 1)
-    return rows * (xlogy(share, share) + xlogy(1 - share, 1 - share))
+    return end + 1 if near >= limits.ABRUPT * rest or own[end] >= limits.LARGE_TAIL * own[-1] else 0
 
 
 def _round_cut(inner: float, outer: float) -> float:

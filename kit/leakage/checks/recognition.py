@@ -9,15 +9,16 @@ from scipy.special import ndtr
 from scipy.stats import rankdata
 
 from kit.arrays import Floats, Ints
-from kit.leakage.columns import Column
-from kit.leakage.statistics import MATERIAL_AUC, N_FOLDS, auc, beaten
-from kit.leakage.table import Table
+from kit.leakage import limits
 from kit.metrics import Estimate
+from kit.metrics.delong import auc, beaten
+from kit.splits import N_FOLDS, deal_folds
+from kit.table.columns import Column
+from kit.table.table import Table
 
 MAX_ROWS = 20_000
 MAX_WIDTH = 400  # beyond this, the leading principal components stand in for the columns
 MAX_LEVELS = 12
-MIN_PATIENTS = N_FOLDS
 
 
 @dataclass(frozen=True)
@@ -31,17 +32,17 @@ class Recognition:
 
     @property
     def material(self) -> bool:
-        return max(self.by_row.value, self.by_patient.value) >= MATERIAL_AUC
+        return max(self.by_row.value, self.by_patient.value) >= limits.MATERIAL_AUC
 
 
 def recognise(table: Table, rows: Ints, kind_of_patient: Ints) -> dict[int, Recognition]:
     """Cross-validate, by patient, a linear discriminant for each kind that has enough patients."""
     rng = table.rng("recognition")
-    rows = _sample(rows, table.patients.of_row, kind_of_patient, len(table.features), rng)
-    patient, originals = pd.factorize(table.patients.of_row[rows])
+    rows = _sample(rows, table.units.of_row, kind_of_patient, len(table.features), rng)
+    patient, originals = pd.factorize(table.units.of_row[rows])
     kind, sizes = kind_of_patient[originals], np.bincount(patient)
     counts = np.bincount(kind)
-    kinds = np.flatnonzero(np.minimum(counts, len(kind) - counts) >= MIN_PATIENTS)
+    kinds = np.flatnonzero(np.minimum(counts, len(kind) - counts) >= limits.FEWEST_IN_SOURCE)
     if not len(kinds):
         return {}
     blocks = [(c.name, *block) for c in table.features for block in _encode(c, rows)]
@@ -52,8 +53,7 @@ def recognise(table: Table, rows: Ints, kind_of_patient: Ints) -> dict[int, Reco
     vectors -= vectors.mean(axis=1, keepdims=True)
     vectors /= vectors.std(axis=1, keepdims=True)
 
-    folds = np.empty(len(kind), np.intp)
-    folds[np.argsort(kind + rng.random(len(kind)))] = np.arange(len(kind)) % N_FOLDS
+    folds = deal_folds(kind, rng, N_FOLDS)
     member = kind[:, None] == kinds
     # A machine may shift a feature or stretch it. Looking for both at once would blunt the first.
     views = [vectors[~is_spread], vectors] if is_spread.any() else [vectors]

@@ -9,45 +9,49 @@ import numpy as np
 from numpy.typing import NDArray
 
 from kit.arrays import Floats
-from kit.leakage.columns import Column
-from kit.leakage.patients import Patients
+from kit.leakage import kinds
+from kit.leakage.checks.outcome import Earlier, Outcome, Sources
+from kit.leakage.checks.trends import Trend, find_trend, is_only_runs
 from kit.leakage.results import Finding
-from kit.leakage.statistics import ALPHA, can_be_significant
-from kit.leakage.table import Outcome, Sources, Table
-from kit.leakage.trends import Trend, find_trend, is_only_runs
+from kit.leakage.statistics import can_be_significant
 from kit.models.ranges import IdOrder
+from kit.table.columns import Column
+from kit.table.table import Table
+from kit.table.units import Units
 from kit.wording import listed
 
 MOST_EVIDENT = 8
 
 
-def check(table: Table) -> Outcome:
+def check(table: Table, alpha: float, earlier: Earlier) -> Outcome:
     grouping = table.grouping
     group = [grouping.column.name] if grouping and not grouping.is_prefix else []
-    evident = [name for name in table.ids if name not in table.declared_ids]
-    names = list(dict.fromkeys([*group, *table.declared_ids, *evident[:MOST_EVIDENT]]))
+    evident = [name for name in table.ids if name not in table.roles.ids]
+    names = list(dict.fromkeys([*group, *table.roles.ids, *evident[:MOST_EVIDENT]]))
     if not names:
         return Outcome("No column is evidently an ID; name one with --id.", skipped=True)
-    tested, findings = [], []
+    tested, findings, alpha = [], [], alpha / len(names)
+    sources: Sources | None = None
+    row_order: Finding | None = None  # on the first ID that only follows the file
     for name in names:
         column, rng = table.columns[name], table.rng("identifier")
         keys, spell, gaps = _in_order(column)
-        filled = ~np.isnan(keys[table.patients.rows])
-        rows, strata = table.patients.rows[filled], table.patients.strata[filled]
+        filled = ~np.isnan(keys[table.units.rows])
+        rows, strata = table.units.rows[filled], table.units.strata[filled]
         distinct, codes = np.unique(keys[rows], return_inverse=True)
-        noun = table.patients.noun
+        noun = table.units.noun
         if len(distinct) < len(rows):  # those who share an ID are one piece of evidence
             noun = "IDs"
-            sharing = Patients.of(codes, table.y[rows], noun, rng)
+            sharing = Units.of(codes, table.y[rows], noun, rng)
             rows, strata = rows[sharing.rows], sharing.strata
-        sick, alpha = table.y[rows], ALPHA / len(names)
+        sick = table.y[rows]
         if not can_be_significant(sick):
             continue
         tested.append(name)
         trend = find_trend(keys[rows], sick, strata, alpha, rng, spell=spell, gaps=gaps)
         if trend is None:
             continue
-        declared = name in (table.group, *table.declared_ids)
+        declared = name in (table.roles.group, *table.roles.ids)
         doubt = ""
         if not trend.material:
             doubt = "The effect is too small to count as a leak."
@@ -58,21 +62,23 @@ def check(table: Table) -> Outcome:
         ):
             doubt = "But labels only come in short runs, as unnamed groups would leave them."
         finding = _finding(name, trend, noun, alpha, doubt)
-        if _is_row_order(keys[np.sort(table.patients.rows)]):
+        if _is_row_order(keys[np.sort(table.units.rows)]):
             summary = f"{finding.summary} This ID is just the row order: the file is sorted by it."
-            finding = told_once(replace(finding, summary=summary), table, f"The ID {name!r}", doubt)
-            table.row_order_id = table.row_order_id or finding
+            finding = replace(finding, summary=summary)
+            finding = told_once(finding, row_order, f"The ID {name!r}", doubt)
+            row_order = row_order or finding
         findings.append(finding)
         is_id = declared or name in table.ids or (grouping and grouping.certain)
-        if trend.material and is_id and not (table.sources and table.sources.can_leak):
+        if trend.material and is_id and not (sources and sources.can_leak):
             of_row = np.where(np.isnan(keys), -1, np.searchsorted(trend.starts, keys, "right"))
             labels = list(trend.ranges["label"])
-            table.sources = Sources([name], f"the ranges of {name!r}", of_row, labels, not doubt)
+            sources = Sources([name], f"the ranges of {name!r}", of_row, labels, not doubt)
     if not tested:
         return Outcome(f"Too few IDs of each class in {listed(names)} to test.", skipped=True)
     rest = [name for name in [*names, *evident[MOST_EVIDENT:]] if name not in tested]
     untested = f" Not tested: {listed(rest)}." if rest else ""
-    return Outcome(f"No ranges of {listed(tested)} predict the label.{untested}", findings)
+    reason = f"No ranges of {listed(tested)} predict the label.{untested}"
+    return Outcome(reason, findings, sources=sources, handed_on=row_order)
 
 
 def _is_row_order(keys: Floats) -> bool:
@@ -80,9 +86,8 @@ def _is_row_order(keys: Floats) -> bool:
     return bool((keys[1:] > keys[:-1]).all() or (keys[1:] < keys[:-1]).all())
 
 
-def told_once(finding: Finding, table: Table, subject: str, doubt: str) -> Finding:
-    """A finding on the order of the rows, cut short if one on an ID has told it already."""
-    first = table.row_order_id
+def told_once(finding: Finding, first: Finding | None, subject: str, doubt: str) -> Finding:
+    """A finding on the order of the rows, cut short if the `first`, on an ID, has told it."""
     if first is None or first.severity != finding.severity:
         return finding
     summary = (
@@ -108,6 +113,7 @@ def _in_order(
 def _finding(name: str, trend: Trend, noun: str, alpha: float, doubt: str) -> Finding:
     return Finding(
         check="identifier",
+        kind=kinds.ID_RANGES,
         severity="warning" if doubt else "leak",
         columns=[name],
         summary=(

@@ -11,8 +11,8 @@ from scipy.stats import rankdata
 from scipy.stats import t as student
 
 from kit.arrays import Bools, Floats, Ints
-from kit.leakage.columns import Column
-from kit.leakage.table import Table
+from kit.table.columns import Column
+from kit.table.table import Table
 
 MAX_GROUPS, PAIRS_PER_GROUP, MAX_WITNESSES = 1000, 4, 30
 
@@ -37,7 +37,7 @@ def likeness(table: Table, name: str, rows: Ints, codes: Ints, alpha: float) -> 
         (c for c in table.features if c.name != name), key=lambda c: c.name.casefold()
     )
     witnesses = witnesses[:: -(-len(witnesses) // MAX_WITNESSES) or 1]
-    label = Column(table.target, "text", table.y.view(np.int8))
+    label = Column(table.roles.target, "text", table.y.view(np.int8))
     # Features are compared within a class, or any column that goes with the label would pass.
     within_class = codes + (codes.max() + 1) * table.y[rows]
     features, p_features = _closer(witnesses, rows[_triples(within_class, rng)], rng)

@@ -2,19 +2,21 @@
 
 import numpy as np
 
-from kit.leakage.identifier import told_once
+from kit.leakage import kinds
+from kit.leakage.checks.identifier import told_once
+from kit.leakage.checks.outcome import Earlier, Outcome, Sources
+from kit.leakage.checks.trends import find_trend, is_only_runs
 from kit.leakage.results import Finding
-from kit.leakage.statistics import ALPHA, can_be_significant
-from kit.leakage.table import Outcome, Sources, Table
-from kit.leakage.trends import find_trend, is_only_runs
+from kit.leakage.statistics import can_be_significant
+from kit.table.table import Table
 
 
-def check(table: Table) -> Outcome:
-    patients, rng = table.patients, table.rng("order")
-    if not can_be_significant(patients.sick):
-        return Outcome(patients.too_few, skipped=True)
-    passed = f"The position of {len(patients):,} {patients.noun} does not predict their label."
-    trend = find_trend(patients.rows + 1, patients.sick, patients.strata, ALPHA, rng, spell=str)
+def check(table: Table, alpha: float, earlier: Earlier) -> Outcome:
+    units, rng = table.units, table.rng("order")
+    if not can_be_significant(units.sick):
+        return Outcome(units.too_few, skipped=True)
+    passed = f"The position of {len(units):,} {units.noun} does not predict their label."
+    trend = find_trend(units.rows + 1, units.sick, units.strata, alpha, rng, spell=str)
     if trend is None:
         return Outcome(passed)
 
@@ -24,34 +26,36 @@ def check(table: Table) -> Outcome:
         "was sorted by: if by the label or an honest feature, shuffled folds are enough; if by "
         "time or by source, split by that, with --time or --source."
     )
-    in_file_order = patients.sick[np.argsort(patients.rows)]
-    if table.grouping is None and is_only_runs(in_file_order, ALPHA, rng):
+    sources, in_file_order = None, units.sick[np.argsort(units.rows)]
+    if table.grouping is None and is_only_runs(in_file_order, alpha, rng):
         doubt = "But labels only come in short runs, as if neighbouring rows were one patient's."
         remedy = (
             "Find out what neighbouring rows share, add it as a column, and give it as --group."
         )
-    elif trend.material and table.sources is None:
+    elif trend.material:
         of_row = np.searchsorted(trend.starts, np.arange(len(table.y)) + 1, "right")
         names = list(trend.ranges["label"])
-        table.sources = Sources([], "the stretches of the file", of_row, names, can_leak=False)
+        sources = Sources([], "the stretches of the file", of_row, names, can_leak=False)
     finding = Finding(
         check="order",
+        kind=kinds.ROW_ORDER,
         severity="warning" if doubt else "leak",
         columns=[],
         summary=(
             f"The position in the file predicts the label: over {len(trend.ranges)} ranges of "
-            f"rows, the share of positive {patients.noun} runs {trend.spread}. {doubt}"
+            f"rows, the share of positive {units.noun} runs {trend.spread}. {doubt}"
         ).strip(),
         consequence=(
             f"The row number alone reaches an AUC of {trend.effect.value:.2f}, and any column that "
             "follows it passes some of that on. Shuffled and unshuffled folds will disagree."
         ),
         remedy=remedy,
-        measure=f"cross-validated AUC of the position, over {patients.noun}",
+        measure=f"cross-validated AUC of the position, over {units.noun}",
         effect=trend.effect,
         p_value=trend.p_value,
-        threshold=ALPHA,
+        threshold=alpha,
         evidence=trend.ranges,
-        axis=f"positive {patients.noun}",
+        axis=f"positive {units.noun}",
     )
-    return Outcome(passed, [told_once(finding, table, "The position in the file", doubt)])
+    finding = told_once(finding, earlier["identifier"].handed_on, "The position in the file", doubt)
+    return Outcome(passed, [finding], sources=sources)

@@ -7,19 +7,16 @@ import numpy as np
 import pandas as pd
 
 from kit.arrays import Bools, Floats, Ints
-from kit.leakage import statistics, tails
-from kit.leakage.columns import Column
-from kit.leakage.table import Table
+from kit.leakage import limits, statistics
+from kit.leakage.checks import tails
 from kit.metrics import Estimate
+from kit.metrics.delong import auc, beaten
+from kit.splits import N_FOLDS
+from kit.table.columns import Column
+from kit.table.table import Table
 
 MAX_PER_CLASS = 10_000  # an AUC does not depend on the classes' sizes, so each is sampled
 MAX_BINS = 64
-ALL_BUT = 0.95
-PERFECT = 0.999
-MOST_COPIES = 5  # columns that can stand out together
-PURE = 0.02  # of a level's rows may be of the other class,
-PURE_RATIO = 20  # and that class must be this many times rarer there than overall
-WELL_FILLED, WELL_FILLED_SHARE = 20, 0.001  # patients, and share of rows
 
 
 @dataclass(frozen=True)
@@ -69,8 +66,8 @@ class Strengths:
         scale = [len(side) / len(part) for side, part in zip(sides, drawn, strict=True)]
         self.weights = np.where(self.y, scale[1], scale[0])
         self._rate = float(table.y.mean())
-        self.patients = table.patients.of_row[self.rows]
-        self.folds = table.patients.folds[self.patients]
+        self.patients = table.units.of_row[self.rows]
+        self.folds = table.units.folds[self.patients]
 
         self.features = {column.name for column in table.features}
         grouping = table.grouping
@@ -90,7 +87,7 @@ class Strengths:
         if column.kind == "text":
             return pd.factorize(np.append(-1, values))[0][1:], None
         ranked = np.sort(values[~blank])
-        n_bins = int(np.clip(min(len(self.table.patients), len(values)) // 15, 3, MAX_BINS))
+        n_bins = int(np.clip(min(len(self.table.units), len(values)) // 15, 3, MAX_BINS))
         edges = ranked[np.append(True, ranked[1:] != ranked[:-1])[: len(ranked)]]
         if len(edges) > max(n_bins, 10):
             edges = np.unique(ranked[np.arange(n_bins) * len(ranked) // n_bins])
@@ -104,7 +101,7 @@ class Strengths:
         if edges is not None:
             for end in (-np.inf, np.inf) if (levels == 0).any() else (0,):
                 plain = np.where(levels == 0, end, values)
-                area = statistics.beaten(np.sort(plain[self.y]), plain[~self.y]).mean()
+                area = beaten(np.sort(plain[self.y]), plain[~self.y]).mean()
                 options.append((max(area, 1 - area), False, plain if area > 0.5 else -plain))
         area, learned, scores = max(options, key=lambda option: (option[0], not option[1]))
         return _Scoring(area, learned, scores, rates, levels)
@@ -113,9 +110,9 @@ class Strengths:
         # Shifting each fold into a band of its own lets one sort serve them all.
         shifted = rates + self.folds
         ours, theirs = np.sort(shifted[self.y]), shifted[~self.y]
-        sizes = np.bincount(self.folds[~self.y], minlength=statistics.N_FOLDS)
+        sizes = np.bincount(self.folds[~self.y], minlength=N_FOLDS)
         fold = ours.astype(int)
-        below = statistics.beaten(ours, theirs) * len(theirs) - (sizes.cumsum() - sizes)[fold]
+        below = beaten(ours, theirs) * len(theirs) - (sizes.cumsum() - sizes)[fold]
         scored = sizes[fold] > 0
         return float(np.mean(below[scored] / sizes[fold][scored])) if scored.any() else 0.5
 
@@ -129,7 +126,7 @@ class Strengths:
         if levels.min() == levels.max():
             return None
         blank_auc = 0.5 + abs(blank[self.y].mean() - blank[~self.y].mean()) / 2
-        by_blank = bool(blank.any() and blank_auc >= area - 0.02)
+        by_blank = bool(blank.any() and blank_auc >= area - limits.BLANKS_EXPLAIN)
         information = statistics.information(scoring.rates, self.y, self.weights)
         two_valued = by_blank or np.count_nonzero(np.bincount(levels)) == 2
         area = max(area, blank_auc)
@@ -170,18 +167,20 @@ class Strengths:
 
     @property
     def _well_filled(self) -> float:
-        return max(WELL_FILLED, WELL_FILLED_SHARE * len(self.table.y))
+        return max(limits.WELL_FILLED, limits.WELL_FILLED_SHARE * len(self.table.y))
 
     def _is_pure(self, sick: Any, total: Any, slack: float = 1, rate: float | None = None) -> Any:
         rate, pure = self._rate if rate is None else rate, False
         for count, overall in ((sick, rate), (total - sick, 1 - rate)):
-            surprising = total * overall >= 5 / slack
-            pure |= surprising & (count <= total * slack * min(PURE, overall / PURE_RATIO))
+            surprising = total * overall >= limits.SURPRISING / slack
+            pure |= surprising & (
+                count <= total * slack * min(limits.PURE, overall / limits.PURE_RATIO)
+            )
         return pure
 
     def pure_levels(self, *, blanks: bool) -> list[Level]:
         """Well-filled levels and stretches that are pure over all rows, the surest first."""
-        y, patients, found = self.table.y, self.table.patients, []
+        y, units, found = self.table.y, self.table.units, []
         for column, value in self._suspects:
             if (value is None) != blanks:
                 continue
@@ -196,15 +195,15 @@ class Strengths:
             for flag in flags:
                 count, total = int((flag & y).sum()), int(flag.sum())
                 if total >= self._well_filled and self._is_pure(count, total):
-                    seen_in = np.count_nonzero(np.bincount(patients.of_row[flag]))
-                    if seen_in >= min(WELL_FILLED, len(patients) / 2):
-                        p = min(patients.association_p(flag, y) * tries, 1)
+                    seen_in = np.count_nonzero(np.bincount(units.of_row[flag]))
+                    if seen_in >= min(limits.WELL_FILLED, len(units) / 2):
+                        p = min(statistics.association_p(units, flag, y) * tries, 1)
                         found.append((Level(column, value, flag is blank, count, total, p), flag))
         found.sort(key=lambda pair: (pair[0].p_value, -pair[0].total, pair[0].column.name))
         # A level inside a pure tail, or a tail that is one level, says nothing new.
         levels, told = [], {level.column.name: np.zeros(len(y), bool) for level, _ in found}
         for level, flag in found:
-            if told[level.column.name][flag].mean() < 0.9:
+            if told[level.column.name][flag].mean() < limits.ALREADY_TOLD:
                 told[level.column.name] |= flag
                 levels.append(level)
         return levels
@@ -214,46 +213,51 @@ class Strengths:
         if blank or strength.by_blank:
             flag = strength.column.blank(strength.column.values[self.rows])
             flag = flag if flag[self.y].mean() > flag[~self.y].mean() else ~flag
-            return statistics.auc(flag.astype(float), self.y, patients=self.patients)
+            return auc(flag.astype(float), self.y, patients=self.patients)
         scoring = self._scoring(strength.column)
         folds = self.folds if scoring.learned else None
-        return statistics.auc(scoring.scores, self.y, patients=self.patients, folds=folds)
+        return auc(scoring.scores, self.y, patients=self.patients, folds=folds)
 
     def p_value(self, strength: Strength, *, blank: bool = False) -> float:
         """An exact test at the best cut, times the cuts or sets of levels there were to try."""
         column, table = strength.column, self.table
         if blank or strength.by_blank:
-            return table.patients.association_p(column.blank(column.values), table.y)
+            return statistics.association_p(table.units, column.blank(column.values), table.y)
         scoring = self._scoring(column)
         scores, learned, levels = scoring.scores, scoring.learned, scoring.levels
         cuts = np.unique(np.quantile(scores[self.y], np.arange(10) / 20, method="lower"))
         flags: list[Bools] = [scores >= cut for cut in cuts]
         flag = max(flags, key=lambda flag: flag[self.y].mean() - flag[~self.y].mean())
-        sample = table.patients
+        sample = table.units
         if len(self.rows) < len(table.y):
             sample = type(sample).of(self.patients, self.y, sample.noun, table.rng("sample"))
         n_levels = int(np.count_nonzero(np.bincount(levels)))
         tries = 2 ** min(n_levels - 2, 10) if learned else 1 if n_levels == 2 else 20
-        return min(sample.association_p(flag, self.y) * max(tries, 1), 1)
+        return min(statistics.association_p(sample, flag, self.y) * max(tries, 1), 1)
 
     def standing_out(self) -> list[Strength]:
         """The one or few columns that all but give the label, if the rest are far behind."""
-        ranked, sick = self.ranked, self.table.patients.sick
-        enough = min(sick.sum(), (~sick).sum()) >= 8 or self.table.patients.mixed
+        ranked, sick = self.ranked, self.table.units.sick
+        enough = min(sick.sum(), (~sick).sum()) >= limits.FEWEST_FOR_PERFECT
         chosen: list[Strength] = []
-        for count, last in enumerate(ranked[:MOST_COPIES], start=1):
-            perfect = last.auc >= PERFECT and (enough or last.two_valued)
-            if not perfect and not (
-                last.auc >= ALL_BUT and last.information >= 0.5 and self.estimate(last).low >= 0.85
-            ):
+        for count, last in enumerate(ranked[: limits.MOST_TOGETHER], start=1):
+            can_be_perfect = enough or self.table.units.mixed or last.two_valued
+            perfect = last.auc >= limits.PERFECT_AUC and can_be_perfect
+            if not perfect and not self._all_but_gives_the_label(last):
                 break
-            gap = last.auc - (ranked[count].auc if count < len(ranked) else 0.5)
+            lead = last.auc - (ranked[count].auc if count < len(ranked) else 0.5)
             alone = count == 1 or all(strength.two_valued for strength in ranked[:count])
-            # The nearer to perfect a column is, the smaller the lead that sets it apart.
-            needed = 0.1 if not alone or last.auc < 0.995 else 0.01 if perfect else 0.05
-            if gap >= needed and (alone or count < len(ranked)):
+            needed = _lead_needed(last.auc, alone=alone, perfect=perfect)
+            if lead >= needed and (alone or count < len(ranked)):
                 chosen = ranked[:count]
         return chosen
+
+    def _all_but_gives_the_label(self, strength: Strength) -> bool:
+        return (
+            strength.auc >= limits.ALL_BUT_AUC
+            and strength.information >= limits.ALL_BUT_INFORMATION
+            and self.estimate(strength).low >= limits.ALL_BUT_LOW
+        )
 
     def evidence(self, shown: list[Strength], *, blank: bool = False) -> pd.DataFrame:
         """These columns' AUCs; for a single one, also those of the strongest others."""
@@ -261,3 +265,10 @@ class Strengths:
         rows = [(s, self.estimate(s, blank=blank)) for s in shown]
         rows += [(s, self.estimate(s)) for s in others]
         return pd.DataFrame([{"label": s.column.name, **vars(area)} for s, area in rows])
+
+
+def _lead_needed(auc: float, *, alone: bool, perfect: bool) -> float:
+    """The nearer to perfect a column is, the smaller the lead that sets it apart."""
+    if not alone or auc < limits.NEARLY_PERFECT_AUC:
+        return limits.LEAD
+    return limits.LEAD_IF_PERFECT if perfect else limits.LEAD_IF_NEARLY_PERFECT

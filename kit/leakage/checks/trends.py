@@ -10,9 +10,11 @@ from numpy.typing import NDArray
 from scipy.special import xlogy
 
 from kit.arrays import Bools, Floats, Ints
-from kit.leakage import statistics
+from kit.leakage import limits, statistics
 from kit.metrics import Estimate
+from kit.metrics.delong import auc
 from kit.models.ranges import find_ranges
+from kit.splits import deal_folds
 from kit.wording import percent
 
 MAX_CELLS = 256
@@ -61,7 +63,7 @@ def find_trend(
     p = trend_p(place, sick, strata, alpha, rng)
     if p > alpha:
         return None
-    folds = statistics.deal_folds(sick, rng)
+    folds = deal_folds(sick, rng)
 
     def cross_validated(penalty: float) -> tuple[float, Floats, Estimate]:
         rates = np.empty(len(sick))
@@ -70,7 +72,7 @@ def find_trend(
             level = _ranges(place[~held], sick[~held], len(distinct), penalty)[place]
             counts = np.bincount(level[~held], sick[~held]), np.bincount(level[~held])
             rates[held] = statistics.smoothed(*counts)[level[held]]
-        return penalty, rates, statistics.auc(rates, sick, folds=folds)
+        return penalty, rates, auc(rates, sick, folds=folds)
 
     # The usual penalty misses many narrow ranges, so a milder one gets its chance.
     usual, mild = cross_validated(1), cross_validated(0.5)
@@ -148,7 +150,7 @@ def is_only_runs(sick: Bools, alpha: float, rng: np.random.Generator) -> bool:
     """Whether a sequence has no pattern beyond short runs of one label, as unnamed groups leave."""
     changes = np.count_nonzero(np.diff(sick))
     by_chance = 2 * sick.mean() * (1 - sick.mean()) * len(sick)
-    if changes < 10 or changes > 0.6 * by_chance:
+    if changes < limits.FEWEST_RUNS or changes > limits.RUNS_SHARE * by_chance:
         return False
     run = min(sick.sum(), (~sick).sum()) / (changes / 2)
     thinned = sick[:: int(np.ceil(2 * run))]

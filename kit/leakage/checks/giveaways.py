@@ -1,30 +1,89 @@
-"""Findings on single columns, worded for values (`proxy`) or for blanks (`missingness`)."""
+"""`proxy` and `missingness`: one column's values, or its blanks, give the label away."""
 
 from dataclasses import dataclass, replace
 
 from kit.arrays import Bools
+from kit.leakage import kinds, limits, statistics
+from kit.leakage.checks.outcome import Earlier, Outcome
+from kit.leakage.checks.strength import Level, Strength, Strengths
+from kit.leakage.checks.tails import Stretch
+from kit.leakage.kinds import Kind
 from kit.leakage.results import Finding
-from kit.leakage.statistics import ALPHA, shares
-from kit.leakage.strength import Level, Strength, Strengths
-from kit.leakage.tails import Stretch
+from kit.leakage.statistics import shares
 from kit.metrics.estimate import proportion
-from kit.wording import listed, percent
-
-MOST_APART = 3  # more columns than this share one finding
+from kit.table.table import Table
+from kit.wording import count, listed, percent
 
 
 @dataclass(frozen=True)
 class Wording:
+    """All that differs between the two checks."""
+
     check: str
     blank: bool
     subject: str  # a template for the columns' names
     cause: str  # how such a leak usually comes about
     question_auc: float
+    leak: Kind
+    strong: Kind
+    pure: Kind
 
 
-def find(strengths: Strengths, wording: Wording) -> list[Finding]:
+VALUES = Wording(
+    check="proxy",
+    blank=False,
+    subject="The column {}",
+    cause="Treatments, durations and closing codes often follow from the outcome.",
+    question_auc=limits.STRONG_AUC,
+    leak=kinds.GIVES_LABEL,
+    strong=kinds.STRONG_COLUMN,
+    pure=kinds.PURE_LEVEL,
+)
+BLANKS = Wording(
+    check="missingness",
+    blank=True,
+    subject="Being blank in {}",
+    cause="Fields are often filled in only for one outcome, and imputing them does not hide that.",
+    question_auc=limits.STRONG_BLANK_AUC,
+    leak=kinds.BLANKS_GIVE_LABEL,
+    strong=kinds.STRONG_BLANKS,
+    pure=kinds.PURE_BLANKS,
+)
+
+
+def check_values(table: Table, alpha: float, earlier: Earlier) -> Outcome:
+    by_row = table.units.mixed and statistics.can_be_significant(table.y)
+    if not by_row and not statistics.can_be_significant(table.units.sick):
+        return Outcome(table.units.too_few, skipped=True)
+    strengths = Strengths(table)
+    findings = _find(strengths, VALUES, alpha)
+    ranked = [s for s in strengths.ranked if s.column.name in strengths.features]
+    if not ranked:
+        return Outcome("No feature varies.", findings, skipped=True, handed_on=strengths)
+    reason = "No column's values give the label away."
+    if table.grouping and not table.grouping.is_prefix and table.roles.group is None:
+        reason = (
+            f"{table.grouping.column.name!r} is judged under groups. No other column's values "
+            "give the label away."
+        )
+    if best := next((strength for strength in ranked if not strength.by_blank), None):
+        reason += f" The strongest, {best.column.name!r}, has an AUC of {best.auc:.2f}."
+    return Outcome(reason, findings, handed_on=strengths)
+
+
+def check_blanks(table: Table, alpha: float, earlier: Earlier) -> Outcome:
+    if (strengths := earlier["proxy"].handed_on) is None:
+        return Outcome(table.units.too_few, skipped=True)
+    n_columns = sum(bool(column.blank(column.values).any()) for column in table.columns.values())
+    if not n_columns:
+        return Outcome("No cell is blank.")
+    reason = f"The blanks of {count(n_columns, 'column')} do not give the label away."
+    return Outcome(reason, _find(strengths, BLANKS, alpha))
+
+
+def _find(strengths: Strengths, wording: Wording, share: float) -> list[Finding]:
     """Columns that stand out, then strong ones, then pure levels; each column once."""
-    alpha = ALPHA / 2 / max(len(strengths.ranked), 1)  # the other half is for the levels
+    alpha = share / 2 / max(len(strengths.ranked), 1)  # the other half is for the levels
 
     def significant(candidates: list[Strength]) -> list[tuple[Strength, float]]:
         tested = [(s, strengths.p_value(s, blank=wording.blank)) for s in candidates]
@@ -44,12 +103,14 @@ def find(strengths: Strengths, wording: Wording) -> list[Finding]:
         and (s.blank_auc if wording.blank else s.auc * (not s.by_blank)) >= wording.question_auc
     ]
     asked = significant(strong)
-    level_alpha = ALPHA / 2 / max(strengths.n_levels, 1)
+    level_alpha = share / 2 / max(strengths.n_levels, 1)
     pure: dict[str, list[Level]] = {}
     for level in strengths.pure_levels(blanks=wording.blank):
         # Where many columns are strong, the classes lie so far apart that honest tails are pure.
         expected = (
-            len(asked) > MOST_APART and isinstance(level.value, Stretch) and not level.value.apart
+            len(asked) > limits.MOST_APART
+            and isinstance(level.value, Stretch)
+            and not level.value.apart
         )
         if level.p_value <= level_alpha and not expected:
             pure.setdefault(level.column.name, []).append(level)
@@ -68,7 +129,7 @@ def find(strengths: Strengths, wording: Wording) -> list[Finding]:
 
 
 def _apart(items: list) -> list[list]:
-    return [[item] for item in items] if len(items) <= MOST_APART else [items]
+    return [[item] for item in items] if len(items) <= limits.MOST_APART else [items]
 
 
 def _leak(
@@ -84,6 +145,7 @@ def _leak(
     best = f" The best of the rest, {rest[0].column.name!r}, has {rest[0].auc:.2f}." if rest else ""
     return Finding(
         check=wording.check,
+        kind=wording.leak,
         severity="leak",
         columns=[name],
         summary=(
@@ -126,6 +188,7 @@ def _question(
         )
     return Finding(
         check=wording.check,
+        kind=wording.strong,
         severity="warning",
         columns=names,
         summary=summary,
@@ -154,7 +217,7 @@ def _where(level: Level) -> str:
         side, value = value.side, value.value
     if column.kind == "date":
         side = {"above": "after", "below": "before"}.get(side, side)
-    about = "about" * (column.spell(value) != column.spell(value, exact=True))
+    about = "" if column.spell(value) == column.spell(value, exact=True) else "about"
     return " ".join(filter(None, [f"{name!r} is", side, about, column.spell(value)]))
 
 
@@ -178,6 +241,7 @@ def _pure(strengths: Strengths, wording: Wording, levels: list[Level], alpha: fl
     names = list(dict.fromkeys(level.column.name for level in levels))
     return Finding(
         check=wording.check,
+        kind=wording.pure,
         severity="warning",
         columns=names,
         summary=_describe(levels, y),

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from kit.arrays import Bools, Floats, Ints
-from kit.leakage.columns import Column
+from kit.table.columns import Column
 
 MAX_ROWS, MAX_COLUMNS = 20_000, 60  # to estimate the chance of a match
 

@@ -4,49 +4,44 @@ import numpy as np
 from scipy.stats import poisson
 
 from kit.arrays import Bools, Ints
-from kit.leakage.columns import Column
-from kit.leakage.matches import chance_of_match, first_copy
-from kit.leakage.patients import Patients
+from kit.leakage import kinds, limits
+from kit.leakage.checks.matches import chance_of_match, first_copy
+from kit.leakage.checks.outcome import Earlier, Outcome
 from kit.leakage.results import Finding
-from kit.leakage.statistics import ALPHA, shares
-from kit.leakage.table import Outcome, Table
+from kit.leakage.statistics import shares
 from kit.metrics.estimate import proportion
+from kit.table.columns import Column
+from kit.table.table import Table
 from kit.wording import percent
 
-MATERIAL_SHARE = 0.005
-UNLIKELY = 0.05  # a row's expected matches; repeats of commoner rows prove nothing
-# The expected count is a rough estimate, so it is multiplied by a margin. True copies keep their
-# label; where the labels of equal rows often differ, the margin is wide.
-MARGIN, WIDE_MARGIN = 2, 20
 
-
-def check(table: Table) -> Outcome:
+def check(table: Table, alpha: float, earlier: Earlier) -> Outcome:
     # Copies often get new IDs, so only the features and the time are compared.
-    columns = [*table.features, *([table.columns[table.time]] if table.time else [])]
+    columns = [*table.features, *([table.columns[table.roles.time]] if table.roles.time else [])]
     if not columns:
         return Outcome("There are no features to compare.", skipped=True)
-    y, findings, alpha = table.y, [], ALPHA / (1 if table.n_test is None else 2)
+    y, findings, alpha = table.y, [], alpha / (1 if table.test is None else 2)
     first = first_copy([column.values for column in columns])
     original = first == np.arange(len(y))
-    repeated, patient = ~original, table.patients.of_row
-    if table.patients.grouped and repeated.sum() >= 0.9 * (len(y) - len(table.patients)):
+    repeated, patient = ~original, table.units.of_row
+    later_rows = len(y) - len(table.units)
+    if table.units.grouped and repeated.sum() >= limits.DESCRIBES_THE_GROUP * later_rows:
         repeated &= patient != patient[first]  # the features describe the patient, not the row
     reason, natural = "No row repeats another.", 0.0
     if repeated.any():
         reason = f"Repeated rows ({repeated.sum():,}) are too few to matter, or due to chance."
         chance = chance_of_match(columns, first, table.rng("duplicates"))
-        unlikely = chance <= UNLIKELY
+        unlikely = chance <= limits.UNLIKELY
         copies, expected = repeated & unlikely, chance[original & unlikely].sum() / 2
         at_odds = (copies & (y != y[first])).sum()
-        margin = MARGIN if at_odds <= copies.sum() * y.var() / 2 else WIDE_MARGIN
+        margin = limits.MARGIN if at_odds <= copies.sum() * y.var() / 2 else limits.WIDE_MARGIN
         p = _excess_p(first[copies], margin * expected)
         if p > alpha:
             natural = 2 * copies.mean()
-        elif copies.mean() >= MATERIAL_SHARE:
+        elif copies.mean() >= limits.MATERIAL_COPIES:
             findings.append(_within(table, first, copies, expected, p, alpha))
             if table.grouping is None:
-                codes = np.where(unlikely, first, -1)
-                table.patients = Patients.of(codes, y, "distinct rows", table.rng("patients"))
+                table = table.in_units(np.where(unlikely, first, -1), "distinct rows")
 
     both = [
         Column(column.name, column.kind, np.concatenate([column.values, column.test]))
@@ -57,16 +52,16 @@ def check(table: Table) -> Outcome:
         first = first_copy([column.values for column in both])
         seen = first[len(y) :] < len(y)
         if not seen.any():
-            return Outcome(f"{reason} No test row equals a training row.", findings)
+            return Outcome(f"{reason} No test row equals a training row.", findings, settled=table)
         reason += f" Chance can explain the test rows that equal a training row ({seen.sum():,})."
         chance = chance_of_match(both, first, table.rng("duplicates"))[len(y) :]
-        unlikely = chance <= UNLIKELY
+        unlikely = chance <= limits.UNLIKELY
         # Test rows match training rows by chance as often as these match one another.
         expected = max(chance[unlikely].sum() * len(y) / len(first), natural * len(seen))
         copies = seen & unlikely
-        if (p := _excess_p(first[len(y) :][copies], MARGIN * expected)) <= alpha:
+        if (p := _excess_p(first[len(y) :][copies], limits.MARGIN * expected)) <= alpha:
             findings.append(_across(int(copies.sum()), len(seen), expected, p, alpha))
-    return Outcome(reason, findings)
+    return Outcome(reason, findings, settled=table)
 
 
 def _excess_p(originals: Ints, expected: float) -> float:
@@ -81,6 +76,7 @@ def _within(
     at_odds = int((copies & (y != y[first])).sum())
     return Finding(
         check="duplicates",
+        kind=kinds.COPIES,
         severity="warning",
         columns=[],
         summary=(
@@ -112,7 +108,8 @@ def _within(
 def _across(count: int, n_test: int, expected: float, p: float, alpha: float) -> Finding:
     return Finding(
         check="duplicates",
-        severity="leak" if count / n_test >= MATERIAL_SHARE else "warning",
+        kind=kinds.COPIES_IN_TEST,
+        severity="leak" if count / n_test >= limits.MATERIAL_COPIES else "warning",
         columns=[],
         summary=(
             f"{count:,} of {n_test:,} test rows ({percent(count / n_test)}) equal a training row "

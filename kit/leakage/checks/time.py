@@ -2,33 +2,35 @@
 
 import numpy as np
 
-from kit.leakage.columns import Column
+from kit.leakage import kinds
+from kit.leakage.checks.outcome import Earlier, Outcome
+from kit.leakage.checks.trends import find_trend
 from kit.leakage.results import Finding
-from kit.leakage.statistics import ALPHA, can_be_significant, shares
-from kit.leakage.table import Outcome, Table
-from kit.leakage.trends import find_trend
+from kit.leakage.statistics import can_be_significant, shares
 from kit.metrics.estimate import proportion
+from kit.table.columns import Column
+from kit.table.table import Table
 from kit.wording import listed, percent
 
 
-def check(table: Table) -> Outcome:
-    if table.time is None:
+def check(table: Table, alpha: float, earlier: Earlier) -> Outcome:
+    if table.roles.time is None:
         dates = [name for name, column in table.columns.items() if column.kind == "date"]
         hint = f" There are dates in {listed(dates, 3)}." if dates else ""
         return Outcome(f"No time was named with --time.{hint}", skipped=True)
-    column, patients = table.columns[table.time], table.patients
+    column, units = table.columns[table.roles.time], table.units
     findings, seen = [], []
     dated = np.isfinite(column.values)
     if column.test is not None and dated.any() and np.isfinite(column.test).any():
         findings += _precedence(column)
         seen.append("No test row precedes a training row.")
-    dated = dated[patients.rows]
-    times = column.values[patients.rows[dated]]
-    if can_be_significant(patients.sick[dated]) and times.min() < times.max():
-        findings += _drift(table, column, dated)
+    dated = dated[units.rows]
+    times = column.values[units.rows[dated]]
+    if can_be_significant(units.sick[dated]) and times.min() < times.max():
+        findings += _drift(table, column, dated, alpha)
         seen.append(f"The label rate does not move with {column.name!r}.")
     if not seen:
-        reason = f"Too few {patients.noun} of each class differ in {column.name!r} to test."
+        reason = f"Too few {units.noun} of each class differ in {column.name!r} to test."
         return Outcome(reason, skipped=True)
     return Outcome(" ".join(seen), findings)
 
@@ -42,6 +44,7 @@ def _precedence(column: Column) -> list[Finding]:
     labels = ["test rows before the last training row", "training rows after the first test row"]
     finding = Finding(
         check="time",
+        kind=kinds.TEST_BEFORE_TRAINING,
         severity="leak",
         columns=[column.name],
         summary=(
@@ -62,33 +65,34 @@ def _precedence(column: Column) -> list[Finding]:
     return [finding]
 
 
-def _drift(table: Table, column: Column, dated: np.ndarray) -> list[Finding]:
-    patients = table.patients
-    times, sick = column.values[patients.rows[dated]], patients.sick[dated]
+def _drift(table: Table, column: Column, dated: np.ndarray, alpha: float) -> list[Finding]:
+    units = table.units
+    times, sick = column.values[units.rows[dated]], units.sick[dated]
     trend = find_trend(
-        times, sick, patients.strata[dated], ALPHA, table.rng("time"), spell=column.spell
+        times, sick, units.strata[dated], alpha, table.rng("time"), spell=column.spell
     )
     if trend is None:
         return []
     finding = Finding(
         check="time",
+        kind=kinds.DRIFT,
         severity="warning",
         columns=[column.name],
         summary=(
             f"The label rate moves with {column.name!r}: over {len(trend.ranges)} periods, the "
-            f"share of positive {patients.noun} runs {trend.spread}."
+            f"share of positive {units.noun} runs {trend.spread}."
         ),
         consequence=(
             "Shuffled folds let a model learn each period's rate, which alone gives an AUC of "
             f"{trend.effect.value:.2f}. It will not know the next period's."
         ),
         remedy="Train on earlier rows and test on later ones, and check the calibration there.",
-        measure=f"cross-validated AUC of the period, over {patients.noun}",
+        measure=f"cross-validated AUC of the period, over {units.noun}",
         effect=trend.effect,
         p_value=trend.p_value,
-        threshold=ALPHA,
+        threshold=alpha,
         evidence=trend.ranges.assign(label=trend.ranges["label"].str.replace("range", "period")),
-        axis=f"positive {patients.noun}",
+        axis=f"positive {units.noun}",
         split="time",
     )
     return [finding]

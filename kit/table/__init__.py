@@ -1,0 +1,1 @@
+"""A user's table, with the role of each column settled once for every command."""

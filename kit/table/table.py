@@ -1,0 +1,154 @@
+"""The table that checks and models read: its columns typed, its label read, its rows in units."""
+
+from collections import Counter
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Self
+from zlib import crc32
+
+import numpy as np
+import pandas as pd
+
+from kit.arrays import Bools, Ints
+from kit.data import as_labels
+from kit.data.columns import as_dates, find_column, name_key
+from kit.data.labels import Labels
+from kit.errors import InputError
+from kit.table.columns import Column
+from kit.table.roles import UNSEEN, Roles
+from kit.table.units import Units
+from kit.wording import listed
+
+
+@dataclass(frozen=True)
+class Grouping:
+    """Rows that belong together, by a column or by the first part of an ID."""
+
+    column: Column
+    certain: bool  # declared, or plainly patients; else perhaps only a fine category
+    is_prefix: bool = False
+
+
+@dataclass(frozen=True, eq=False)
+class Table:
+    """It never changes: what finds groups or copies makes a new one."""
+
+    frame: pd.DataFrame
+    test: pd.DataFrame | None  # under the names of `frame`, as far as it has its columns
+    roles: Roles
+    target: Labels
+    columns: Mapping[str, Column]  # all but the target and those set aside
+    ids: tuple[str, ...]  # declared or evident
+    units: Units
+    seed: int
+    notes: tuple[str, ...]
+    grouping: Grouping | None = None
+
+    @classmethod
+    def of(cls, frame: pd.DataFrame, roles: Roles, test: pd.DataFrame | None, seed: int) -> Self:
+        """Check the roles against the frame, and type each column once."""
+        if not isinstance(seed, int | np.integer) or seed < 0:
+            raise InputError(f"The seed is a whole number from 0 up, not {seed!r}.")
+        frame = _checked(frame, "table")
+        roles = roles.found_in(frame)
+        target = as_labels(frame[roles.target], positive=roles.positive)
+        if target.y.all() or not target.y.any():
+            raise InputError(f"Column {roles.target!r} has one class only. It takes rows of both.")
+
+        declared = roles.declared()
+        names = [name for name in frame.columns if declared.get(name) not in UNSEEN]
+        notes = [target.note]
+        if test is not None:
+            test = _renamed(_checked(test, "test table"), frame, roles)
+            absent = [name for name in names if name not in test]
+            if absent and absent == names:
+                raise InputError(
+                    "The test table has none of the table's columns. Check its header."
+                )
+            if absent:
+                notes.append(
+                    f"The test table lacks {listed(absent)}; the other columns are compared."
+                )
+        columns = {name: _column(name, frame, test, roles) for name in names}
+        evident = (n for n in names if n not in declared and columns[n].is_evident_id())
+        units = Units.of(None, target.y, "rows", _stream(seed, "patients"))
+        ids = (*roles.ids, *evident)
+        table = cls(frame, test, roles, target, columns, ids, units, int(seed), tuple(notes))
+        if roles.group is None:
+            return table
+
+        group = columns[roles.group]
+        if (blank := group.blank(group.values)).all():
+            raise InputError(f"The group column {group.name!r} is blank in every row.")
+        if blank.any():
+            notes.append(f"{blank.sum():,} rows have no {group.name!r}; each is its own group.")
+        return replace(table, notes=tuple(notes)).grouped_by(Grouping(group, certain=True))
+
+    @property
+    def y(self) -> Bools:
+        return self.target.y
+
+    @cached_property
+    def features(self) -> list[Column]:
+        """The columns without a role."""
+        group = self.grouping and self.grouping.column.name
+        taken = {*self.ids, self.roles.source, self.roles.time, group}
+        return [column for name, column in self.columns.items() if name not in taken]
+
+    def rng(self, purpose: str) -> np.random.Generator:
+        """A stream of its own, so that no check's draws depend on another's."""
+        return _stream(self.seed, purpose)
+
+    def grouped_by(self, grouping: Grouping) -> Self:
+        """The table with these groups as its units."""
+        noun = "patients" if "patient" in grouping.column.name.lower() else "groups"
+        table = replace(self.in_units(grouping.column.codes(), noun), grouping=grouping)
+        # An ID may be unique to a patient or an image, and not to a row.
+        evident = (c.name for c in table.features if c.is_evident_id(table.units.rows))
+        return replace(table, ids=(*self.ids, *evident))
+
+    def in_units(self, codes: Ints, noun: str) -> Self:
+        """The table with the rows of each code as one unit; a row with -1 stands alone."""
+        return replace(self, units=Units.of(codes, self.y, noun, self.rng("patients")))
+
+
+def _stream(seed: int, purpose: str) -> np.random.Generator:
+    return np.random.default_rng([seed, crc32(purpose.encode())])
+
+
+def _checked(frame: pd.DataFrame, what: str) -> pd.DataFrame:
+    if not isinstance(frame, pd.DataFrame):
+        raise InputError(f"The {what} must be a DataFrame; kit.data.read_table reads a file.")
+    if not len(frame):
+        raise InputError(f"The {what} has no rows.")
+    frame = frame.rename(columns=str)
+    if frame.columns.has_duplicates:
+        twice = frame.columns[frame.columns.duplicated()][0]
+        raise InputError(f"The {what} has two columns named {twice!r}. Rename one.")
+    return frame
+
+
+def _renamed(test: pd.DataFrame, frame: pd.DataFrame, roles: Roles) -> pd.DataFrame:
+    """The test table under the table's names, where they differ only in case or spaces."""
+    for name in filter(None, (roles.group, roles.time)):
+        try:
+            find_column(test, name)
+        except InputError as error:
+            raise InputError(f"In the test table: {error}") from None
+    ours = {name_key(name): name for name in frame.columns if name not in test}
+    theirs = {name: name_key(name) for name in test.columns if name not in frame}
+    times = Counter(theirs.values())
+    return test.rename(
+        columns={n: ours[k] for n, k in theirs.items() if k in ours and times[k] == 1}
+    )
+
+
+def _column(name: str, frame: pd.DataFrame, test: pd.DataFrame | None, roles: Roles) -> Column:
+    parts = [part[name] for part in (frame, test) if part is not None and name in part]
+    if name == roles.time:
+        parts = [part if part.dtype.kind in "iuf" else as_dates(part) for part in parts]
+        if len({part.dtype.kind == "M" for part in parts}) > 1:
+            raise InputError(f"{name!r} has dates in one table and numbers in the other.")
+    is_id = name in (roles.group, *roles.ids) and name != roles.time
+    return Column.of(name, parts[0], parts[1] if len(parts) > 1 else None, is_id=is_id)
