@@ -2,6 +2,8 @@
 
 from collections.abc import Iterable
 
+__all__ = ["count"]
+
 
 def listed(names: Iterable[str], most: int = 5) -> str:
     """Names for a sentence.
@@ -27,4 +29,9 @@ def percent(share: float) -> str:
 
 
 def count(n: int, noun: str) -> str:
-    return f"{n:,} {noun}{'s' * (n != 1)}"
+    """Takes a number and a noun whose plural ends in s, and returns both as a sentence has them.
+
+    >>> count(1, "row"), count(1200, "row")
+    ('1 row', '1,200 rows')
+    """
+    return f"{n:,} {noun}" if n == 1 else f"{n:,} {noun}s"

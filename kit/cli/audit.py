@@ -1,9 +1,8 @@
 """`kit audit`: look for leakage in a table."""
 
 import json
-import re
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Context, Exit, Option
 
@@ -45,35 +44,26 @@ def audit(
         raise InputError(f"{figures} is in use. Give --figures a new or empty folder.")
 
     from kit import leakage
-    from kit.data import read_table
+    from kit.leakage.run import run_checks
+    from kit.table.reading import read_both, reading_for
+    from kit.table.roles import Roles
+    from kit.table.table import Table
 
-    reading: dict[str, Any] = {
-        "text": [name for name in (group, source, *(ids or [])) if name not in (None, time)],
-        **options.reading(context),
-    }
-    frame = read_table(table, **reading)
-    held_out = read_table(test, **reading) if test else None
+    roles = Roles(
+        target=target,
+        positive=positive,
+        group=group,
+        ids=ids or [],
+        source=source,
+        time=time,
+        drop=drop or [],
+    )
+    frame, held_out = read_both(table, test, reading_for(roles, **options.reading(context)))
     options.print_notes(frame.attrs["notes"])
     if held_out is not None:
         options.print_notes(f"Test table: {note}" for note in held_out.attrs["notes"])
-        if no_header and held_out.shape[1] != frame.shape[1]:
-            raise InputError(
-                f"Without a header, columns are matched by position, but {table} has "
-                f"{frame.shape[1]} and {test} has {held_out.shape[1]}. Give both a header."
-            )
     try:
-        result = leakage.audit(
-            frame,
-            target=target,
-            positive=positive,
-            group=group,
-            ids=ids or [],
-            source=source,
-            time=time,
-            test=held_out,
-            drop=drop or [],
-            random_state=seed,
-        )
+        result = run_checks(Table.of(frame, roles, held_out, seed))
     except InputError as error:
         raise InputError(f"{table}: {error}") from None
     options.print_notes(result.notes)
@@ -98,22 +88,10 @@ def audit(
 
 def _print(result: "Audit") -> None:
     from rich.console import Console
-    from rich.text import Text
-
-    from kit.leakage.display import audit_text
 
     console = Console()
     width = max(min(console.width, 100), 50) if console.is_terminal else 100
-    text = Text(audit_text(result, width))
-    for pattern, style in [
-        (r"\A.*", "bold"),
-        (r"^LEAK .*", "bold red"),
-        (r"^WARNING .*", "bold yellow"),
-        (r"^  (Evidence|Why it matters|What to do)\.", "bold"),
-        (r"^\w+ +skipped", "dim"),
-    ]:
-        text.highlight_regex(re.compile(pattern, re.MULTILINE), style)
-    console.print(text, soft_wrap=True)
+    console.print(result.styled(width), soft_wrap=True)
 
 
 def _save_figures(result: "Audit", folder: Path) -> None:

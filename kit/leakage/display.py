@@ -45,7 +45,7 @@ def tabulated(evidence: pd.DataFrame, form: Form, axis: str) -> dict[str, Any]:
     if form not in RANKED:  # of many rows, those spread evenly show the shape best
         places = np.linspace(0, len(evidence) - 1, MOST_RANGES).round().astype(int)
         shown = evidence.iloc[np.unique(places)]
-    cells = {}
+    cells: dict[str, list[str]] = {}
     if form == "ranges":
         cells |= {"from": list(shown["first"]), "to": list(shown["last"])}
     if form == "sources":

@@ -8,18 +8,18 @@ Form = Literal["ranges", "shares", "levels", "areas", "sources"]
 class Kind(str):
     """A fixed name, which the JSON holds, with what it takes to tell of such a finding.
 
-    `title` heads its figure. `clause` says it in a few words, with {} for its columns. `form`
+    `heading` is the title of its figure. `clause` says it in a few words, with {} for its columns. `form`
     is that of its evidence: "ranges" along an order, "shares" of counts, "levels" (shares, the
     surest first, and all rows last), "areas" (AUCs, the strongest first) or "sources".
     """
 
-    title: str
+    heading: str
     clause: str
     form: Form
 
-    def __new__(cls, name: str, title: str = "", clause: str = "", form: Form = "shares") -> Self:
+    def __new__(cls, name: str, heading: str = "", clause: str = "", form: Form = "shares") -> Self:
         kind = super().__new__(cls, name)
-        kind.title, kind.clause, kind.form = title, clause, form
+        kind.heading, kind.clause, kind.form = heading, clause, form
         return kind
 
 

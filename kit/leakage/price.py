@@ -184,6 +184,7 @@ def _scorable_sources(result: Audit, patients: Ints, notes: list[str]) -> Ints |
     source = scorable(codes, result.y, patients, limits.FEWEST_IN_SOURCE)
     if few := list(names.delete(np.unique(codes[source >= 0]))):
         notes.append(
-            f"Not scored, with fewer than {limits.FEWEST_IN_SOURCE} cases of a class: {listed(few)}."
+            f"Not scored, with fewer than {limits.FEWEST_IN_SOURCE} cases of a class: "
+            f"{listed(few)}."
         )
     return source if source.max() >= 0 else None

@@ -2,6 +2,7 @@
 
 import json
 from dataclasses import asdict, astuple, dataclass, field
+from enum import StrEnum
 from typing import Any, Literal
 
 import pandas as pd
@@ -14,6 +15,14 @@ from kit.table.table import Table
 from kit.wording import count
 
 FORMAT = 1  # of the JSON
+
+
+class Verdict(StrEnum):
+    """A leak is proven, the owner of the data must settle a question, or nothing was found."""
+
+    LEAK = "leak"
+    QUESTION = "question"
+    CLEAR = "clear"
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)

@@ -137,7 +137,9 @@ def compare_models(
         )
 
     by_fold = {name: [variant] * len(splits) for name, variant in variants.items()}
-    predictions, seconds = fit_over_folds(by_fold, labels, ids, splits, n_jobs, progress)
+    predictions, seconds = fit_over_folds(
+        by_fold, labels, splits, patients=ids, n_jobs=n_jobs, progress=progress
+    )
     comparison = compare_scores(
         predictions,
         labels,
@@ -157,8 +159,9 @@ def compare_models(
 def fit_over_folds(
     variants: Mapping[str, Sequence[Variant]],
     y: np.ndarray,
-    patients: np.ndarray,
     splits: Sequence[tuple[Ints, Ints]],
+    *,
+    patients: np.ndarray | None = None,
     n_jobs: int | None,
     progress: bool | None = False,
 ) -> tuple[dict[str, Floats], dict[str, float]]:
@@ -166,6 +169,10 @@ def fit_over_folds(
 
     It returns each name's held-out scores, NaN where a row is never tested, and seconds a fit.
     """
+    n_rows = max(
+        len(y), *(test.max(initial=0) + 1 for _, test in splits)
+    )  # test rows need no label
+    patients = np.arange(n_rows) if patients is None else patients
     tasks = [
         (name, variant, *rows)
         for name, each in variants.items()
@@ -179,7 +186,7 @@ def fit_over_folds(
         console = Console(stderr=True)
         results = track(results, "Fitting", total=len(tasks), console=console, transient=True)
 
-    predictions = {name: np.full(len(y), np.nan) for name in variants}
+    predictions = {name: np.full(n_rows, np.nan) for name in variants}
     seconds = dict.fromkeys(variants, 0.0)
     raised: dict[str, type[Warning]] = {}
     for (name, *_, test), (scores, took, caught) in zip(tasks, results, strict=True):

@@ -8,12 +8,14 @@ from kit.plots.candidates import plot_froc, plot_locations, plot_rule_out
 from kit.plots.estimates import plot_comparison, plot_estimates
 from kit.plots.feature_selection import plot_duels, plot_probe_test, plot_stand_in
 from kit.plots.leakage import plot_finding
-from kit.plots.style import BENIGN, MALIGNANT, PALETTE, use_style
+from kit.plots.style import BENIGN, DASHES, MALIGNANT, PALETTE, plain, use_style
 
 __all__ = [
     "BENIGN",
+    "DASHES",
     "MALIGNANT",
     "PALETTE",
+    "plain",
     "plot_comparison",
     "plot_duels",
     "plot_estimates",

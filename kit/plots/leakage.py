@@ -39,7 +39,7 @@ def plot_finding(finding: Finding, *, show_ids: bool = False, ax: Axes | None = 
     """
     if finding.evidence.empty:
         raise InputError("This finding has no evidence to draw.")
-    evidence, title = leading_rows(finding.evidence, finding.kind.form), finding.kind.title
+    evidence, title = leading_rows(finding.evidence, finding.kind.form), finding.kind.heading
     if finding.kind.form == "ranges":
         ax = ax or plt.subplots(figsize=(6.8, 3.2))[1]
         _draw_ranges(finding, ax, edges=show_ids or finding.kind != kinds.ID_RANGES)

@@ -53,5 +53,11 @@ def use_style() -> None:
 
 
 def plain(text: object) -> str:
-    """Anyone's text as a label: matplotlib would read `$...$` as a formula."""
+    r"""Anyone's text as a label: matplotlib would read `$...$` as a formula.
+
+    Returns the text with its dollars escaped.
+
+    >>> print(plain("$5 to $10"))
+    \$5 to \$10
+    """
     return str(text).replace("$", r"\$")

@@ -15,6 +15,7 @@ from kit.cli import app
 from tests.formats.recipes import METHODS, fitted_estimators
 
 MODULES = "data errors leakage lesson metrics models plots postprocess selection simulate splits"
+MODULES += " study wording"
 PAGE = (Path(__file__).parents[2] / "docs/api.md").read_text("utf-8")
 # Users construct these. The other data classes are results.
 CONSTRUCTED = {"ChallengeData", "Cohort", "Entry", "Estimate", "Variant"}

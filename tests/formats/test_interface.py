@@ -86,7 +86,8 @@ def test_names_are_found_behind_modules_too():
 
 
 @pytest.mark.parametrize(
-    "pattern", ["notebooks/*.ipynb", "kit/course/**/*.ipynb", "tests/formats/lessons-1/*/*.ipynb"]
+    "pattern",
+    ["notebooks/**/*.ipynb", "kit/course/**/*.ipynb", "tests/formats/lessons-1/*/*.ipynb"],
 )
 def test_notebooks_that_users_keep_use_only_public_names(pattern):
     used = set().union(*map(kit_names, ROOT.glob(pattern)))

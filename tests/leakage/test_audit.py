@@ -5,8 +5,12 @@ import pandas as pd
 import pytest
 
 from kit.errors import InputError
-from kit.leakage import audit, price_of_leak
+from kit.leakage import Finding, audit, price_of_leak
+from kit.leakage import run as checks
+from kit.leakage.checks.outcome import Outcome
+from kit.leakage.kinds import Kind
 from kit.simulate import make_cohort
+from kit.study import study
 from tests.leakage.tables import PLANTERS, clean_table, leaky_table
 
 
@@ -55,12 +59,41 @@ def test_each_mechanism_of_the_cohort_shows_in_its_own_check(settings, expected)
 
 
 def test_clean_grouped_tables_rarely_get_a_leak():
+    """An audit with 1% false leaks passes 99 times in 100; one with 5% fails 98 times."""
     alarms = 0
-    for seed in range(40):
+    for seed in range(300):
         frame, options = clean_table(seed, n_patients=[20, 50, 120, 300][seed % 4])
         options = options if seed % 3 else {"target": "y"}
         alarms += bool(audit(frame, **options).leaks)
-    assert alarms <= 2
+    assert alarms <= 7
+
+
+def test_a_new_check_is_one_function_and_one_entry_in_the_list(monkeypatch):
+    narrow = Kind("narrow", "Few columns", "the table has only {}")
+
+    def check(table, alpha, earlier):
+        names = [column.name for column in table.features]
+        words = {"summary": "Few.", "consequence": "Little to learn.", "remedy": "Add some."}
+        found = Finding(check="width", kind=narrow, severity="warning", columns=names, **words)
+        return Outcome("", [found])
+
+    monkeypatch.setattr(
+        checks, "CHECKS", [*checks.CHECKS, checks.Inquiry("width", "Enough?", check, 0)]
+    )
+    result = study(plain(), target="y", quick=True)
+    assert "WARNING  width: x0, x1, x2" in repr(result.audit)
+    assert "Add some." in result.audit._repr_html_()
+    assert "the table has only 'x0'" in result._repr_markdown_()
+    assert json.loads(json.dumps(result.to_dict()))["audit"]["findings"][0]["kind"] == "narrow"
+    assert len(result.audit.to_frame()) == 1
+
+
+def test_the_test_tables_columns_are_matched_whatever_their_case():
+    frame = plain()
+    test = frame[:100].rename(columns=lambda name: f" {name.upper()}")
+    result = audit(frame, target="y", test=test)
+    assert [finding.kind for finding in result.leaks] == ["copies-in-test"]
+    assert len(result.notes) == 1
 
 
 @pytest.mark.parametrize("check", PLANTERS)

@@ -7,16 +7,17 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.feature_selection import SelectKBest
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import average_precision_score, roc_auc_score
-from sklearn.model_selection import KFold, ShuffleSplit, cross_val_score
+from sklearn.model_selection import BaseCrossValidator, KFold, ShuffleSplit, cross_val_score
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import Pipeline, make_pipeline
+from sklearn.svm import LinearSVC
 
 from kit.data import encode_table
 from kit.errors import InputError
 from kit.metrics import froc_score
 from kit.models import PairwiseLogisticRegression, Variant, compare_models, compare_scores
 from kit.models.pipeline import default_pipeline
-from kit.postprocess import pool_rerank
+from kit.postprocess import odds_rerank, pool_rerank
 from kit.splits import PatientKFold, patient_split
 
 rng = np.random.default_rng(0)
@@ -127,3 +128,44 @@ def test_the_default_pipeline_learns_from_every_kind_of_column(model, column):
     table, text = encode_table(table)
     pipeline = default_pipeline(text, boosting=model == "boosting")
     assert compare({"m": pipeline}, X=table, cv=2).estimate("m").value > 0.99
+
+
+@pytest.mark.parametrize("kind", [float, object, "Float64"])
+def test_fold_numbers_keep_their_meaning_whatever_their_type(kind):
+    folds = pd.Series([3, 3, 7, 7, -1, -1]).astype(kind)
+    result = compare_scores({"m": [2, 5, 0, 1, 9, 0]}, [0, 1, 0, 1, 0, 1], folds=folds)
+    assert (result.estimate("m").value, result.folds.tolist()) == (1, [3, 3, 7, 7, -1, -1])
+
+
+@pytest.mark.parametrize("rerank", [odds_rerank, partial(odds_rerank, tie_break=None)])
+def test_reranking_by_odds_gets_probabilities(rerank):
+    rng = np.random.default_rng(0)
+    X, y, patients = rng.normal(size=(80, 2)), np.arange(80) % 3 == 0, np.arange(80) // 2
+    models = {
+        "raw": Variant(LogisticRegression(), probabilities=True),
+        "odds": Variant(LogisticRegression(), rerank=rerank),
+    }
+    result = compare_models(models, X, y, patients=patients, n_jobs=1)
+    rows = result.folds == 0
+    expected = odds_rerank(result.predictions["raw"][rows], patients[rows])
+    assert result.predictions["odds"][rows].tolist() == pytest.approx(expected)
+    with pytest.raises(InputError, match="'svm' must give probabilities"):
+        compare_models({"svm": Variant(LinearSVC(), rerank=rerank)}, X, y)
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("base", [object, BaseCrossValidator])
+def test_a_splitter_of_ones_own_gets_the_table_and_the_patients(base):
+    class BySign(base):
+        def get_n_splits(self, X=None, y=None, groups=None):
+            return 1
+
+        def split(self, X, y=None, groups=None):
+            tested = np.isin(groups, groups[X[:, 1] > 0])
+            yield np.flatnonzero(~tested), np.flatnonzero(tested)
+
+    X = np.column_stack([np.arange(40) % 2, np.arange(40) - 20])
+    options = {"patients": np.arange(40) // 4, "n_jobs": 1}
+    result = compare_models({"m": LogisticRegression()}, X, X[:, 0], cv=BySign(), **options)
+    assert result.folds.tolist() == [-1] * 20 + [0] * 20
+    assert compare_models({"m": LogisticRegression()}, X, X[:, 0], cv=KFold(2), **options)

@@ -88,7 +88,7 @@ def _is_row_order(keys: Floats) -> bool:
 
 def told_once(finding: Finding, first: Finding | None, subject: str, doubt: str) -> Finding:
     """A finding on the order of the rows, cut short if the `first`, on an ID, has told it."""
-    if first is None or first.severity != finding.severity:
+    if first is None or finding.effect is None or first.severity != finding.severity:
         return finding
     summary = (
         f"{subject} predicts the label too (AUC {finding.effect.value:.2f}), but this is the same "

@@ -6,14 +6,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from kit.analysis.decisions import are_probabilities
-from kit.analysis.study import Study
-from kit.analysis.table import Role
 from kit.arrays import Floats, Ints
 from kit.errors import InputError
-from kit.metrics import Estimate, froc_curve, froc_difference, froc_interval, rule_out
-from kit.metrics.froc import Window, check_window
-from kit.postprocess import choose_pool_size, odds_rerank, pool_rerank
+from kit.metrics import Estimate, froc_curve, froc_difference, rule_out
+from kit.metrics.froc import WINDOW, Window, check_window
+from kit.postprocess import rerank_and_score
+from kit.study.decisions import are_probabilities
+from kit.study.scores import Scores
 
 RAW, POOL, ODDS = "as scored", "patients take turns", "by the odds of a new find"
 
@@ -27,29 +26,29 @@ class Screening:
     curves: pd.DataFrame  # sensitivity, by false alarms per image
 
 
-class Screen:
+class Candidates:
     """The table's candidates, with the counts that it cannot tell. See `kit froc` for these."""
 
     def __init__(
         self,
-        study: Study,
+        study: Scores,
         *,
-        images: int | None,
-        images_per_patient: float | None,
-        positives: int | None,
-        all_patients: int | None,
-        window: Window,
+        images: int | None = None,
+        images_per_patient: float | None = None,
+        positives: int | None = None,
+        all_patients: int | None = None,
+        window: Window = WINDOW,
     ) -> None:
-        if not study.options.group:
+        if not study.table.roles.group:
             raise InputError("FROC counts patients found: name their column with --group.")
         if (images is None) == (images_per_patient is None):
             raise InputError(
                 "FROC counts false alarms per image: give either --images or --images-per-patient."
             )
         check_window(window)
-        table = study.table
-        self.study, self.window, self.y, self.patients = study, window, table.y, table.units
-        self.lesions = next((table.frame[n].to_numpy() for n in table.named(Role.LESION)), None)
+        lesion = study.table.roles.lesion
+        self.study, self.window, self.y, self.patients = study, window, study.y, study.units
+        self.lesions = study.table.frame[lesion].to_numpy() if lesion else None
         self.counts: dict[str, Any] = {
             "n_images": images,
             "images_per_patient": images_per_patient,
@@ -83,23 +82,20 @@ class Screen:
         areas: dict[str, list[Estimate]] = {}
         gains: dict[str, list[Estimate]] = {}
         curves: dict[str, Any] = {}
+        methods = {RAW: None, POOL: "pool"} | ({ODDS: "odds"} if are_probabilities(scores) else {})
         for rows, counts, rate in parts:
             y, raw, patients = self.y[rows], scores[rows], self.patients[rows]
-            n_images = counts["n_images"] or self.n_images
-            size = choose_pool_size(
-                n_candidates=len(y), malignant_rate=rate, n_images=n_images, max_rate=self.window[1]
-            )
-            orders = {RAW: raw, POOL: pool_rerank(raw, patients, pool_size=size)}
-            orders |= {ODDS: odds_rerank(raw, patients)} if are_probabilities(scores) else {}
             drawing = {"n_draws": self.study.n_draws, "random_state": self.study.seed}
             options = {"window": self.window, **drawing, **counts}
-            for name, order in orders.items():
-                areas.setdefault(name, []).append(froc_interval(y, order, patients, **options))
-                curve = froc_curve(y, order, patients, **counts)
-                found = np.array([curve.sensitivity_at(rate) for rate in rates])
+            for name, method in methods.items():
+                new = rerank_and_score(
+                    y, raw, patients, method=method, malignant_rate=rate, **options
+                )
+                areas.setdefault(name, []).append(new.area)
+                found = np.array([new.curve.sensitivity_at(rate) for rate in rates])
                 curves[name] = curves.get(name, 0) + scale * found / len(parts)
-                if name != RAW:
-                    gain = froc_difference(y, order, raw, patients, **options)
+                if method:
+                    gain = froc_difference(y, new.scores, raw, patients, **options)
                     gains.setdefault(name, []).append(gain)
         return Screening(
             {name: _mean(each, scale) for name, each in areas.items()},

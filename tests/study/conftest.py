@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 from scipy.special import expit
 
-from kit.analysis.study import Study
+from kit.study import study_file
 
 
 @pytest.fixture
@@ -29,6 +29,6 @@ def visits():
 def study_of(tmp_path):
     def study(frame, **options):
         frame.to_csv(tmp_path / "t.csv", index=False)
-        return Study(data=str(tmp_path / "t.csv"), **{"target": "sick", "quick": True, **options})
+        return study_file(tmp_path / "t.csv", **{"target": "sick", "quick": True, **options})
 
     return study

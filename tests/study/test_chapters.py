@@ -4,52 +4,40 @@ import json
 import re
 import subprocess
 import sys
-from dataclasses import fields
 
-import matplotlib
 import numpy as np
 import pandas as pd
 import pytest
 from bs4 import BeautifulSoup
 
-from kit.analysis.table import Options
 from kit.cli import app
-from kit.lesson import outputs
 from kit.notebook.chapters import choose
 from kit.notebook.library import table_chapters
+from tests.running import run_here, text_of
 
 HOSTILE = ["<script>alert(1)</script>", "$a^{b$ | `c` {d}", "=1+1 *e*", "../"]
 
 
 @pytest.fixture
-def prose_of(tmp_path, monkeypatch):
-    """Run every chapter's code here, which spares five kernels, and return all that they say."""
-    said = []
-    matplotlib.use("agg")
-    monkeypatch.setenv("KIT_SHARED", str(tmp_path))
-    monkeypatch.setattr(outputs, "display", lambda shown, **_: said.append(shown["text/plain"]))
+def prose_of(tmp_path):
+    """Run every chapter's code here, which spares a kernel, and return all that they say."""
 
     def run(frame, **values):
         frame.to_csv(tmp_path / "t.csv", index=False)
         values |= {"data": str(tmp_path / "t.csv"), "target": "sick", "quick": True}
-        for chapter in choose(table_chapters()):
-            variables = {}
-            for cell in chapter.notebook.cells:
-                exec(cell.source if cell.cell_type == "code" else "", variables)
-                variables |= values if "parameters" in cell.metadata.get("tags", []) else {}
-        prose = " ".join(" ".join(said).split())
+        chapters = choose(table_chapters())
+        prose = " ".join(text_of(run_here(chapter.notebook, values)) for chapter in chapters)
         assert not re.search(r"\bnan\b", prose)
         return prose
 
-    with matplotlib.rc_context():
-        yield run
+    return run
 
 
 def test_chapters_and_command_agree_on_the_options():
     from typer.main import get_command
 
     chapters = choose(table_chapters())
-    for name in (field.name for field in fields(Options)):
+    for name in list(chapters[0].parameters)[:-1]:  # the last is its own
         assert all(c.parameters[name] == chapters[0].parameters[name] for c in chapters)
     commands = get_command(app).commands
     report, audit = ({p.name: p.opts for p in commands[c].params} for c in ("report", "audit"))

@@ -6,12 +6,10 @@ from typing import Literal
 import numpy as np
 import pandas as pd
 
-from kit.analysis.table import Table
 from kit.arrays import Bools, Floats, Ints
 from kit.errors import InputError
-from kit.splits import PatientKFold
+from kit.splits import N_FOLDS, PatientKFold, held_out, rarer_class
 
-N_FOLDS = 5
 FEWEST = 5  # groups or rows of each class, to give a score at all
 MOST_SOURCES = 10  # more are left out several at a time
 
@@ -55,11 +53,6 @@ class Split:
         return replace(self, pairs=pairs, notes=[*self.notes, note])
 
 
-def rarer_class(y: Bools, units: Ints) -> int:
-    """How many units hold a row of the class that fewer of them hold."""
-    return min(len(np.unique(units[y == label])) for label in (False, True))
-
-
 def shuffled(y: Bools, units: Ints, seed: int) -> Split:
     """Random folds that keep each unit whole and share out the classes."""
     grouped = units.max() + 1 < len(y)
@@ -69,12 +62,14 @@ def shuffled(y: Bools, units: Ints, seed: int) -> Split:
     return Split("groups" if grouped else "rows", pairs, len(y))
 
 
-def choose_split(table: Table, times: Floats | None, seed: int) -> Split:
-    """By time if there is one; else by source if the audit says so; always by group."""
-    y, units, sources = table.y, table.units, table.audit.sources
+def choose_split(
+    y: Bools, units: Ints, times: Floats | None, sources: pd.Categorical | None, seed: int
+) -> Split:
+    """By time if there is one; else by source if there are some; always by group."""
     if rarer_class(y, units) < FEWEST:
-        noun = "groups" if table.grouped else "rows"
-        advice = " If the groups are sites, give them as --source." if table.grouped else ""
+        grouped = units.max() + 1 < len(y)
+        noun = "groups" if grouped else "rows"
+        advice = " If the groups are sites, give them as --source." if grouped else ""
         raise InputError(
             f"Too few cases for a score: {len(np.unique(units[y])):,} {noun} are positive and "
             f"{len(np.unique(units[~y])):,} negative, and it takes {FEWEST} of each.{advice} "
@@ -85,15 +80,11 @@ def choose_split(table: Table, times: Floats | None, seed: int) -> Split:
         if split := _by_time(times, y, units, seed):
             return split
         unmet = "time"
-    if sources is not None and any(f.split == "source" for f in table.audit.findings):
+    if sources is not None:
         if split := _by_source(sources, y, units):
             return replace(split, unmet=unmet)
         unmet = unmet or "source"
     return replace(shuffled(y, units, seed), unmet=unmet)
-
-
-def _pair(may_train: Bools, tested: Bools, units: Ints) -> tuple[Ints, Ints]:
-    return np.flatnonzero(may_train & ~np.isin(units, units[tested])), np.flatnonzero(tested)
 
 
 def _can_score(pair: tuple[Ints, Ints], y: Bools, units: Ints, fewest: int) -> bool:
@@ -103,7 +94,7 @@ def _can_score(pair: tuple[Ints, Ints], y: Bools, units: Ints, fewest: int) -> b
 
 def _by_time(times: Floats, y: Bools, units: Ints, seed: int) -> Split | None:
     """Cut into periods, and test each but the first with a model of those before it."""
-    dated = ~np.isnan(times)
+    dated = np.isfinite(times)
     if not dated.any():
         return None
     hand = np.random.default_rng(seed).integers(2, size=units.max() + 1)[units]
@@ -114,9 +105,9 @@ def _by_time(times: Floats, y: Bools, units: Ints, seed: int) -> Split | None:
         pairs, notes = [], []
         for k in range(1, len(starts) + 1):
             earlier = dated & (period < k)
-            pair = _pair(earlier, period == k, units)
+            pair = held_out(period == k, units, earlier)
             if len(pair[0]) < earlier.sum() / 2:
-                pair = _pair(earlier, (period == k) & (hand == k % 2), units)
+                pair = held_out((period == k) & (hand == k % 2), units, earlier)
                 notes = ["Most groups come back, so a period is tested on only half of its groups."]
             pairs.append(pair)
         usable = [pair for pair in pairs if _can_score(pair, y, units, 2)]
@@ -139,7 +130,7 @@ def _by_source(sources: pd.Categorical, y: Bools, units: Ints) -> Split | None:
         by_size = np.argsort(-np.bincount(codes[codes >= 0], minlength=len(names)), kind="stable")
         codes = np.append(np.argsort(by_size) % N_FOLDS, -1)[codes]
         names = [f"set {number + 1} of the sources" for number in range(N_FOLDS)]
-    pairs = {name: _pair(codes != k, codes == k, units) for k, name in enumerate(names)}
+    pairs = {name: held_out(codes == k, units) for k, name in enumerate(names)}
     usable = {name: pair for name, pair in pairs.items() if _can_score(pair, y, units, FEWEST)}
     if len(usable) < 2:
         return None

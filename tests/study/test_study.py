@@ -1,6 +1,6 @@
 import io
+import json
 import runpy
-from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 
 import numpy as np
@@ -9,19 +9,18 @@ import pytest
 from scipy.stats import chi2_contingency, norm
 from sklearn.metrics import roc_auc_score
 
-from kit.analysis import answers, decisions, features, takeaways
-from kit.analysis.models import BOOSTING, LINEAR
-from kit.analysis.screening import ODDS, POOL, RAW, Screen
-from kit.analysis.shared import Shared
-from kit.analysis.study import Study
-from kit.analysis.table import Role
+from kit import study as kit_study
 from kit.errors import InputError
 from kit.metrics import froc_score
+from kit.study import probes, study_file
+from kit.study.candidates import ODDS, POOL, RAW
+from kit.study.scores import BOOSTING, LINEAR
+from kit.table.roles import Role
 
 
 def reproduced(study, folder):
-    (folder / "folds.csv").write_text(takeaways.folds_csv(study))
-    (folder / "reproduce.py").write_text(takeaways.snippet(study, as_script=True), "utf-8")
+    (folder / "folds.csv").write_text(study.folds_csv())
+    (folder / "reproduce.py").write_text(study.script(beside_report=True), "utf-8")
     return runpy.run_path(str(folder / "reproduce.py"))["scores"].mean()
 
 
@@ -29,14 +28,15 @@ def test_leaks_and_ids_go_unless_vouched_for(visits, study_of):
     visits["bill"] = (visits["sick"] == "yes") * 100.5 + visits["noise"]
     study = study_of(visits, group="patient")
     assert study.features == ["day", "x", "ward", "noise"]
-    assert study.before_repair[0].auc.value > 0.99 > 0.9 > study.headline.high
-    assert "Not as it stands" in answers.trust(study)
-    assert "'bill'" in answers.next_steps(study, None)[0]
+    assert study.before_repair[0].score.value > 0.99 > 0.9 > study.headline.high
+    assert study.verdict == "leak"
+    assert "'bill'" in study.next_steps()[0]
 
     vouched = study_of(visits, group="patient", keep=["Bill"], drop=["noise"])
     assert vouched.features == ["day", "x", "ward", "bill"]
     assert vouched.headline.value > 0.99
-    assert "the audit would leave out 'bill'" in answers.trust(vouched)
+    assert vouched.verdict == "clear"
+    assert "the audit would leave out 'bill'" in vouched.on_trust()
 
 
 def test_groups_are_tested_once_and_never_trained_on(visits, study_of):
@@ -44,7 +44,7 @@ def test_groups_are_tested_once_and_never_trained_on(visits, study_of):
     assert sorted(np.concatenate([test for _, test in study.split.pairs])) == list(range(600))
     for train, test in study.split.pairs:
         assert not set(visits["patient"][train]) & set(visits["patient"][test])
-    held_out = pd.read_csv(io.StringIO(takeaways.predictions_csv(study)))
+    held_out = pd.read_csv(io.StringIO(study.predictions_csv()))
     by_fold = [roc_auc_score(f["label"], f["prediction"]) for _, f in held_out.groupby("fold")]
     assert np.mean(by_fold) == pytest.approx(study.headline.value)
 
@@ -66,14 +66,15 @@ def test_what_a_sorted_file_gives_away_earns_nothing_within_its_stretches(study_
     rng, late = np.random.default_rng(0), np.arange(2000) >= 1000
     table = pd.DataFrame({"drift": late + rng.normal(size=2000) / 2, "x": rng.normal(size=2000)})
     study = study_of(table.assign(sick=rng.random(2000) < np.where(late, 0.6, 0.1)))
-    assert study.headline.low > 0.65 > study.within_sources.auc.high
-    assert "within each stretch of the file" in answers.score(study)
+    assert study.headline.low > 0.65 > study.within_sources.score.high
+    assert "within each stretch of the file" in study.on_score()
 
 
 def test_an_impossible_split_is_owned_up_to(visits, study_of):
     visits["day"] = (visits["sick"] == "yes") * 1
     study = study_of(visits, time="day", drop=["patient"])
-    assert "A split by time was not possible" in answers.score(study)
+    assert (study.split.kind, study.split.unmet) == ("rows", "time")
+    assert "not possible" in study.on_score()
 
 
 @pytest.mark.parametrize("model", [LINEAR, BOOSTING])
@@ -81,7 +82,7 @@ def test_the_snippet_gives_the_headline(visits, study_of, tmp_path, model):
     if model == BOOSTING:
         visits["sick"] = (visits["x"] > 0) ^ (visits["noise"] > 0)
     visits = visits.rename(columns={"x": 'it\'s "x" {y}\\'})
-    study = study_of(visits, group="patient", seed=2**40)
+    study = study_of(visits, group="patient", random_state=2**40)
     assert study.model == model
     assert reproduced(study, tmp_path) == pytest.approx(study.headline.value, abs=1e-9)
 
@@ -89,8 +90,8 @@ def test_the_snippet_gives_the_headline(visits, study_of, tmp_path, model):
 def test_own_scores_are_judged_but_never_learned_from(visits, study_of, tmp_path):
     visits["mine"] = visits["x"].fillna(-np.inf)
     study = study_of(visits, group="patient", score=["mine"])
-    assert "mine" not in study.table.X
-    y, ranks = study.table.y, visits["mine"].rank().to_numpy()
+    assert "mine" not in study.X
+    y, ranks = study.y, visits["mine"].rank().to_numpy()
     expected = np.mean([roc_auc_score(y[test], ranks[test]) for _, test in study.split.pairs])
     assert study.comparison.estimate("your 'mine'").value == pytest.approx(expected)
     alone = study_of(visits[["patient", "mine", "sick"]], group="patient", score=["mine"])
@@ -101,7 +102,7 @@ def test_a_test_table_is_scored_and_its_overlap_named(visits, study_of, tmp_path
     visits[400:].to_csv(tmp_path / "test.csv", index=False)
     study = study_of(visits[:400], group="patient", test=str(tmp_path / "test.csv"))
     assert study.on_test_table.low > 0.65
-    assert "not independent" in answers.score(study)
+    assert "not independent" in study.on_score()
     visits[400:].drop(columns="sick").to_csv(tmp_path / "test.csv", index=False)
     assert (
         "lacks the label" in study_of(visits[:400], test=str(tmp_path / "test.csv")).on_test_table
@@ -110,7 +111,7 @@ def test_a_test_table_is_scored_and_its_overlap_named(visits, study_of, tmp_path
 
 def test_useless_columns_are_left_out_with_their_reason(visits, study_of):
     extra = {"same": 1, "empty": np.nan, "note": [f"seen by no. {k} today" for k in range(600)]}
-    roles = study_of(visits.assign(**extra), group="patient").table.roles
+    roles = study_of(visits.assign(**extra), group="patient").roles
     assert [roles[name] for name in extra] == [Role.CONSTANT, Role.BLANK, Role.FREE_TEXT]
 
 
@@ -134,22 +135,22 @@ def test_one_clear_message(visits, study_of, change, options, message):
 
 def test_thresholds_do_what_they_say(visits, study_of):
     study = study_of(visits, group="patient")
-    y, scores = study.table.y, study.predictions
-    table = decisions.thresholds(study, scores, miss_cost=4)
+    y, scores = study.y, study.predictions
+    table = study.thresholds(scores, miss_cost=4)
     costs = {cut: 4 * (y & (scores < cut)).sum() + (~y & (scores >= cut)).sum() for cut in scores}
     assert costs[table["threshold"].iloc[0]] == min(costs.values())
     assert table.loc["find 80% of positives", "positives found"].value == pytest.approx(
         0.8, abs=0.03
     )
-    bands = decisions.calibration(study, scores)
+    bands = study.calibration(scores)
     assert np.average(bands["observed"], weights=bands["rows"]) == pytest.approx(y.mean())
 
 
 def test_a_share_to_find_takes_what_costs_no_false_alarm(visits, study_of):
     study = study_of(visits, group="patient")
-    y = study.table.y
+    y = study.y
     scores = y + np.linspace(0, 0.5, len(y))  # every positive is above every negative
-    rule = decisions.thresholds(study, scores).loc["find 80% of positives"]
+    rule = study.thresholds(scores).loc["find 80% of positives"]
     assert rule["threshold"] == scores[y].min()
     assert rule["folds cut at"].startswith(f"{scores[y].min():.3g}")
     assert rule["positives found"].value > 0.95
@@ -159,19 +160,19 @@ def test_a_share_to_find_takes_what_costs_no_false_alarm(visits, study_of):
 def test_the_hasty_test_names_what_was_dropped(visits, study_of):
     visits["bill"] = (visits["sick"] == "yes") * 100.5 + visits["noise"]
     study = study_of(visits, group="patient", drop=["noise"])
-    assert "every column but 'noise', which you dropped" in answers.trust(study)
-    assert any("Decide what a miss" in step for step in answers.next_steps(study, None))
+    assert "every column but 'noise', which you dropped" in study.on_trust()
+    assert any("Decide what a miss" in step for step in study.next_steps())
 
 
 def test_evidence_is_the_chi_square_test():
     rng = np.random.default_rng(0)
     bands, y = rng.integers(6, size=(500, 3)), rng.random(500) < 0.3
     expected = [norm.isf(chi2_contingency(pd.crosstab(column, y)).pvalue) for column in bands.T]
-    assert features.evidence(bands, y) == pytest.approx(expected, abs=0.05)
+    assert probes.evidence(bands, y) == pytest.approx(expected, abs=0.05)
 
 
 def test_probes_keep_the_real_columns(visits, study_of):
-    assert features.select(study_of(visits, group="patient")).kept == ["x", "ward"]
+    assert study_of(visits, group="patient").selection.kept == ["x", "ward"]
 
 
 def test_noise_that_describes_the_group_is_not_kept(study_of):
@@ -179,9 +180,9 @@ def test_noise_that_describes_the_group_is_not_kept(study_of):
     people = pd.DataFrame(rng.normal(size=(60, 30))).add_prefix("x")
     people["patient"], people["sick"] = rng.permutation(60), rng.random(60) < 0.5
     study = study_of(people.loc[people.index.repeat(10)], group="patient")
-    selection = features.select(study)
+    selection = study.selection
     assert selection.kept == []
-    assert study.before_repair[0].auc.value > 0.9 > study.headline.high
+    assert study.before_repair[0].score.value > 0.9 > study.headline.high
 
 
 def test_a_column_that_goes_with_the_size_of_the_group_is_kept():
@@ -189,15 +190,15 @@ def test_a_column_that_goes_with_the_size_of_the_group_is_kept():
     patient = np.repeat(np.arange(500), sizes)
     earlier = pd.Series(patient).groupby(patient).cumcount()
     bands = pd.DataFrame({"earlier visits": earlier.clip(upper=3)})
-    assert features.against_probes(bands, sizes[patient] > 2, patient, 0).support.all()
+    assert probes.against_probes(bands, sizes[patient] > 2, patient, 0).support.all()
 
 
 def test_held_out_froc_is_the_mean_of_the_folds(visits, study_of):
     study = study_of(visits, group="patient")
-    y, scores, patients = study.table.y, study.predictions, visits["patient"].to_numpy()
+    y, scores, patients = study.y, study.predictions, visits["patient"].to_numpy()
     sick = len(set(patients[y]))
     counts = {"images": None, "images_per_patient": 2, "all_patients": None, "window": (0.1, 0.3)}
-    area = Screen(study, positives=sick + 10, **counts).of_held_out(scores).areas[RAW]
+    area = study.as_candidates(positives=sick + 10, **counts).of_held_out(scores).areas[RAW]
     score = partial(froc_score, images_per_patient=2, window=(0.1, 0.3))
     by_fold = [score(y[rows], scores[rows], patients[rows]) for _, rows in study.split.pairs]
     assert area.value == pytest.approx(np.mean(by_fold) * sick / (sick + 10))
@@ -206,11 +207,11 @@ def test_held_out_froc_is_the_mean_of_the_folds(visits, study_of):
 
 def test_froc_of_real_detections(real_data):
     path = str(real_data / "luna16" / "candidates.csv")
-    study = Study(
-        data=path, target="label", group="scan", score=["score"], drop=["lesion"], quick=True
+    study = study_file(
+        path, target="label", group="scan", score=["score"], drop=["lesion"], quick=True
     )
     counts = {"images": 888, "images_per_patient": None, "positives": 601, "all_patients": 888}
-    areas = Screen(study, window=(0.2, 0.3), **counts).of_own_scores(study.predictions).areas
+    areas = study.as_candidates(window=(0.2, 0.3), **counts).of_own_scores(study.predictions).areas
     assert areas[RAW].value == pytest.approx(0.0883745, abs=1e-7)
     assert areas[ODDS].value == pytest.approx(0.0911499, abs=1e-7)
     assert areas[POOL].value == pytest.approx(0.0921374, abs=1e-4)
@@ -218,24 +219,28 @@ def test_froc_of_real_detections(real_data):
 
 def test_real_tables_get_the_repair_that_they_need(real_data):
     def study(name, **options):
-        return Study(data=str(real_data / "tables" / name), quick=True, **options)
+        return study_file(str(real_data / "tables" / name), quick=True, **options)
 
     assert not {"boat", "body"} & set(study("titanic3.csv", target="survived").features)
     heart = study("heart_four_hospitals.csv", target="disease", source="hospital")
-    hospitals = heart.table.frame["hospital"]
+    hospitals = heart.frame["hospital"]
     assert [hospitals[test].nunique() for _, test in heart.split.pairs] == [1] * 4
-    assert study("parkinsons.csv", target="status").table.units.max() + 1 == 32
+    assert study("parkinsons.csv", target="status").units.max() + 1 == 32
     bank = study("bank-additional.csv", target="y")
     assert bank.doubtful == ["duration"]
     assert bank.without_doubtful[0].change.high < -0.1
 
 
-def test_chapters_divide_the_work(tmp_path, monkeypatch):
-    monkeypatch.setenv("KIT_SHARED", str(tmp_path))
-    done = []
-    jobs = {str(k): partial(lambda k: done.append(k) or k * k, k) for k in range(20)}
-    with ThreadPoolExecutor(4) as pool:
-        results = list(pool.map(lambda _: Shared("table").get_all(jobs), range(4)))
-    assert sorted(done) == list(range(20))
-    assert results == [{str(k): k * k for k in range(20)}] * 4
-    assert Shared("another table").get("3", lambda: "fresh") == "fresh"
+def test_a_frame_is_studied_as_its_file_is_and_shows_itself(visits, study_of):
+    result = kit_study.study(visits, target="sick", group="patient", quick=True)
+    assert result.headline == study_of(visits, group="patient").headline
+    assert f"AUC {result.headline.value:.3f}" in result._repr_markdown_()
+    told = json.loads(json.dumps(result.to_dict(), allow_nan=False))
+    assert (told["verdict"], told["split"]) == (result.verdict, "groups")
+
+
+def test_a_file_is_studied_once_until_it_changes(visits, study_of, tmp_path):
+    first = study_of(visits, drop=["noise"])
+    options = {"target": "sick", "quick": True, "drop": ["noise"]}
+    assert study_file(tmp_path / "t.csv", **options) is first
+    assert len(study_of(visits[:500], drop=["noise"]).y) == 500

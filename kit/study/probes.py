@@ -1,14 +1,13 @@
 """Which columns beat shuffled copies of themselves, and what keeping only those costs."""
 
 from dataclasses import dataclass, replace
-from functools import partial
 
 import numpy as np
 import pandas as pd
 
-from kit.analysis.study import Step, Study
 from kit.arrays import Bools, Floats, Ints
 from kit.selection import ProbeTest, probe_test
+from kit.study.scores import Scores, Step
 
 FDR = 0.05
 MOST_ROWS = 30_000
@@ -22,6 +21,8 @@ class Selection:
     test: ProbeTest
     by_fold: list[list[str]]
     score: Step
+    n_rows: int  # that the test of the whole table looked at
+    fdr: float = FDR
 
     @property
     def kept(self) -> list[str]:
@@ -41,26 +42,24 @@ class Selection:
         )
 
 
-def select(study: Study) -> Selection:
+def select(study: Scores) -> Selection:
     """Run the probe test on all rows, and again within each fold's training rows."""
     parts = [np.arange(study.split.n_rows), *(train for train, _ in study.split.pairs)]
-    jobs = {f"probes {k}": partial(_probe, study, rows) for k, rows in enumerate(parts)}
-    whole, *folds = study.shared.get_all(jobs).values()
+    parts = [_sample(rows, study.y, study.units, study.seed) for rows in parts]
+    whole, *folds = (_probe(study, rows) for rows in parts)
     by_fold = [list(test.names[test.support]) for test in folds]
     (score,) = study.beside_headline({"only those that beat the probes": by_fold})
-    return Selection(whole, by_fold, score)
+    return Selection(whole, by_fold, score, len(parts[0]))
 
 
-def _probe(study: Study, rows: Ints) -> ProbeTest:
-    table = study.table
-    rows = _sample(rows, table.y, table.units, study.seed)
-    y, text = table.y[rows], set(table.text)
+def _probe(study: Scores, rows: Ints) -> ProbeTest:
+    y = study.y[rows]
     n_bands = int(np.clip(min(y.sum(), (~y).sum()) // 15, 2, MOST_BANDS))
     bands = {
-        name: _bands(values, name in text, n_bands)
-        for name, values in table.X[study.features].iloc[rows].items()
+        name: _bands(values, name in study.text, n_bands)
+        for name, values in study.X[study.features].iloc[rows].items()
     }
-    return against_probes(pd.DataFrame(bands), y, table.units[rows], study.seed)
+    return against_probes(pd.DataFrame(bands), y, study.units[rows], study.seed)
 
 
 def against_probes(bands: pd.DataFrame, y: Bools, units: Ints, seed: int) -> ProbeTest:

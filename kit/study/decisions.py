@@ -7,20 +7,20 @@ import pandas as pd
 from scipy import sparse
 from sklearn.metrics import roc_curve
 
-from kit.analysis.study import Study
 from kit.arrays import Bools, Floats
 from kit.errors import InputError
 from kit.metrics import Estimate
 from kit.metrics.bootstrap import draw_weights, share
 from kit.metrics.estimate import proportion
+from kit.study.scores import Scores
 
 Rule = Callable[[Bools, Floats], float]  # from labels and scores to a threshold
 
 
-def _shares(study: Study, pairs: list[tuple[Bools, Bools]]) -> list[Estimate]:
+def _shares(study: Scores, pairs: list[tuple[Bools, Bools]]) -> list[Estimate]:
     """For each pair of masks, how many of the second are in the first, resampling groups."""
     tested = np.flatnonzero(study.split.folds >= 0)
-    unit = pd.factorize(study.table.units[tested])[0]
+    unit = pd.factorize(study.units[tested])[0]
     members = sparse.csr_array(
         (np.ones(len(tested)), (unit, tested)), (unit.max() + 1, study.split.n_rows)
     )
@@ -35,12 +35,15 @@ def are_probabilities(scores: Floats) -> bool:
     return bool(np.nanmin(scores) >= 0 and np.nanmax(scores) <= 1)
 
 
-def calibration(study: Study, scores: Floats) -> pd.DataFrame:
+def calibration(study: Scores, scores: Floats) -> pd.DataFrame | None:
     """For bands of equally many test rows: the mean `predicted`, and the share `observed`.
 
     The interval is the wider of the groups' bootstrap and Wilson's, which a pure band needs.
+    Scores that are not between 0 and 1 give None.
     """
-    y, tested = study.table.y, study.split.folds >= 0
+    if not are_probabilities(scores):
+        return None
+    y, tested = study.y, study.split.folds >= 0
     n_bands = int(np.clip(min(y[tested].sum(), (~y[tested]).sum()) // 15, 3, 10))
     edges = np.quantile(scores[tested], np.arange(1, n_bands) / n_bands)
     band = np.searchsorted(edges, scores)
@@ -79,7 +82,7 @@ def _cheapest(miss_cost: float | None) -> Rule:
     return rule
 
 
-def thresholds(study: Study, scores: Floats, miss_cost: float | None = None) -> pd.DataFrame:
+def thresholds(study: Scores, scores: Floats, miss_cost: float | None = None) -> pd.DataFrame:
     """What each rule for a threshold does. The first row is the one to start from.
 
     `threshold` comes from all test rows. The rates are not its own: to judge the rule, each fold
@@ -97,7 +100,7 @@ def thresholds(study: Study, scores: Floats, miss_cost: float | None = None) -> 
     rules["fewest errors"] = _cheapest(1)
     rules |= {f"find {wanted:.0%} of positives": _finding(wanted) for wanted in (0.8, 0.95)}
 
-    y, folds = study.table.y, study.split.folds
+    y, folds = study.y, study.split.folds
     tested, pairs, spans = folds >= 0, [], []
     for rule in rules.values():
         flagged, cuts = np.zeros(len(y), bool), []
@@ -115,22 +118,9 @@ def thresholds(study: Study, scores: Floats, miss_cost: float | None = None) -> 
     return table
 
 
-def as_percent(estimate: Estimate) -> str:
-    """For a table's cell.
-
-    >>> as_percent(Estimate(0.5, 0.25, 0.75))
-    '50% (25–75)'
-    """
-    if np.isnan(estimate.value):
-        return "–"
-    digits = int(0 < estimate.value < 0.1)
-    value, low, high = (f"{100 * x:.{digits}f}" for x in (estimate.value, *estimate.interval))
-    return f"{value}% ({low}–{high})"
-
-
-def trade_off(study: Study, scores: Floats) -> pd.DataFrame:
+def trade_off(study: Scores, scores: Floats) -> pd.DataFrame:
     """The share of positives `found` when the top share of each fold's rows is `flagged`."""
-    y, folds, flagged = study.table.y, study.split.folds, np.linspace(0, 1, 201)
+    y, folds, flagged = study.y, study.split.folds, np.linspace(0, 1, 201)
     curves = []
     for rows in (folds == k for k in range(folds.max() + 1)):
         alarms, hits, _ = _curve(y[rows], scores[rows])

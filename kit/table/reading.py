@@ -1,0 +1,34 @@
+"""A table and its test table, read alike for every command."""
+
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from kit.data import read_table
+from kit.errors import InputError
+from kit.table.roles import Roles
+
+
+def reading_for(roles: Roles, **options: Any) -> dict[str, Any]:
+    """The arguments of `read_table` that are not its defaults. What names things stays text."""
+    named = (roles.group, roles.source, roles.lesion, *roles.ids)
+    text = [name for name in named if name and name != roles.time]
+    if options.get("header"):
+        del options["header"]
+    return {k: v for k, v in {"text": text, **options}.items() if v not in (None, "", [])}
+
+
+def read_both(
+    data: str | Path, test: str | Path | None, reading: dict[str, Any]
+) -> tuple[pd.DataFrame, pd.DataFrame | None]:
+    frame = read_table(data, **reading)
+    if not test:
+        return frame, None
+    held_out = read_table(test, **reading)
+    if "header" in reading and held_out.shape[1] != frame.shape[1]:
+        raise InputError(
+            f"Without a header, columns are matched by position, but {data} has "
+            f"{frame.shape[1]} and {test} has {held_out.shape[1]}. Give both a header."
+        )
+    return frame, held_out
