@@ -9,7 +9,12 @@ __all__ = ["InputError"]
 
 
 class InputError(ValueError):
-    """Input that the user can mend. The message says what is wrong, where, and what to do."""
+    """Input that the user can mend. The message says what is wrong, where, and what to do.
+
+    >>> check_count("n_splits", 0)
+    Traceback (most recent call last):
+    kit.errors.InputError: n_splits must be a whole number of 1 or more, not 0.
+    """
 
 
 def did_you_mean(name: str, known: Iterable[str]) -> str:

@@ -22,8 +22,9 @@ def choose_pool_size(
 ) -> int:
     """How many candidates can be on the list before the FROC window ends (section 4.1).
 
-    That is every malignant one, plus the false alarms that the window's upper edge allows. Take
-    `malignant_rate` from the training rows; the other counts describe the rows to re-rank.
+    Returns every malignant one, plus the false alarms that the window's upper edge, `max_rate`,
+    allows. Take `malignant_rate` from the training rows; `n_candidates` and `n_images` describe
+    the rows to re-rank.
 
     Examples
     --------
@@ -38,6 +39,7 @@ def choose_pool_size(
 def pool_rerank(scores: ArrayLike, patients: ArrayLike, *, pool_size: int) -> Floats:
     """Let patients take turns among the top `pool_size` candidates (section 4.1).
 
+    `scores` and `patients` have one value a candidate.
     Every patient's best candidate in the pool comes first, then every second best, and so on;
     the rest of the list follows untouched. Returns ranks (higher is more suspicious) in the rows'
     own order. Tied candidates enter the pool, and take their patient's turn, together.
@@ -61,6 +63,7 @@ def odds_rerank(
 ) -> Floats:
     """Algorithm 1 (section 4.2): a candidate's odds, times the chance that it is still needed.
 
+    `probabilities` and `patients` have one value a candidate.
     Going down a patient's candidates, each gets p / (1 - p) times the chance that none before it
     was malignant. Returns these values in the rows' own order. At p = 1 the value is infinite,
     and her later candidates get 0. Her tied candidates share the mean of their values.
@@ -101,9 +104,10 @@ def fit_calibration(
 ) -> Callable[[ArrayLike], Floats]:
     """Learn a function from scores to probabilities, to go before Algorithm 1 (section 4.2).
 
-    Fit it on patients that the model has not seen, with all their benign candidates:
-    down-sampling would inflate every probability. "platt" fits a sigmoid, "isotonic" any rising
-    steps. "cap" learns nothing: it takes probabilities, and lowers those above `cap` to it.
+    Returns that function. Take `scores` and `y_true` from patients that the model has not seen,
+    with all their benign candidates: down-sampling would inflate every probability. The `method`
+    "platt" fits a sigmoid, "isotonic" any rising steps. "cap" learns nothing: it takes
+    probabilities, and lowers those above `cap` to it.
 
     Examples
     --------

@@ -29,7 +29,7 @@ def percent(share: float) -> str:
 
 
 def count(n: int, noun: str) -> str:
-    """Takes a number and a noun whose plural ends in s, and returns both as a sentence has them.
+    """Returns `n` with a `noun` whose plural ends in s, as a sentence has them.
 
     >>> count(1, "row"), count(1200, "row")
     ('1 row', '1,200 rows')

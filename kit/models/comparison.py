@@ -35,6 +35,10 @@ class Comparison:
 
     Attributes
     ----------
+    baseline, level
+        The model that gains are measured from; the intervals' level.
+    fit_seconds : mapping
+        Each model's processor time for one fit.
     predictions : DataFrame, one column a model
         Each row's held-out score; NaN where the row was only trained on.
     folds : array

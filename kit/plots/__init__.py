@@ -2,6 +2,7 @@
 
 No score or interval is computed here; `plot_stand_in` alone picks what to show from raw data.
 `PALETTE` lists the figures' colours, and `MALIGNANT` and `BENIGN` are those of the two classes.
+`DASHES` lists line styles, for print.
 """
 
 from kit.plots.candidates import plot_froc, plot_locations, plot_rule_out
