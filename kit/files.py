@@ -1,16 +1,19 @@
-"""Writing files: whole or not at all, under names and with text that are safe anywhere."""
+"""The kit's own files: written whole, with names and text that are safe anywhere, and read back."""
 
 import itertools
+import json
 import os
 import re
 import secrets
 import shutil
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
+from typing import Any, TypeVar
 
 from kit.errors import InputError
 
+T = TypeVar("T")
 PathLike = str | os.PathLike[str]
 _DEVICE = re.compile(r"con|prn|aux|nul|(com|lpt)\d", re.IGNORECASE)
 
@@ -68,3 +71,14 @@ def free_name(stem: str, taken: Iterable[str]) -> str:
     known = {name.casefold() for name in taken}
     names = itertools.chain([stem], (f"{stem}-{number}" for number in itertools.count(2)))
     return next(n for n in names if n.casefold() not in known and not _DEVICE.fullmatch(n))
+
+
+def read_versioned(path: Path, newest: int, parse: Callable[[dict[str, Any]], T]) -> T:
+    """Parse a file that says its `format`, unless it is damaged or from a later kit."""
+    try:
+        stored = json.loads(path.read_text(encoding="utf-8"))
+        if stored["format"] <= newest:
+            return parse(stored)
+    except (OSError, ValueError, KeyError, TypeError, AttributeError) as error:
+        raise InputError(f"{path} is damaged or of another kind ({error!r}). Restore it.") from None
+    raise InputError(f"{path} was written by a later version of the kit. Upgrade the kit.")

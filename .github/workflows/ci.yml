@@ -20,6 +20,19 @@ jobs:
           python-version: "3.11"
       - run: .ci/run
 
+  # The tests run every notebook with --quick. This runs the lessons at their full size.
+  full-report:
+    if: github.event_name == 'schedule'
+    runs-on: ubuntu-latest
+    timeout-minutes: 60
+    steps:
+      - uses: actions/checkout@v4
+      - uses: actions/setup-python@v5
+        with:
+          python-version: "3.11"
+      - run: make report
+      - run: make report ARGS="--data tests/formats/study-1/visits.csv --target sick --group patient_id -o build/table"
+
   other-systems:
     strategy:
       fail-fast: false

@@ -13,7 +13,7 @@ from kit.errors import InputError
 challenge = Typer(no_args_is_help=True, rich_markup_mode=None, help="Run a contest for a class.")
 
 
-class Kind(StrEnum):
+class ChallengeKind(StrEnum):
     features = "features"
     screening = "screening"
 
@@ -21,7 +21,9 @@ class Kind(StrEnum):
 @challenge.command()
 def new(
     context: Context,
-    kind: Annotated[Kind, Argument(help="Feature selection as in 2003, or both KDD Cup tasks.")],
+    kind: Annotated[
+        ChallengeKind, Argument(help="Feature selection as in 2003, or both KDD Cup tasks.")
+    ],
     sets: Annotated[
         list[str] | None,
         Option(
@@ -54,37 +56,41 @@ def new(
     encoding: options.Encoding = None,
 ) -> None:
     """Write a public folder to hand out, and a private one with the labels."""
-    if (kind == Kind.screening and (sets or data)) or (kind == Kind.features and patients):
+    if (kind == ChallengeKind.screening and (sets or data)) or (
+        kind == ChallengeKind.features and patients
+    ):
         raise InputError("--set and --data go with 'features', and --patients with 'screening'.")
     if (data and (sets or not target)) or (not data and (target or positive or group or drop)):
         raise InputError("Give either --set, or --data with --target and the table's options.")
 
-    from kit.course.challenge import features, folder, screening
+    from kit.course.challenge import contest, feature_selection, kdd_tasks
     from kit.data import read_table
     from kit.files import write_text
 
     def make_features(public: Path, private: Path, seed: int) -> dict[str, Any]:
         if not (data and target):
-            return features.publish(
-                features.stand_ins(sets or [], seed, quick=quick), public, private
+            return feature_selection.publish(
+                feature_selection.stand_ins(sets or [], seed, quick=quick), public, private
             )
         table = read_table(
             data,
             text=[group] if group else [],
             **options.reading(context),
         )
-        made, names, notes = features.from_table(
+        made, names, notes = feature_selection.from_table(
             table, seed, name=name, target=target, positive=positive, group=group, drop=drop or []
         )
         write_text(private / f"{made.name}_features.txt", "\n".join(names) + "\n")
         options.print_notes([*table.attrs["notes"], *notes])
-        return features.publish([made], public, private)
+        return feature_selection.publish([made], public, private)
 
-    make_screening = partial(screening.publish, n_patients=patients or (200 if quick else 800))
-    record = folder.create(output, kind, make_features if kind == Kind.features else make_screening)
+    make_screening = partial(kdd_tasks.publish, n_patients=patients or (200 if quick else 800))
+    record = contest.create(
+        output, kind, make_features if kind == ChallengeKind.features else make_screening
+    )
     options.print_notes(record["notes"])
-    print(f"Hand out:     {output / folder.PUBLIC}")
-    print(f"Keep private: {output / folder.PRIVATE}")
+    print(f"Hand out:     {output / contest.PUBLIC}")
+    print(f"Keep private: {output / contest.PRIVATE}")
 
 
 @challenge.command()
@@ -99,15 +105,15 @@ def score(
     output: options.Output = Path("build"),
 ) -> None:
     """Write the leaderboard, as a page and a CSV file: on validation data unless --final."""
-    from kit.course.challenge import features, folder, screening
+    from kit.course.challenge import contest, feature_selection, kdd_tasks
     from kit.course.challenge.board import write_board
 
-    private, record = folder.open_challenge(place)
-    found = folder.find_entries(entries)
-    if record["kind"] == Kind.features:
-        board = features.score(private, record["sets"], found, final)
+    private, record = contest.open_challenge(place)
+    found = contest.find_entries(entries)
+    if record["kind"] == ChallengeKind.features:
+        board = feature_selection.score(private, record["sets"], found, final)
     else:
-        board = screening.score(private, found, final)
+        board = kdd_tasks.score(private, found, final)
     for section in board.sections:
         unranked = section.unranked.items()
         options.print_notes(f"{section.title}: {name} is unranked. {why}" for name, why in unranked)

@@ -36,7 +36,7 @@ def lab(
     lessons, place = _chapters([], parameter, quick), Path(folder).expanduser()
     written = copy_lessons(lessons, place)
     kept = len(lessons) - len(written)
-    print(f"{place}: {len(written)} copied" + f", {kept} left as they were" * bool(kept))
+    print(f"{place}: {len(written)} copied" + (f", {kept} left as they were" if kept else ""))
     if not no_open:
         raise typer.Exit(open_jupyterlab(place, lessons[0].path.name, extra))
     options.print_notes(["The same command without --no-open opens them in JupyterLab."])
@@ -82,7 +82,7 @@ def handout(
             include=include or [],
             note=lambda text: options.print_notes([text]),
         )
-    whose = f"; students, a folder each: {len(students)}" * bool(students)
+    whose = f"; students, a folder each: {len(students)}" if students else ""
     print(f"Hand out:     {output / STUDENTS} (new notebooks: {len(written)}{whose})")
     print(f"Keep private: {output / PRIVATE}")
 
@@ -133,11 +133,10 @@ def grade(
     rows = write_gradebook(output, sheets, questions, name)
     write_feedback(output, key, rows)
     counts = Counter(row.status for row in rows)
-    options.print_notes(
-        [", ".join(f"{n} {status}" for status, n in counts.most_common())]
-        + [f"Feedback pages: {output / FEEDBACK}"]
-        + [f"Written answers: {output / WRITTEN}"] * any(q.written for q in questions)
-    )
+    tally = ", ".join(f"{n} {status}" for status, n in counts.most_common())
+    options.print_notes([tally, f"Feedback pages: {output / FEEDBACK}"])
+    if any(question.written for question in questions):
+        options.print_notes([f"Written answers: {output / WRITTEN}"])
     print(output / BOOK)
 
 

@@ -19,8 +19,8 @@ if TYPE_CHECKING:
     from kit.notebook.chapters import Chapter
     from kit.notebook.runs import Run
     from kit.notebook.scheduling import Listener
-    from kit.report.build import Outcome
-    from kit.report.index import Entry
+    from kit.report.build import Built
+    from kit.report.index import IndexEntry
     from kit.report.request import Request
 
 
@@ -190,15 +190,17 @@ def _run_batch(
 
     from kit.report.batch import build_batch, local_workforce
     from kit.report.cluster import dask_workforce
-    from kit.report.request import Layout
+    from kit.report.request import PageOptions
 
     count = itertools.count(1)
 
-    def tell(entry: "Entry", status: str) -> None:
+    def tell(entry: "IndexEntry", status: str) -> None:
         why = f" ({entry.error})" if entry.error else ""
         sys.stderr.write(f"[{next(count)}/{len(rows)}] {entry.row.folder}: {status}{why}\n")
 
-    layout = Layout(str(request.values.get("title", "")), str(request.values.get("author", "")))
+    layout = PageOptions(
+        str(request.values.get("title", "")), str(request.values.get("author", ""))
+    )
     with (
         dask_workforce(scheduler, output, timeout)
         if scheduler
@@ -257,7 +259,7 @@ def _listing(chapters: Sequence["Chapter"]) -> str:
     return "\n".join(lines if users else [*lines, "  none"])
 
 
-def _conclude(outcome: "Outcome", *, named: bool) -> None:
+def _conclude(outcome: "Built", *, named: bool) -> None:
     """Chapters on one kernel share their input, so a refusal of it is not `named` after one."""
     if outcome.page:
         print(outcome.page)

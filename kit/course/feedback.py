@@ -4,16 +4,19 @@ import re
 from collections.abc import Sequence
 from pathlib import Path
 
-from kit.course.gradebook import Row
+from kit.course.gradebook import GradebookRow
 from kit.course.handout import name_folders
 from kit.course.key import Key
-from kit.course.pages import write_page
 from kit.course.questions import Question
+from kit.files import write_text
+from kit.report.page import render_template
 
 FEEDBACK, WRITTEN = "feedback", "written.html"
+_TEMPLATES = Path(__file__).with_name("templates")
+_HEADING = re.compile(r"^#+ +(?:Exercise\W*)?(.*)$", re.M)
 
 
-def write_feedback(folder: Path, key: Key, rows: Sequence[Row]) -> None:
+def write_feedback(folder: Path, key: Key, rows: Sequence[GradebookRow]) -> None:
     """No page for a student holds a reference value, a solution, or another student's name."""
     questions = key.questions
     titles = {question.id: _title(question) for question in questions}
@@ -21,15 +24,14 @@ def write_feedback(folder: Path, key: Key, rows: Sequence[Row]) -> None:
     files = {student: name for name, student in students.items()}
     for row in rows:
         if row.sheet.student in files:
-            page = folder / FEEDBACK / f"{files[row.sheet.student]}.html"
-            write_page(page, "feedback", row=row, questions=questions, titles=titles)
+            page = render_template(
+                _TEMPLATES / "feedback.html.j2", row=row, questions=questions, titles=titles
+            )
+            write_text(folder / FEEDBACK / f"{files[row.sheet.student]}.html", page)
     if written := [question for question in questions if question.written]:
         prompts = {question.id: _prompt(question) for question in written}
         values = {"rows": rows, "questions": written, "titles": titles, "prompts": prompts}
-        write_page(folder / WRITTEN, "written", **values)
-
-
-_HEADING = re.compile(r"^#+ +(?:Exercise\W*)?(.*)$", re.M)
+        write_text(folder / WRITTEN, render_template(_TEMPLATES / "written.html.j2", **values))
 
 
 def _title(question: Question) -> str:

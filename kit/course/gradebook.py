@@ -6,23 +6,20 @@ import json
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from itertools import product
 from pathlib import Path
 from typing import Any
 
 from kit.course.grading import Sheet
 from kit.course.questions import Question
 from kit.course.roster import read_text_table
-from kit.course.storage import read_versioned
 from kit.errors import InputError
-from kit.files import spreadsheet_text, write_text
+from kit.files import read_versioned, spreadsheet_text, write_text
 
 FORMAT = 1
 BOOK = "gradebook.csv"
 # What the kit last computed. A cell of the gradebook that differs from it was typed by a person.
 COMPUTED = ".kit-grading.json"
 LOOK = "needs a look"
-OUT_OF_RANGE = "is outside 0 to"
 _OURS = ("id", "name", "total", "out of", "status", "notes")
 
 
@@ -36,12 +33,13 @@ class Typed:
 
 
 @dataclass(frozen=True)
-class Row:
+class GradebookRow:
     """A sheet with the typed marks in force."""
 
     sheet: Sheet
     typed: dict[str, float]
     seen: str | None = None
+    out_of_range: bool = False  # a typed mark is below 0, or above its question's points
 
     @property
     def notes(self) -> str:
@@ -51,7 +49,7 @@ class Row:
     def is_settled(self) -> bool:
         """She has changed the status since these notes, or filled in all that could not be run."""
         gaps = [id for id, m in self.sheet.marks.items() if m.points is None and not m.text]
-        filled = bool(gaps) and set(gaps) <= set(self.typed) and OUT_OF_RANGE not in self.notes
+        filled = bool(gaps) and set(gaps) <= set(self.typed) and not self.out_of_range
         return self.seen == self.notes or filled
 
     @property
@@ -111,7 +109,7 @@ def read_typed(folder: Path, questions: Sequence[Question], handout: str) -> Typ
 
 def write_gradebook(
     folder: Path, sheets: Sequence[Sheet], questions: Sequence[Question], handout: str
-) -> list[Row]:
+) -> list[GradebookRow]:
     """Write the gradebook, keeping what was typed into the one before."""
     typed = read_typed(folder, questions, handout)
     present = {sheet.student.id for sheet in sheets}
@@ -121,11 +119,7 @@ def write_gradebook(
                 f"{folder / BOOK} has entries typed for {id!r}, who is not among these "
                 "submissions. Put that submission back, or delete the row."
             )
-    for sheet, question in product(sheets, questions):
-        points = typed.marks.get(sheet.student.id, {}).get(question.id, 0)
-        if not 0 <= points <= question.points:  # a bonus, or a slip of the finger
-            sheet.doubt(f"{points:g} for {question.id} {OUT_OF_RANGE} {question.points:g}.")
-    rows = [Row(s, typed.marks.get(s.student.id, {}), typed.seen.get(s.student.id)) for s in sheets]
+    rows = [_with_typed(sheet, typed, questions) for sheet in sheets]
     own = list(next(iter(typed.columns.values()), {}))
     text = io.StringIO()
     writer = csv.writer(text, lineterminator="\n")
@@ -164,6 +158,15 @@ def write_gradebook(
         folder / COMPUTED, json.dumps({"format": FORMAT, "handout": handout, "rows": computed})
     )
     return rows
+
+
+def _with_typed(sheet: Sheet, typed: Typed, questions: Sequence[Question]) -> GradebookRow:
+    marks = typed.marks.get(sheet.student.id, {})
+    outside = [q for q in questions if not 0 <= marks.get(q.id, 0) <= q.points]
+    for question in outside:  # a bonus, or a slip of the finger
+        id = question.id
+        sheet.doubt(f"{marks[id]:g} for {id} is outside 0 to {question.points:g}.")
+    return GradebookRow(sheet, marks, typed.seen.get(sheet.student.id), bool(outside))
 
 
 def _rounded(points: float) -> float:

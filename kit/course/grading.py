@@ -2,18 +2,20 @@
 
 import hashlib
 import json
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
+from functools import partial
 from pathlib import Path
-from typing import Any
+
+from nbformat import NotebookNode
 
 from kit.course.answers import Bench, Yield, collect, solve
 from kit.course.finding import added_beside, written_answer
 from kit.course.inbox import HandedIn
 from kit.course.key import Key
 from kit.course.owners import find_assignment, find_student
-from kit.course.questions import Question
+from kit.course.questions import Question, QuestionKind
 from kit.course.roster import Student
 from kit.errors import InputError
 from kit.files import write_text
@@ -155,17 +157,13 @@ def _grade_file(file: HandedIn, job: _Job, key: Key, runs: _Runs) -> Sheet:
         raise
     except Exception as error:  # whatever one submission does, the others are graded
         sheet.doubt(f"{file.path} could not be run: {error!r}.")
+    work = _Work(file.cells, assignment.master, hers, reference)
     for question in assignment.questions:
-        if question.written:
-            text = written_answer(file.cells, question, assignment.master)
-            mark = Mark("to mark", text=text) if text else Mark("blank", 0)
-            sheet.marks[question.id] = Mark("not found") if text is None else mark
-        else:
-            mark = sheet.marks[question.id] = _compare(question, hers, reference)
-            if mark.outcome == "blank" and added_beside(
-                file.cells, question.answer_cell, assignment.master
-            ):
-                sheet.doubt(f"{question.id} is blank, but she added a cell beside it.")
+        sheet.marks[question.id] = JUDGES[question.kind](question, work)
+    for question in coded:
+        is_blank = sheet.marks[question.id].outcome == "blank"
+        if is_blank and added_beside(file.cells, question.answer_cell, assignment.master):
+            sheet.doubt(f"{question.id} is blank, but she added a cell beside it.")
 
     sheet.problems = [f"{job.assignment}: {problem}." for problem in hers.problems[:3]]
     lost_points = any(sheet.marks[question.id].outcome != "right" for question in coded)
@@ -180,26 +178,45 @@ def _grade_file(file: HandedIn, job: _Job, key: Key, runs: _Runs) -> Sheet:
     return sheet
 
 
-def _compare(question: Question, hers: Yield, reference: Yield) -> Mark:
-    given, expected = hers.answers.get(question.id), reference.answers.get(question.id, {})
+@dataclass(frozen=True)
+class _Work:
+    """What a judge may look at: her cells and their answers, the key's notebook and its answers."""
+
+    cells: Sequence[NotebookNode]
+    master: NotebookNode
+    hers: Yield
+    reference: Yield
+
+
+def _judge_words(question: Question, work: _Work) -> Mark:
+    text = written_answer(work.cells, question, work.master)
+    if text is None:
+        return Mark("not found")
+    return Mark("to mark", text=text) if text else Mark("blank", 0)
+
+
+def _judge_by_reference(question: Question, work: _Work, *, names_form: bool) -> Mark:
+    """With `names_form`, an answer of the wrong form is told which one was wanted."""
+    given = work.hers.answers.get(question.id)
+    expected = work.reference.answers.get(question.id, {})
     if given is None:
         return Mark("not found")
     if expected.get("status") != "received":
         return Mark("no reference")
     if given.get("status") == "blank":
         return Mark("blank", 0)
-    if given.get("status") == "received" and _same(given.get("answer"), expected):
-        return Mark("right", question.points)
-    return Mark("wrong", 0, _missed_form(question, given, expected))
-
-
-def _missed_form(question: Question, given: dict[str, Any], expected: dict[str, Any]) -> str:
-    if "answer" not in given or question.is_function:
-        return ""
-    form = form_of(expected["answer"])
-    return "" if form in (ANY_FORM, form_of(given["answer"])) else form
-
-
-def _same(answer: Any, expected: dict[str, Any]) -> bool:
     # The tolerance is the reference's: a submission could claim any.
-    return same_answer(answer, expected["answer"], expected["tolerance"])
+    is_same = same_answer(given.get("answer"), expected["answer"], expected["tolerance"])
+    if given.get("status") == "received" and is_same:
+        return Mark("right", question.points)
+    form = form_of(expected["answer"])
+    if names_form and "answer" in given and form not in (ANY_FORM, form_of(given["answer"])):
+        return Mark("wrong", 0, form)
+    return Mark("wrong", 0)
+
+
+JUDGES: dict[QuestionKind, Callable[[Question, _Work], Mark]] = {
+    QuestionKind.WRITTEN: _judge_words,
+    QuestionKind.VALUE: partial(_judge_by_reference, names_form=True),
+    QuestionKind.FUNCTION: partial(_judge_by_reference, names_form=False),
+}

@@ -12,9 +12,8 @@ from nbformat import NotebookNode
 
 from kit.course.questions import Question, questions
 from kit.course.roster import Student
-from kit.course.storage import read_versioned
 from kit.errors import InputError
-from kit.files import write_text
+from kit.files import read_versioned, write_text
 
 FORMAT = 1
 STUDENTS, PRIVATE, KEY, FILES = "students", "private", "key.json", "files"

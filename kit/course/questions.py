@@ -4,6 +4,7 @@ import ast
 import copy
 import re
 from dataclasses import dataclass
+from enum import Enum, auto
 from typing import Any
 
 from nbformat import NotebookNode
@@ -26,6 +27,14 @@ from kit.notebook.cells import (
 _ID = re.compile(r"[\w.-]{1,56}", re.A)
 
 
+class QuestionKind(Enum):
+    """What the student hands in. Each kind has its judge in `grading.JUDGES`."""
+
+    WRITTEN = auto()
+    VALUE = auto()  # a test that only asserts has the value True
+    FUNCTION = auto()  # its answer is what it returns on the check's inputs
+
+
 @dataclass(frozen=True)
 class Question:
     """One column of the gradebook."""
@@ -34,14 +43,18 @@ class Question:
     points: float
     answer_cell: str  # the id of the cell that the student fills in
     prompt: str
+    kind: QuestionKind = QuestionKind.WRITTEN
     check_cell: str = ""  # none for a written question
     hint: str = ""
-    is_function: bool = False
     model_answer: str = ""
 
     @property
     def written(self) -> bool:
-        return not self.check_cell
+        return self.kind is QuestionKind.WRITTEN
+
+    @property
+    def is_function(self) -> bool:
+        return self.kind is QuestionKind.FUNCTION
 
 
 def check_calls(source: str) -> list[ast.Call]:
@@ -114,7 +127,8 @@ def questions(master: NotebookNode) -> list[Question]:
         id, points = grade_id(cell), float(cell.metadata.nbgrader.get("points", 1))
         if role(cell) == "solution":
             own_words = without_solution(cell.source) if cell.cell_type == "markdown" else ""
-            own_words *= own_words != cell.source.strip("\n")  # unmarked, it is all answer
+            if not markers(SOLUTION).search(cell.source):
+                own_words = ""  # unmarked, it is all answer
             answer_cell, prompt, heard = id, f"{heard}\n\n{own_words}".strip(), ""
             if cell.metadata.nbgrader.grade:
                 found.append(Question(id, points, id, prompt, model_answer=_model(cell)))
@@ -123,14 +137,11 @@ def questions(master: NotebookNode) -> list[Question]:
                 options = {option.arg: option.value for option in call.keywords}
                 hint = options.get("hint")  # a computed hint could hold the answer
                 text = str(hint.value) if isinstance(hint, ast.Constant) else ""
+                kind = QuestionKind.FUNCTION if "inputs" in options else QuestionKind.VALUE
                 share = points / len(calls)
-                found.append(
-                    Question(
-                        call_id(call), share, answer_cell, prompt, id, text, "inputs" in options
-                    )
-                )
+                found.append(Question(call_id(call), share, answer_cell, prompt, kind, id, text))
         else:
-            found.append(Question(id, points, answer_cell, prompt, id))
+            found.append(Question(id, points, answer_cell, prompt, QuestionKind.VALUE, id))
     return found
 
 

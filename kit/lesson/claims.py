@@ -17,7 +17,17 @@ AGREES, DISAGREES, TOO_CLOSE = "agrees", "disagrees", "too close to call"
 
 @dataclass(frozen=True)
 class Claim:
-    """A tested claim, as `claim` returns it. `verdict` follows from the other fields."""
+    """A tested claim, as `claim` returns it. Its fields are that function's arguments.
+
+    `verdict` follows from them, and `from_json` reads a claim back from `results.json`.
+
+    Examples
+    --------
+    >>> tested = claim("gain", "It helps.", measure="gain", effect=2, interval=(1, 3),
+    ...                data="simulated cohort")
+    >>> tested.verdict, tested.scope, tested.interval
+    ('agrees', 'in this simulation', (1.0, 3.0))
+    """
 
     id: str
     statement: str
@@ -110,9 +120,24 @@ def claim(
 ) -> Claim:
     """Judge a claim, show the verdict, and enter it in the report's scorecard.
 
-    The claim is that `measure` lies above or below `reference`, or within `margin` of it.
-    `effect` is a number with its `interval`, or an `Estimate`, which has both.
+    Returns a `Claim`, whose `verdict` is "agrees", "disagrees" or "too close to call".
 
+    Parameters
+    ----------
+    id, statement, source
+        A name that is unique in the notebook, the claim as a sentence, and who made it.
+    measure
+        What `effect` measures, in words.
+    effect, interval
+        A number and its (low, high); or an `Estimate`, which has both.
+    data
+        What it was measured on. It starts with "simulated", "real" or "made-up".
+    expect, reference, margin
+        The claim is that the effect lies "above" or "below" `reference`, or "within" `margin`
+        of it.
+
+    Examples
+    --------
     >>> claim("pool-helps", "Re-ordering raises FROC.", measure="FROC gain", effect=0.002,
     ...       interval=(-0.001, 0.005), data="simulated cohort").verdict
     'too close to call'

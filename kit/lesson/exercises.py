@@ -45,13 +45,28 @@ def check(
     tolerance: float = TOLERANCE,
     form: str = "",
 ) -> None:
-    """Say whether `answer` is right, not yet right (with the `hint`), or missing.
+    """Show whether an answer is right, not yet right, or missing. Returns nothing.
 
-    Numbers may be off by the relative `tolerance`. With `inputs`, `answer` is a function, and is
-    called on each (a tuple is several arguments). Where the kit knows no solution for `id`, it only
-    confirms the answer. So it does in a graded handout, where `form` says what kind of answer is
-    expected. It raises only while nbgrader grades.
+    It raises only while nbgrader grades.
 
+    Parameters
+    ----------
+    id
+        The exercise. Where the kit knows no solution for it, the answer is only confirmed.
+    answer
+        A number, text, list, dict or table; with `inputs`, a function. `...` and None are blank.
+    hint
+        Shown beside a wrong answer.
+    inputs
+        The function is called on each of these. A tuple is several arguments.
+    tolerance
+        How far numbers may be off, as a share of their size.
+    form
+        In a graded handout, the kind of answer that is expected, such as "a number". Then only
+        that is checked.
+
+    Examples
+    --------
     >>> check("my-rate", 3 / 12)  # doctest: +ELLIPSIS
     {...'status': 'received', 'answer': 0.25, 'tolerance': 1e-06}}
     """

@@ -7,6 +7,8 @@ from html import escape
 from numbers import Integral, Real
 from typing import Any
 
+from jinja2 import Template
+
 from kit.errors import InputError, did_you_mean
 from kit.lesson.looks import (
     BLANK,
@@ -23,6 +25,24 @@ from kit.lesson.outputs import checked_label, emit, flat_name, has_row_labels
 Format = str | Callable[[Any], str]
 PIXELS_PER_INCH = 96  # as displayed; figures are drawn at twice that, for dense screens and print
 MAX_ROWS = 200
+_TABLE = Template(
+    f'<table {NO_MATH} style="margin-left:0">'
+    """<thead><tr>
+    {%- for name in names -%}
+      <th scope="col" style="text-align:{{ sides[loop.index0] }}">{{ name }}</th>
+    {%- endfor -%}
+    </tr></thead><tbody>
+    {%- for row in rows %}<tr>
+      {%- for text in row[:n_labels] -%}
+        <th scope="row" style="text-align:left">{{ text }}</th>
+      {%- endfor -%}
+      {%- for text in row[n_labels:] -%}
+        <td style="text-align:{{ sides[n_labels + loop.index0] }}">{{ text }}</td>
+      {%- endfor -%}
+    </tr>{% endfor -%}
+    </tbody></table>""",
+    autoescape=True,
+)
 
 
 def show(
@@ -33,12 +53,24 @@ def show(
     caption: str = "",
     formats: Mapping[Any, Format] | Format | None = None,
 ) -> None:
-    """Show a figure (or its axes, or a seaborn grid) or a table (a frame or series), once.
+    """Show a figure or a table once, with a line that names its data. Returns nothing.
 
-    `data` starts with "simulated", "real" or "made-up". A figure needs `alt`, which says what it
-    shows to a reader who cannot see it. `formats` gives a table's columns a format such as ".1%",
-    or a function; a single one serves every column of floats. All text is shown as text.
+    Parameters
+    ----------
+    exhibit
+        A figure, its axes or a seaborn grid; or a frame or series, cut after 200 rows.
+    data
+        What it was made from. It starts with "simulated", "real" or "made-up".
+    alt
+        What a figure shows, for a reader who cannot see it. A figure needs it.
+    caption
+        Like all text here, it is shown as text, never as HTML.
+    formats
+        For each of a table's columns, a format such as ".1%" or a function. A single one serves
+        every column of floats.
 
+    Examples
+    --------
     >>> import pandas as pd
     >>> show(pd.DataFrame({"area": [0.08]}), data="made-up scores")  # doctest: +ELLIPSIS
     {'text/html': ...0.08</td>...Data: made-up scores...}
@@ -101,20 +133,15 @@ def _show_table(frame: Any, about: dict[str, str], formats: Mapping[Any, Format]
         frame = frame.head(MAX_ROWS)
 
     levels = range(frame.index.nlevels if has_row_labels(frame) else 0)
-    columns = [("th", frame.index.get_level_values(level)) for level in levels]
-    columns += [("td", frame.iloc[:, place]) for place in range(frame.shape[1])]
-    names, heads, bodies = [], [], []
-    for tag, column in columns:
-        texts, numeric = _column_texts(column, formats.get(column.name))
-        align = f'style="text-align:{"right" if numeric and tag == "td" else "left"}"'
-        scope = ' scope="row"' if tag == "th" else ""
-        names.append("" if column.name is None else flat_name(column.name))
-        heads.append(f'<th scope="col" {align}>{escape(names[-1])}</th>')
-        bodies.append([f"<{tag}{scope} {align}>{escape(text)}</{tag}>" for text in texts])
-    rows = "".join(f"<tr>{''.join(row)}</tr>" for row in zip(*bodies, strict=True))
-    table = (
-        f'<table {NO_MATH} style="margin-left:0"><thead><tr>{"".join(heads)}</tr></thead>'
-        f"<tbody>{rows}</tbody></table>"
+    labels = [frame.index.get_level_values(level) for level in levels]
+    columns = [*labels, *(frame.iloc[:, place] for place in range(frame.shape[1]))]
+    cells = [_column_texts(column, formats.get(column.name)) for column in columns]
+    values = cells[len(labels) :]
+    table = _TABLE.render(
+        names=["" if column.name is None else flat_name(column.name) for column in columns],
+        sides=["left"] * len(labels) + ["right" if numeric else "left" for _, numeric in values],
+        rows=zip(*(texts for texts, _ in cells), strict=True),
+        n_labels=len(labels),
     )
     shown = {"text/html": table + caption_line(**about), "text/plain": frame.to_string()}
     emit("table", {**about, "html": table}, shown)

@@ -64,8 +64,8 @@ def _signed(text: str) -> str:
     return "−" + text[1:] if text.startswith("-") else text
 
 
-def number(value: float, spec: str) -> str:
-    """A formatted number, with a true minus sign, and a dash for NaN."""
-    if value != value:
+def number(value: float | None, spec: str = "g") -> str:
+    """A formatted number, with a true minus sign, and a dash for NaN or None."""
+    if value is None or value != value:
         return BLANK
     return _signed(format(value, spec).replace("inf", "∞"))

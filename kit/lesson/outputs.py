@@ -98,10 +98,13 @@ def _rows(frame: Any) -> list[dict[str, Any]]:
 
 
 def record(**values: Any) -> None:
-    """Send numbers, text, lists, dicts or frames to the report's `results.json`. Shows nothing.
+    """Send values to the report's `results.json`, under their names. Shows and returns nothing.
 
-    Names and columns that end in "seconds" are timings, which differ from run to run.
+    Each is a number, text, list, dict or frame. Names and columns that end in "seconds" are
+    timings, which differ from run to run.
 
+    Examples
+    --------
     >>> record(area=0.08, patients=1712)  # doctest: +ELLIPSIS
     {...'values': {'area': 0.08, 'patients': 1712}}}
     """
@@ -115,8 +118,12 @@ def record(**values: Any) -> None:
 
 
 def attach(name: str, text: str) -> None:
-    """Have `kit report` write `text` as a file beside the page. Shows nothing.
+    """Have `kit report` write `text` as a file beside the page. Shows and returns nothing.
 
+    `name` is a plain file name with an ending, and no folder.
+
+    Examples
+    --------
     >>> attach("folds.csv", "row,fold")  # doctest: +ELLIPSIS
     {...'name': 'folds.csv', 'text': 'row,fold'}}
     """

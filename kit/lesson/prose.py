@@ -12,8 +12,12 @@ _MARKUP = re.compile(r"[\\$`*\[\]<>#|~&{}]|(?<![^\W_])_|_(?![^\W_])|^[-+=]|:(?=/
 
 
 def say(text: str) -> None:
-    """Show Markdown, with formulas between dollars. Wrap text that users supply in `literal`.
+    """Show `text` as Markdown, less its common indent. Returns nothing.
 
+    Formulas stand between dollars. Wrap text that users supply in `literal`.
+
+    Examples
+    --------
     >>> say(f"The area is **{0.08123:.3f}**.")  # doctest: +ELLIPSIS
     {'text/markdown': 'The area is **0.081**.', ...}
     """
@@ -22,8 +26,12 @@ def say(text: str) -> None:
 
 
 def literal(text: object) -> str:
-    r"""Markdown that reads exactly as `text`, on one line. Don't put it between backticks.
+    r"""Return Markdown that reads exactly as `str(text)`, on one line.
 
+    Don't put it between backticks.
+
+    Examples
+    --------
     >>> print(literal("*price* of patient_id <b>"))
     \*price\* of patient_id \<b\>
     """

@@ -16,12 +16,12 @@ from kit.notebook.scheduling import Runner, in_parallel, run_chapters
 from kit.report import provenance
 from kit.report.build import build_report
 from kit.report.folder import RESULTS, OutputFolder
-from kit.report.index import INDEX_FILES, Entry, render_index
-from kit.report.request import Layout
-from kit.report.rows import Row
+from kit.report.index import INDEX_FILES, IndexEntry, render_index
+from kit.report.request import PageOptions
+from kit.report.rows import ParameterSet
 
 # From one row's values to its chapters and its page's layout. It may raise an InputError.
-Preparer = Callable[[Mapping[str, Any]], tuple[list[Chapter], Layout]]
+Preparer = Callable[[Mapping[str, Any]], tuple[list[Chapter], PageOptions]]
 Status = Literal["done", "unchanged", "failed"]
 
 
@@ -42,23 +42,23 @@ def local_workforce(jobs: int | None, n_rows: int, timeout: float) -> Workforce:
 
 
 def build_batch(
-    rows: Sequence[Row],
+    rows: Sequence[ParameterSet],
     prepare: Preparer,
     output: Path,
     *,
     workforce: Workforce,
-    layout: Layout,
+    layout: PageOptions,
     force: bool = False,
-    listener: Callable[[Entry, Status], None] = lambda entry, status: None,
-) -> list[Entry]:
+    listener: Callable[[IndexEntry, Status], None] = lambda entry, status: None,
+) -> list[IndexEntry]:
     """Write each row's report in a folder of its own, and the index, even if interrupted."""
     top = OutputFolder(output)
     top.reserve(INDEX_FILES)
     stop, kit = threading.Event(), provenance.kit_digest()
     digests: dict[Path, str] = {}
-    entries = {row.folder: Entry(row) for row in rows}
+    entries = {row.folder: IndexEntry(row) for row in rows}
 
-    def make(row: Row) -> tuple[Entry, Status]:
+    def make(row: ParameterSet) -> tuple[IndexEntry, Status]:
         chapters, page = prepare(row.values)
         folder = OutputFolder(output / row.folder)
         key = provenance.report_key(chapters, page, output, kit, digests)
@@ -69,19 +69,19 @@ def build_batch(
             if outcome.failures:
                 name, failure = next(iter(outcome.failures.items()))
                 where = "" if failure.bad_input else f"{name}, {failure.place}: "
-                return Entry(row, error=where + failure.cause), "failed"
+                return IndexEntry(row, error=where + failure.cause), "failed"
             folder.mark_finished(key)
             status = "done"
         results = json.loads((folder.path / RESULTS).read_text(encoding="utf-8"))
         featured = [name for chapter in chapters for name in chapter.settings.get("compare", [])]
-        return Entry(row, results=results, pdf=page.pdf, featured=featured), status
+        return IndexEntry(row, results=results, pdf=page.pdf, featured=featured), status
 
-    def attempt(row: Row) -> None:
+    def attempt(row: ParameterSet) -> None:
         try:
             entry, status = make(row)
         except Exception as error:  # whatever it was, the other reports go on
             kind = "" if isinstance(error, InputError) else f"{type(error).__name__}: "
-            entry, status = Entry(row, error=f"{kind}{error}"), "failed"
+            entry, status = IndexEntry(row, error=f"{kind}{error}"), "failed"
         if status != "failed" or not stop.is_set():
             entries[row.folder] = entry
             listener(entry, status)

@@ -20,14 +20,14 @@ from kit.report import provenance
 from kit.report.folder import PAGE, PDF, RESULTS, OutputFolder
 from kit.report.page import render_page
 from kit.report.pdf import print_to_pdf
-from kit.report.request import Layout
+from kit.report.request import PageOptions
 
 FORMAT = 1  # of results.json
 _RENDERING = threading.Lock()  # the formulas' library keeps its settings in a module
 
 
 @dataclass(frozen=True)
-class Outcome:
+class Built:
     """Each chapter's run. There is a `page` only if none failed."""
 
     runs: dict[str, Run]
@@ -43,20 +43,20 @@ def build_report(
     chapters: Sequence[Chapter],
     output: Path,
     *,
-    layout: Layout,
+    layout: PageOptions,
     timeout: float = math.inf,
     jobs: int | None = None,
     force: bool = False,
     listener: Listener = lambda name, share, run: None,
     runner: Runner | None = None,
-) -> Outcome:
+) -> Built:
     """Write the page, the results and the executed notebooks, or leave the old ones as they are.
 
     A `runner` replaces the local one, and with it `jobs` and `timeout`.
     """
     folder = OutputFolder(output)
     executed = [f"executed/{chapter.name}.ipynb" for chapter in chapters]
-    folder.reserve([PAGE, RESULTS, *[PDF] * layout.pdf, *executed])
+    folder.reserve([PAGE, RESULTS, *([PDF] if layout.pdf else []), *executed])
     known: dict[Path, str] = {}
     data = {c.name: provenance.data_digests(c, output, known) for c in chapters}
     kit = provenance.kit_digest()
@@ -90,7 +90,7 @@ def build_report(
         copies = {name: f"failed/{name}.ipynb" for name in failed}
         copies = {name: file for name, file in copies.items() if folder.is_free(file)}
         folder.write({f: _saved(runs[name]) for name, f in copies.items()}, remove_others=False)
-        return Outcome(runs, failed_copies={name: output / file for name, file in copies.items()})
+        return Built(runs, failed_copies={name: output / file for name, file in copies.items()})
 
     results = collect(chapters, runs, data)
     text = json.dumps(results, indent=1, ensure_ascii=False, allow_nan=False) + "\n"
@@ -102,7 +102,7 @@ def build_report(
         files |= {PDF: print_to_pdf(page, output)} if layout.pdf else {}
     finally:  # the page is worth having even if the browser failed
         folder.write(files, remove_others=True)
-    return Outcome(runs, page=output / PAGE)
+    return Built(runs, page=output / PAGE)
 
 
 def collect(

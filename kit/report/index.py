@@ -9,10 +9,11 @@ from itertools import groupby
 from typing import Any
 
 from kit.files import spreadsheet_text
-from kit.lesson.looks import BLANK, common_format, number
-from kit.report.page import render_template
-from kit.report.request import Layout
-from kit.report.rows import Row, differing, shown
+from kit.lesson.looks import common_format, number
+from kit.report.page import TEMPLATES, render_template
+from kit.report.request import PageOptions
+from kit.report.rows import ParameterSet, differing, shown
+from kit.wording import count
 
 INDEX_FILES = ("index.html", "index.csv")
 _COLUMNS_A_TABLE = 4
@@ -21,10 +22,10 @@ _ESTIMATE = ("value", "low", "high")
 
 
 @dataclass(frozen=True)
-class Entry:
+class IndexEntry:
     """A row with its `results`, or its `error`, or neither if it has not run yet."""
 
-    row: Row
+    row: ParameterSet
     results: Mapping[str, Any] | None = None
     error: str = ""
     pdf: bool = False
@@ -57,9 +58,7 @@ class _Measure:
     def text(self, value: Any, spec: str) -> str:
         if isinstance(value, bool):
             return "yes" if value else "no"
-        if isinstance(value, int | float):
-            return number(value, spec)
-        return BLANK if value is None else str(value)
+        return number(value, spec) if isinstance(value, int | float | None) else str(value)
 
 
 def _cells(notebook: Mapping[str, Any]) -> Iterator[tuple[str, dict[str, Any]]]:
@@ -76,7 +75,7 @@ def _cells(notebook: Mapping[str, Any]) -> Iterator[tuple[str, dict[str, Any]]]:
             yield name, {"value": value}
 
 
-def _measures(entries: Sequence[Entry]) -> list[_Measure]:
+def _measures(entries: Sequence[IndexEntry]) -> list[_Measure]:
     found: dict[str, dict[str, _Measure]] = {}
     for entry in entries:
         for key, notebook in (entry.results or {}).get("notebooks", {}).items():
@@ -87,7 +86,7 @@ def _measures(entries: Sequence[Entry]) -> list[_Measure]:
     return [measure for measures in found.values() for measure in measures.values()]
 
 
-def render_index(entries: Sequence[Entry], layout: Layout) -> dict[str, bytes]:
+def render_index(entries: Sequence[IndexEntry], layout: PageOptions) -> dict[str, bytes]:
     """The contents of the `INDEX_FILES`."""
     measures, varying = _measures(entries), differing([entry.row.values for entry in entries])
     featured = {name for entry in entries for name in entry.featured}
@@ -97,8 +96,8 @@ def render_index(entries: Sequence[Entry], layout: Layout) -> dict[str, bytes]:
         starts = range(0, len(own), _COLUMNS_A_TABLE)
         sections.append((own[0].title, [own[at : at + _COLUMNS_A_TABLE] for at in starts]))
     page = render_template(
-        "index.html.j2",
-        title=layout.title or f"{len(entries):,} report{'s' * (len(entries) > 1)} compared",
+        TEMPLATES / "index.html.j2",
+        title=layout.title or f"{count(len(entries), 'report')} compared",
         layout=layout,
         entries=entries,
         varying=varying,
@@ -111,14 +110,16 @@ def render_index(entries: Sequence[Entry], layout: Layout) -> dict[str, bytes]:
     return dict(zip(INDEX_FILES, contents, strict=True))
 
 
-def _as_csv(entries: Sequence[Entry], varying: list[str], measures: list[_Measure]) -> str:
+def _as_csv(entries: Sequence[IndexEntry], varying: list[str], measures: list[_Measure]) -> str:
     parts = [
         (measure, part)
         for measure in measures
         for part in (*_ESTIMATE, "verdict")
         if any(part in cell for cell in measure.cells.values())
     ]
-    heads = [f"{m.notebook}.{m.name}" + f".{part}" * (part != "value") for m, part in parts]
+    heads = [
+        f"{m.notebook}.{m.name}" + ("" if part == "value" else f".{part}") for m, part in parts
+    ]
     lines: list[list[Any]] = [["name", "folder", "status", "error", *varying, *heads]]
     for entry in entries:
         row = entry.row

@@ -1,5 +1,8 @@
 """One chapter's Markdown and HTML, made fit for a page that it shares and that loads nothing."""
 
+import base64
+import mimetypes
+import os
 import re
 from collections.abc import Mapping
 from html import escape, unescape
@@ -14,7 +17,7 @@ from nbconvert.filters.markdown_mistune import InvalidNotebook, IPythonRenderer
 
 from kit.lesson.prose import DOLLAR
 from kit.report.formulas import Formulas
-from kit.report.tables import fit_for_print
+from kit.report.pdf import fit_for_print
 
 # Pandoc's rule, by which "$5 and $10" is no formula: no space inside the dollars, no digit after.
 _INLINE_MATH = (
@@ -55,11 +58,6 @@ class _Renderer(IPythonRenderer):
     def block_math(self, body: str) -> str:
         return f'<span class="tex-block">{escape(body)}</span>'
 
-    def _html_embed_images(self, html: str) -> str:
-        # nbconvert's version closes each piece of HTML by itself, which empties <b> and <details>.
-        embed = super()._html_embed_images
-        return re.sub(r"<img\b[^>]*>", lambda image: embed(image[0]), html)
-
     def image(self, text: str, url: str, title: str | None = None) -> str:
         try:
             return super().image(text, url, title)
@@ -82,9 +80,7 @@ class ChapterMarkup:
         renderer = _Renderer(
             escape=computed,
             allow_harmful_protocols=not computed,
-            embed_images=not computed,
             exclude_anchor_links=True,
-            path=str(self._folder),
             attachments=attachments,
         )
         parse = mistune.create_markdown(
@@ -93,7 +89,7 @@ class ChapterMarkup:
         html = str(parse(text.replace(DOLLAR, _DOLLAR_STAND_IN)))
         html = _PLACEHOLDER.sub(
             lambda found: self._formulas.draw(unescape(found[2]), block=found[1] == "block"),
-            str(self.html(html.replace(_DOLLAR_STAND_IN, "$"))),
+            str(self.html(html.replace(_DOLLAR_STAND_IN, "$"), embed=not computed)),
         )
         return Markup(html)
 
@@ -102,8 +98,11 @@ class ChapterMarkup:
         html = str(self.markdown(text, computed=True)).strip()
         return Markup(html.removeprefix("<p>").removesuffix("</p>"))
 
-    def html(self, html: str) -> Markup:
-        """HTML with its tags closed, nothing active or remote, fresh ids and in-page links."""
+    def html(self, html: str, *, embed: bool = False) -> Markup:
+        """HTML with its tags closed, nothing active or remote, fresh ids and in-page links.
+
+        With `embed`, images in the notebook's folder go into the page.
+        """
         soup = BeautifulSoup(f"<div>{html}</div>", "html.parser")
         for tag in soup.find_all(_ACTIVE):
             tag.extract()
@@ -111,6 +110,8 @@ class ChapterMarkup:
             tag.attrs = {k: v for k, v in tag.attrs.items() if not k.startswith(("on", "srcset"))}
         for image in soup.find_all(["img", "video", "audio"]):
             image["alt"] = image.get("alt") or "An image without a description"
+            if embed and image.name == "img":
+                image["src"] = self._embedded(str(image.get("src", "")))
             if not str(image.get("src", "")).startswith("data:"):
                 image.replace_with(f"[Not included: {image['alt']}]")
         for link in soup.find_all("a", href=True):
@@ -123,6 +124,18 @@ class ChapterMarkup:
         if soup.div:
             soup.div.unwrap()
         return Markup(str(soup))
+
+    def _embedded(self, source: str) -> str:
+        """An image's content as an address, if it is a file within the notebook's folder."""
+        folder = self._folder.absolute()
+        path = Path(os.path.normpath(folder / unquote(source)))
+        if source.startswith("data:") or not path.is_relative_to(folder):
+            return source
+        try:
+            content = base64.b64encode(path.read_bytes()).decode()
+        except (OSError, ValueError):
+            return source
+        return f"data:{mimetypes.guess_type(path)[0]};base64,{content}"
 
     def _relink(self, link: Tag) -> None:
         try:

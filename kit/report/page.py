@@ -21,7 +21,7 @@ from pygments.lexers import PythonLexer
 
 from kit import __version__
 from kit.lesson import Claim
-from kit.lesson.looks import sentence
+from kit.lesson.looks import number, sentence
 from kit.lesson.outputs import MIME
 from kit.notebook.cells import role, tags
 from kit.notebook.chapters import Chapter
@@ -30,7 +30,7 @@ from kit.notebook.runs import Run
 from kit.report.formulas import Formulas
 from kit.report.markup import ChapterMarkup, slug
 from kit.report.passages import listing, passages, solution_parts
-from kit.report.request import Layout
+from kit.report.request import PageOptions
 
 TEMPLATES = Path(__file__).with_name("templates")
 _COURSE_TITLE = "Lessons from two data mining contests"
@@ -43,8 +43,8 @@ _COURSE_SUBTITLE = (
 class _ChapterView:
     """One chapter, as its template and the page's see it."""
 
-    def __init__(self, chapter: Chapter, number: int, markup: ChapterMarkup) -> None:
-        self.name, self.number, self.markup = chapter.name, number, markup
+    def __init__(self, chapter: Chapter, place: int, markup: ChapterMarkup) -> None:
+        self.name, self.number, self.markup = chapter.name, place, markup
         self.anchor = markup.anchor
         self.title = markup.line(re.sub(r"^(\d+)([.)])", r"\1\\\2", chapter.title))
         self.kind = "Lesson" if _lesson_number(chapter) is not None else "Chapter"
@@ -63,19 +63,22 @@ class _ChapterView:
 
 
 def render_page(
-    chapters: Sequence[Chapter], runs: Mapping[str, Run], results: Mapping[str, Any], layout: Layout
+    chapters: Sequence[Chapter],
+    runs: Mapping[str, Run],
+    results: Mapping[str, Any],
+    layout: PageOptions,
 ) -> str:
     """The whole report as HTML that needs no other file."""
     formulas, exporter = Formulas(), _exporter()
     numbers = [_lesson_number(chapter) for chapter in chapters]
     free = itertools.count(max((n for n in numbers if n is not None), default=0) + 1)
     numbered = [(next(free) if n is None else n, c) for n, c in zip(numbers, chapters, strict=True)]
-    anchors = {chapter.path.name: f"chapter-{number}" for number, chapter in numbered}
+    anchors = {chapter.path.name: f"chapter-{place}" for place, chapter in numbered}
 
     views = []
-    for number, chapter in numbered:
-        markup = ChapterMarkup(f"chapter-{number}", chapter.path.parent, anchors, formulas)
-        view = _ChapterView(chapter, number, markup)
+    for place, chapter in numbered:
+        markup = ChapterMarkup(f"chapter-{place}", chapter.path.parent, anchors, formulas)
+        view = _ChapterView(chapter, place, markup)
         shown = _shown_cells(runs[chapter.name].notebook)
         summary = [cell for cell in shown if "summary" in tags(cell)]
         body = [cell for cell in shown if "summary" not in tags(cell)]
@@ -89,7 +92,7 @@ def render_page(
     if len(views) == 1 and not is_course:
         usual_title = views[0].title.striptags()
     return render_template(
-        "page.html.j2",
+        TEMPLATES / "page.html.j2",
         title=layout.title or usual_title,
         subtitle=_COURSE_SUBTITLE if is_course else "",
         layout=layout,
@@ -102,15 +105,15 @@ def render_page(
     )
 
 
-def render_template(name: str, folder: Path = TEMPLATES, /, **context: Any) -> str:
-    """A page in the report's look. Text is escaped unless it is `Markup`."""
-    environment = Environment(
-        loader=FileSystemLoader([folder, TEMPLATES]), autoescape=True, undefined=StrictUndefined
-    )
+def render_template(template: Path, /, **context: Any) -> str:
+    """A page in the report's look, which loads nothing. Text is escaped unless it is `Markup`."""
+    loader = FileSystemLoader([template.parent, TEMPLATES])
+    environment = Environment(loader=loader, autoescape=True, undefined=StrictUndefined)
+    environment.globals["number"] = number
     environment.filters["slug"] = slug
     today = date.today()
     about = {"date": f"{today.day} {today:%B %Y}", "version": __version__}
-    return environment.get_template(name).render(**about, **context)
+    return environment.get_template(template.name).render(**about, **context)
 
 
 def _lesson_number(chapter: Chapter) -> int | None:
@@ -165,11 +168,11 @@ def _parameter_rows(
 ) -> list[dict[str, Any]]:
     """One row for each name and value, with the chapters that ran on it."""
     rows: dict[tuple[str, str], dict[str, Any]] = {}
-    for number, chapter in numbered:
+    for place, chapter in numbered:
         for name, value in chapter.values.items():
             if not defaults and name != "seed" and value == chapter.parameters[name].default:
                 continue
             text = json.dumps(value, ensure_ascii=False, default=repr)
             row = {"name": name, "value": text, "meaning": chapter.parameters[name].meaning}
-            rows.setdefault((name, text), {**row, "chapters": []})["chapters"].append(number)
+            rows.setdefault((name, text), {**row, "chapters": []})["chapters"].append(place)
     return list(rows.values())

@@ -11,7 +11,7 @@ from pathlib import Path
 import kit
 from kit.errors import InputError
 from kit.notebook.chapters import Chapter, named_path
-from kit.report.request import Layout
+from kit.report.request import PageOptions
 
 _LIBRARIES = (
     *("numpy", "scipy", "pandas", "scikit-learn", "imbalanced-learn", "joblib", "matplotlib"),
@@ -93,7 +93,7 @@ def cache_key(chapter: Chapter, data: dict[str, str], kit: str) -> str:
 
 
 def report_key(
-    chapters: Sequence[Chapter], layout: Layout, output: Path, kit: str, known: dict[Path, str]
+    chapters: Sequence[Chapter], layout: PageOptions, output: Path, kit: str, known: dict[Path, str]
 ) -> str:
     """Equal keys mean that making the report again would give the same files, but for the date."""
     look = path_digest(Path(__file__).with_name("templates"), output)

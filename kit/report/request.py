@@ -14,7 +14,7 @@ FRONT = ("title", "author")  # the page takes these, whether or not a notebook d
 
 
 @dataclass(frozen=True)
-class Layout:
+class PageOptions:
     """What the user may choose about the page."""
 
     title: str = ""
@@ -42,7 +42,7 @@ class Request:
             self._loaded[on_table] = choose(table_chapters() if on_table else self.notebooks)
         return self._loaded[on_table]
 
-    def prepare(self, row: Mapping[str, Any]) -> tuple[list[Chapter], Layout]:
+    def prepare(self, row: Mapping[str, Any]) -> tuple[list[Chapter], PageOptions]:
         """One report's chapters, with checked values. A batch's `row` overrides the shared ones."""
         values = {**self.values, **row}
         chapters = self.chapters(values)
@@ -54,11 +54,13 @@ class Request:
         chapters = with_values(chapters, {n: v for n, v in values.items() if n not in for_the_page})
         title = title or str(row.get(NAME, ""))
         if chapters[0].path not in table_chapters():
-            return chapters, Layout(title, author, code=self.code is not False, pdf=self.pdf)
+            return chapters, PageOptions(title, author, code=self.code is not False, pdf=self.pdf)
         usual = _table_title(chapters[0].values)
         # Its reader wants neither code nor the dozens of parameters that she did not set.
         code = bool(self.code)
-        return chapters, Layout(title or usual, author, code=code, pdf=self.pdf, defaults=False)
+        return chapters, PageOptions(
+            title or usual, author, code=code, pdf=self.pdf, defaults=False
+        )
 
 
 def _table_title(values: Mapping[str, Any]) -> str:

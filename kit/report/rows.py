@@ -17,7 +17,7 @@ MOST_ROWS = 10_000
 
 
 @dataclass(frozen=True)
-class Row:
+class ParameterSet:
     """One report of a batch."""
 
     name: str  # as the index shows it
@@ -25,7 +25,7 @@ class Row:
     values: dict[str, Any]
 
 
-def read_batch(request: Request, file: Path) -> list[Row]:
+def read_batch(request: Request, file: Path) -> list[ParameterSet]:
     """A misspelt name stops the batch at once. A bad value fails only its own report."""
 
     def decimals(headings: list[str]) -> list[str]:
@@ -97,7 +97,7 @@ def spelled(name: str, known: Collection[str]) -> str:
     return next((option for option in known if option.casefold() == key), name)
 
 
-def name_rows(sets: Sequence[Mapping[str, Any]]) -> list[Row]:
+def name_rows(sets: Sequence[Mapping[str, Any]]) -> list[ParameterSet]:
     """Name each set by its `name`, or by as many of its values as set it apart.
 
     Not by its position, so that a report keeps its folder when rows are added or sorted.
@@ -105,7 +105,7 @@ def name_rows(sets: Sequence[Mapping[str, Any]]) -> list[Row]:
     varying = differing(sets)
     labels = [[_label(key, values) for key in varying or values] for values in sets]
     sharing = Counter(tuple(parts[: n + 1]) for parts in labels for n in range(len(parts)))
-    rows: list[Row] = []
+    rows: list[ParameterSet] = []
     taken = {"executed", "failed"}  # a single report in the same folder writes these
     for values, parts in zip(sets, labels, strict=True):
         enough = next((n for n in range(1, len(parts)) if sharing[tuple(parts[:n])] == 1), None)
@@ -115,7 +115,7 @@ def name_rows(sets: Sequence[Mapping[str, Any]]) -> list[Row]:
         stem = re.sub(r"[\W_]+", "-", name.casefold())[:60].strip("-") or "report"
         folder = free_name(stem, taken)
         taken.add(folder)
-        rows.append(Row(name, folder, dict(values)))
+        rows.append(ParameterSet(name, folder, dict(values)))
     return rows
 
 

@@ -9,8 +9,8 @@ import pandas as pd
 import pytest
 from sklearn.datasets import load_breast_cancer
 
-from kit.course.challenge.features import from_table
-from kit.course.challenge.folder import find_entries
+from kit.course.challenge.contest import find_entries
+from kit.course.challenge.feature_selection import from_table
 from kit.data import Entry, load_kdd, load_nips, write_cleared, write_entry, write_scores
 from kit.errors import InputError
 from kit.notebook.kernel import Kernel

@@ -37,6 +37,18 @@ def test_headings_may_change_their_letter_case(regrade):
     assert "Why" not in ann
 
 
+@pytest.mark.parametrize(("mark", "status"), [(2, "graded"), (3, "needs a look")])
+def test_filling_the_gaps_settles_a_row_unless_a_mark_is_out_of_range(tmp_path, mark, status):
+    def regrade():
+        sheet = Sheet(Student("ann"), {"sum": Mark("not found")}, handed_in=True)
+        sheet.doubt("ValueError: 7 is outside 0 to 1.")  # her notebook's words decide nothing
+        return write_gradebook(tmp_path, [sheet], [Question("sum", 2, "cell", "")], "handout")
+
+    regrade()
+    (tmp_path / BOOK).write_text(f"id,sum\nann,{mark}\n")
+    assert regrade()[0].status == status
+
+
 @pytest.mark.parametrize(
     ("rows", "message"),
     [

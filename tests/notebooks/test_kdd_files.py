@@ -10,7 +10,7 @@ from kit.data.contests.kdd import SIMULATED_MARK
 from kit.notebook.chapters import choose, with_values
 from kit.notebook.library import lessons
 from kit.report.build import build_report
-from kit.report.request import Layout
+from kit.report.request import PageOptions
 from kit.simulate import make_cohort
 
 WANTED = os.environ.get("KIT_TEST_LESSONS")  # "05 08" runs only those
@@ -37,7 +37,9 @@ def folder(tmp_path_factory):
 def test_lesson_runs_on_files_and_says_which_results_are_theirs(chapter, folder, tmp_path):
     # A seed as large as a class roster gives, which scikit-learn alone would refuse.
     values = {"quick": True, "kdd_data": str(folder), "seed": 2**127 + 1}
-    outcome = build_report(with_values([chapter], values), tmp_path, layout=Layout(), timeout=600)
+    outcome = build_report(
+        with_values([chapter], values), tmp_path, layout=PageOptions(), timeout=600
+    )
     assert not outcome.runs[chapter.name].failure, outcome.runs[chapter.name].failure
 
     results = json.loads((tmp_path / "results.json").read_text(encoding="utf-8"))

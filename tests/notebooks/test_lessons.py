@@ -15,7 +15,7 @@ from kit.notebook.cells import role, without_solution
 from kit.notebook.chapters import choose, with_values
 from kit.notebook.library import lessons
 from kit.report.build import build_report
-from kit.report.request import Layout
+from kit.report.request import PageOptions
 from tests.notebooks.attempts import with_wrong_answer, wrong_answers
 
 HERE = Path(__file__).parent
@@ -65,7 +65,7 @@ def outcome(tmp_path_factory):
         patch.chdir(folder)
         patch.setenv("PYTHONPATH", str(HERE), prepend=os.pathsep)
         chapters = [with_probes(c) for c in with_values(choose(CHOSEN), {"quick": True})]
-        return build_report(chapters, folder / "build", layout=Layout(), timeout=900)
+        return build_report(chapters, folder / "build", layout=PageOptions(), timeout=900)
 
 
 @pytest.fixture

@@ -5,7 +5,10 @@ from nbformat import v4
 
 @pytest.fixture
 def write_notebook(tmp_path):
-    """Write a notebook from cells or their code; `parameters` is the source of that cell."""
+    """Write a notebook from cells or their code, with `settings` as its `kit` metadata.
+
+    `parameters` is the source of that cell.
+    """
 
     def write(name, *sources, parameters=None, **settings):
         cells = [v4.new_code_cell(s) if isinstance(s, str) else s for s in sources]

@@ -14,7 +14,7 @@ from kit.report.formulas import Formulas
 from kit.report.markup import ChapterMarkup
 from kit.report.page import render_page
 from kit.report.passages import Listing, listing
-from kit.report.request import Layout
+from kit.report.request import PageOptions
 
 markdown = v4.new_markdown_cell
 
@@ -74,7 +74,9 @@ def page(write_notebook):
     def render(*cells, **layout):
         chapters = choose([write_notebook("n", *cells)])
         runs = {"n": Run(chapters[0].notebook, 1)}
-        html = render_page(chapters, runs, collect(chapters, runs, {"n": {}}), Layout(**layout))
+        html = render_page(
+            chapters, runs, collect(chapters, runs, {"n": {}}), PageOptions(**layout)
+        )
         return BeautifulSoup(html, "html.parser")
 
     return render
@@ -86,6 +88,21 @@ def test_nothing_active_or_remote_survives(page):
     assert not soup.select("script, img, [onclick]")
     assert "[Not included: Logo]" in soup.text
     assert soup.select_one(".chapter > h3").text == "Next"
+
+
+def test_only_the_authors_images_within_the_folder_are_embedded(tmp_path):
+    (folder := tmp_path / "notebooks").mkdir()
+    for path in (folder / "my map.png", tmp_path / "outside.png"):
+        path.write_bytes(b"picture")
+    markup = ChapterMarkup("chapter-1", folder, {}, Formulas())
+
+    def sources(text, **options):
+        soup = BeautifulSoup(markup.markdown(text, **options), "html.parser")
+        return [image["src"] for image in soup("img")]
+
+    both = '![a](<my map.png>) <b><img src="my map.png"></b>'
+    assert sources(both) == ["data:image/png;base64,cGljdHVyZQ=="] * 2
+    assert sources(both, computed=True) == sources("![a](../outside.png) ![b](.)") == []
 
 
 def test_exercises_and_code(page):

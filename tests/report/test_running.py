@@ -10,6 +10,7 @@ from typer.testing import CliRunner
 
 from kit.cli import app
 from kit.errors import InputError
+from kit.lesson.outputs import payloads
 from kit.notebook import chapters, library, scheduling
 from kit.notebook.chapters import choose, with_values
 from kit.notebook.kernel import Kernel
@@ -18,7 +19,7 @@ from kit.notebook.runs import Failure, Run
 from kit.report import provenance
 from kit.report.build import build_report
 from kit.report.folder import OutputFolder
-from kit.report.request import Layout
+from kit.report.request import PageOptions
 
 # Two children: one in the kernel's process group, one that has left it.
 START_CHILDREN = """
@@ -160,6 +161,63 @@ def test_bad_options_stop_it_before_anything_runs(
     assert not (tmp_path / "build").exists()
 
 
+def test_notebooks_that_name_one_kernel_share_its_modules_but_no_variables(write_notebook):
+    count = """
+import random
+from kit.lesson import record
+random.runs = getattr(random, "runs", 0) + 1
+record(runs=random.runs, inherited="mine" in globals())
+mine = 1
+"""
+    ends = {
+        "first": "",
+        "raises": "1 / 0",
+        "dies": "import os; os._exit(1)",
+        "refuses": "from kit.errors import InputError; raise InputError('No column x.')",
+        "never": "",
+    }
+    paths = [write_notebook(name, count, end, kernel="one") for name, end in ends.items()]
+    paths.insert(1, write_notebook("alone", count))
+    runs = scheduling.run_chapters(choose(paths), timeout=300, jobs=1)
+
+    seen = {name: payloads(run.notebook.cells, "record")[0]["values"] for name, run in runs.items()}
+    counts = {name: values["runs"] for name, values in seen.items()}
+    assert counts == {"first": 1, "raises": 2, "dies": 3, "refuses": 1, "alone": 1}
+    assert not any(values["inherited"] for values in seen.values())
+    assert {name: run.failure.cause[:15] for name, run in runs.items() if run.failure} == {
+        "raises": "ZeroDivisionErr",
+        "dies": "the kernel died",
+        "refuses": "No column x.",
+    }
+
+
+def test_startup_code_runs_first_and_leaves_no_trace(write_notebook, tmp_path):
+    source = "import random; print(random.mark, 'secret' in globals())"
+    (chapter,) = choose([write_notebook("n", source)])
+    startup = "import random; random.mark = secret = 7; print('unseen')"
+    with Kernel(tmp_path) as kernel:
+        run = run_notebook(chapter.notebook, {}, kernel, timeout=300, startup=startup)
+        broken = run_notebook(chapter.notebook, {}, kernel, timeout=300, startup="1 / 0")
+    (cell,) = run.notebook.cells
+    assert "".join(output.text for output in cell.outputs) == "7 False\n"
+    assert broken.failure.cell == 0 and "ZeroDivisionError" in broken.failure.cause
+
+
+def test_a_notebook_says_which_parameters_are_paths(write_notebook, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    for name in ("t.csv", "a.b"):
+        (tmp_path / name).write_text("a")
+    cell = "table = ''\nimages = ''\ncolumn = ''"
+    chosen = choose([write_notebook("own/n", parameters=cell, paths=["table"], folders=["images"])])
+    (chapter,) = with_values(chosen, {"table": "t.csv", "images": "own", "column": "a.b"})
+    table, images = str(tmp_path / "t.csv"), str(tmp_path / "own")
+    assert chapter.given == {"table": table, "images": images, "column": "a.b"}
+    assert list(provenance.data_digests(chapter, tmp_path / "out", {})) == [table]
+    for value, message in [("absent.csv", "no file or folder"), ("own", "is a folder")]:
+        with pytest.raises(InputError, match=message):
+            with_values(chosen, {"table": value})
+
+
 def test_listing(write_notebook, run_kit):
     listed = run_kit("report", write_notebook("n", parameters="k = 3  # Folds."), "--list").stdout
     assert "k: int = 3\n      Folds." in listed
@@ -185,7 +243,7 @@ def rebuild(write_notebook, tmp_path, monkeypatch):
 
         monkeypatch.setattr(scheduling, "run_notebook", pretend)
         chosen = with_values(choose([]), values)
-        build_report(chosen, tmp_path / "out", layout=Layout(), timeout=9, jobs=1, force=force)
+        build_report(chosen, tmp_path / "out", layout=PageOptions(), timeout=9, jobs=1, force=force)
         return "".join(ran)
 
     return run

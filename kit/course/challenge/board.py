@@ -5,11 +5,12 @@ from pathlib import Path
 
 import pandas as pd
 
-from kit.course.pages import write_page
 from kit.errors import InputError
 from kit.files import spreadsheet_text, write_text
+from kit.report.page import render_template
 
 PAGE, TABLE = "leaderboard.html", "leaderboard.csv"
+_TEMPLATE = Path(__file__).parents[1] / "templates" / "leaderboard.html.j2"
 
 
 @dataclass(frozen=True)
@@ -41,6 +42,6 @@ def write_board(board: Board, folder: Path, *, final: bool, data: str) -> Path:
     cells = board.table.convert_dtypes().round(6)
     for name in cells.select_dtypes("string"):
         cells[name] = cells[name].map(spreadsheet_text, na_action="ignore")
-    write_page(page, "leaderboard", board=board, final=final, data=data)
+    write_text(page, render_template(_TEMPLATE, board=board, final=final, data=data))
     write_text(table, "\ufeff" + cells.to_csv(index=False, lineterminator="\n"))
     return page

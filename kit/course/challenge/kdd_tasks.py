@@ -97,12 +97,13 @@ def score(private: Path, entries: Mapping[str, Path], final: bool) -> Board:
     first = _ranked(first, first["FROC"])
     second = _ranked(second, second["cleared"].where(second["cancers missed"] == 0))
 
-    away = final * (
+    on_new_hospital = (
         " The rank counts only patients from the training set's sources. The others came from a "
         "new hospital, where IDs say nothing. Any entry may score a little lower there, as "
         "its patients and machine differ; one that falls far more than the rest leaned on "
         "the leak."
     )
+    away = on_new_hospital if final else ""
     about_1 = "FROC from 0.2 to 0.3 false alarms per image, with the ends of its 95% interval."
     about_2 = "The longest list of cleared patients wins. A list with a cancer on it gets no rank."
     sections = [

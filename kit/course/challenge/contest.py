@@ -7,9 +7,8 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from kit.course.storage import read_versioned
 from kit.errors import InputError
-from kit.files import write_new, write_text
+from kit.files import read_versioned, write_new, write_text
 
 FORMAT = 1
 PUBLIC, PRIVATE, SECRET = "public", "private", "challenge.json"

@@ -125,9 +125,10 @@ def score(private: Path, names: Sequence[str], entries: Mapping[str, Path], fina
     formats = {"score": "+.2f", "BER": ".1%", "error bar": ".1%", "AUC": ".3f"}
     formats |= {"feature fraction": ".1%"} | ({"probe fraction": ".1%"} if final else {})
     overall = ranking.board.reset_index()[["rank", "entry", *formats]]
+    probes = ", then fewer probes" if final else ""
     rule = (
         "Entries duel in pairs on each data set. The lower balanced error (BER) wins if McNemar's "
-        f"test tells the two apart; if not, fewer features{', then fewer probes' * final}. The "
+        f"test tells the two apart; if not, fewer features{probes}. The "
         "score is wins minus losses over rivals, from −1 to +1."
     )
     sections = [Section("Overall", rule, overall, formats, unranked)]
