@@ -186,7 +186,7 @@ def _run_batch(
     """Make the reports and their index. The exit status is 1 if any of them failed."""
     from kit.report.rows import read_batch
 
-    rows = read_batch(request, file.expanduser())
+    rows = read_batch(request, file.expanduser(), lambda text: options.print_notes([text]))
 
     from kit.report.batch import build_batch, local_workforce
     from kit.report.cluster import dask_workforce

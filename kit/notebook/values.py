@@ -39,9 +39,10 @@ def parse_assignments(assignments: Iterable[str]) -> dict[str, str]:
 
 def read_document(path: Path) -> Any:
     """What a YAML, JSON or TOML file holds."""
+    from kit.data.decoding import decode  # its package loads pandas, which few commands need
+
     try:
-        raw = path.read_bytes()
-        text = raw.decode("utf-16" if raw[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig")
+        text, _ = decode(path.read_bytes())
         if path.suffix.lower() == ".toml":
             return tomllib.loads(text)
         if path.suffix.lower() == ".json":

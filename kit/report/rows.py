@@ -25,14 +25,17 @@ class ParameterSet:
     values: dict[str, Any]
 
 
-def read_batch(request: Request, file: Path) -> list[ParameterSet]:
-    """A misspelt name stops the batch at once. A bad value fails only its own report."""
+def read_batch(request: Request, file: Path, note: Callable[[str], None]) -> list[ParameterSet]:
+    """A misspelt name stops the batch at once. A bad value fails only its own report.
+
+    `note` hears what the reader had to guess.
+    """
 
     def decimals(headings: list[str]) -> list[str]:
         kinds = _parameters(request, headings)
         return [name for name, kind in kinds.items() if kind.startswith("float")]
 
-    sets = [_respelled(request, values) for values in read_sets(file, decimals)]
+    sets = [_respelled(request, values) for values in read_sets(file, decimals, note)]
     names = list(dict.fromkeys(name for values in sets for name in values))
     known = [*_parameters(request, names), NAME, *FRONT]
     for name in names:
@@ -64,7 +67,11 @@ def _respelled(request: Request, values: Mapping[str, Any]) -> dict[str, Any]:
     return {names.get(spelled(name, names), name): value for name, value in values.items()}
 
 
-def read_sets(path: Path, decimals: Callable[[list[str]], Collection[str]]) -> list[dict[str, Any]]:
+def read_sets(
+    path: Path,
+    decimals: Callable[[list[str]], Collection[str]],
+    note: Callable[[str], None] = lambda text: None,
+) -> list[dict[str, Any]]:
     """The parameter sets in a table, or in a YAML or JSON list. Blank values are left out.
 
     Cells stay text until their type is known, but for fractions, which may have a decimal comma:
@@ -83,6 +90,8 @@ def read_sets(path: Path, decimals: Callable[[list[str]], Collection[str]]) -> l
         numeric = decimals(names)
         text = [name for name in names if spelled(name, numeric) not in numeric]
         table = read_table(path, text=text, verbatim=True)
+        for guess in table.attrs["notes"]:
+            note(f"{path}: {guess}")
         sets = table.astype(object).where(table.notna(), None).to_dict("records")
     if not 0 < len(sets) <= MOST_ROWS:
         raise InputError(f"{path} has {len(sets):,} parameter sets; a batch takes 1 to 10,000.")

@@ -136,6 +136,13 @@ def test_cells_stay_text_but_for_fractions(tmp_path):
         read_sets(tmp_path / "sets.yaml", lambda names: [])
 
 
+def test_what_the_reader_guesses_is_told(tmp_path):
+    (tmp_path / "sets.csv").write_bytes("site,seed\nZürich,1\nGenève,2\n".encode("cp1252"))
+    notes = []
+    assert read_sets(tmp_path / "sets.csv", lambda names: [], notes.append)[0]["site"] == "Zürich"
+    assert any("1252" in note for note in notes)
+
+
 def test_folders_are_distinct_and_safe():
     names = ["North", "north", "../north", "NUL", "..", "x" * 300]
     folders = [row.folder for row in name_rows([{"name": name} for name in names])]
