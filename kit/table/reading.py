@@ -25,7 +25,7 @@ def read_both(
     frame = read_table(data, **reading)
     if not test:
         return frame, None
-    held_out = read_table(test, **reading)
+    held_out = read_table(test, like=frame, **reading)
     if "header" in reading and held_out.shape[1] != frame.shape[1]:
         raise InputError(
             f"Without a header, columns are matched by position, but {data} has "
