@@ -80,7 +80,7 @@ def read_typed(folder: Path, questions: Sequence[Question], handout: str) -> Typ
     owner, computed = read_versioned(folder / COMPUTED, FORMAT, lambda s: (s["handout"], s["rows"]))
     if owner != handout:
         raise InputError(f"{book} belongs to another handout. Choose another folder with -o.")
-    table = read_text_table(book, verbatim=True)  # her "N/A" or "?" is no blank
+    table = read_text_table(book)
     # A heading in another letter case is still ours, or its marks would pass for comments.
     lost = {name.casefold(): name for name in ("id", "name", *ids) if name not in table}
     table = table.rename(

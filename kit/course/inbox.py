@@ -3,17 +3,17 @@
 A zip is read in memory and never unpacked, so it can neither write anywhere nor fill a disk.
 """
 
-import io
 import json
 import zipfile
-import zlib
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path, PurePosixPath
-from typing import IO, Any
+from typing import Any
 
 from nbformat import NotebookNode, from_dict
 
+from kit.data.archives import Member, walk
 from kit.errors import InputError
 
 MAX_FILE = 100 * 1024**2
@@ -21,7 +21,6 @@ MAX_TOTAL = 4 * 1024**3  # of all that is read from zips
 MAX_FILES = 50_000
 MAX_CODE = 2 * 1024**2  # of one notebook, without its outputs
 NESTING = 2  # a student's own zip inside the platform's
-_UNREADABLE = (zipfile.BadZipFile, zlib.error, OSError, EOFError, RuntimeError, ValueError)
 
 
 @dataclass(frozen=True)
@@ -41,19 +40,10 @@ class HandedIn:
 def read_inbox(place: Path) -> list[HandedIn]:
     """Every file that was handed in, less the hidden ones, in the order of their paths."""
     inbox = _Inbox()
-    if place.is_dir():
-        paths = [path for path in place.rglob("*") if path.is_file()]
-        files = [
-            file
-            for path in paths
-            if not _is_hidden(name := path.relative_to(place).as_posix())
-            for file in inbox.from_disk(name, path)
-        ]
-    elif zipfile.is_zipfile(place):
-        with place.open("rb") as stream:
-            files = list(inbox.from_zip("", stream, NESTING))
+    if place.is_dir() or zipfile.is_zipfile(place):
+        files = inbox.within("", place, NESTING if place.is_dir() else NESTING - 1)
     elif place.is_file() and place.suffix == ".ipynb":
-        files = list(inbox.from_disk(place.name, place))
+        files = inbox.read(place.name, Member(place.name, partial(place.open, "rb")), 0)
     else:
         raise InputError(f"{place} is neither a folder nor a whole zip of submissions.")
     return sorted(files, key=lambda file: file.path)
@@ -63,54 +53,38 @@ class _Inbox:
     def __init__(self) -> None:
         self.bytes_left, self.files_left = MAX_TOTAL, MAX_FILES
 
-    def from_disk(self, name: str, path: Path) -> Iterator[HandedIn]:
+    def within(self, name: str, source: Path | bytes, nesting: int) -> Iterator[HandedIn]:
+        """The files of a folder or zip, and of zips in it down to `nesting`."""
         try:
-            with path.open("rb") as stream:
-                yield from self._read(name, stream, NESTING)
-        except OSError as error:
-            yield HandedIn(name, problem=f"It cannot be opened: {error.strerror}")
-
-    def from_zip(self, name: str, stream: IO[bytes], nesting: int) -> Iterator[HandedIn]:
-        try:
-            archive = zipfile.ZipFile(stream)
-        except _UNREADABLE:
+            with walk(source) as members:
+                if len(members) > self.files_left:
+                    problem = f"It holds {len(members):,} files, which is too many"
+                    yield HandedIn(name, problem=problem)
+                    return
+                self.files_left -= len(members)
+                for member in members:
+                    yield from self.read(f"{name}/{member.name}".lstrip("/"), member, nesting)
+        except InputError:
             yield HandedIn(name, problem="It is a damaged zip")
-            return
-        members = [m for m in archive.infolist() if not m.is_dir() and not _is_hidden(m.filename)]
-        if len(members) > self.files_left:
-            yield HandedIn(name, problem=f"It holds {len(members):,} files, which is too many")
-            return
-        self.files_left -= len(members)
-        for member in members:
-            inner = f"{name}/{member.filename}".replace("\\", "/").lstrip("/")
-            try:
-                with archive.open(member) as contents:
-                    yield from self._read(inner, contents, nesting - 1)
-            except _UNREADABLE as error:
-                yield HandedIn(inner, problem=f"It cannot be unpacked: {error}")
 
-    def _read(self, name: str, stream: IO[bytes], nesting: int) -> Iterator[HandedIn]:
-        start = stream.read(16)
+    def read(self, name: str, member: Member, nesting: int) -> Iterator[HandedIn]:
         is_zip = name.casefold().endswith(".zip") and nesting > 0
-        # A notebook is known by its content too, since browsers add ".txt" or ".json".
         named = ".ipynb" in PurePosixPath(name).name.casefold()
-        if not (is_zip or named or start.lstrip(b"\xef\xbb\xbf \r\n").startswith(b"{")):
-            yield HandedIn(name)
-            return
         limit = max(min(MAX_FILE, self.bytes_left), 0)
-        data = start + stream.read(limit)
+        try:
+            # A notebook is known by its content too, since browsers add ".txt" or ".json".
+            wanted = is_zip or named or member.read(16).lstrip(b"\xef\xbb\xbf \r\n")[:1] == b"{"
+            data = member.read(limit + 1) if wanted else b""
+        except InputError as error:
+            yield HandedIn(name, problem=f"The kit {error}")
+            return
         self.bytes_left -= len(data)
         if len(data) > limit:
             yield HandedIn(name, problem="It is too large to read")
         elif is_zip:
-            yield from self.from_zip(name, io.BytesIO(data), nesting)
+            yield from self.within(name, data, nesting - 1)
         else:
             yield _parse(name, data, named)
-
-
-def _is_hidden(name: str) -> bool:
-    parts = name.replace("\\", "/").split("/")
-    return any(part == "__MACOSX" or (part[:1] == "." and part.strip(".")) for part in parts)
 
 
 def _parse(name: str, data: bytes, named: bool) -> HandedIn:

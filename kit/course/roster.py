@@ -1,6 +1,7 @@
 """The class list."""
 
 import re
+import sys
 import unicodedata
 from dataclasses import dataclass
 
@@ -8,14 +9,17 @@ import pandas as pd
 
 from kit.data import read_table
 from kit.data.columns import find_column
+from kit.data.decoding import EncodingError
 from kit.errors import InputError
 from kit.files import PathLike
 
 # How class lists head their columns, the surest first.
 _ID = ("id", "studentid", "idnumber", "studentnumber", "sisuserid", "userid", "username", "login")
+_EMAIL = ("email", "emailaddress")
 _NAME = ("name", "fullname", "studentname", "student")
 _FIRST = ("firstname", "givenname", "prenom", "vorname", "nombre")
 _LAST = ("lastname", "surname", "familyname", "nom", "nachname", "apellidos", "apellido")
+_UNNAMED = re.compile(r"column \d+")
 
 
 @dataclass(frozen=True)
@@ -33,27 +37,33 @@ def words(text: str) -> list[str]:
     return re.findall(r"[^\W_]+", "".join(c for c in letters if not unicodedata.combining(c)))
 
 
-def read_text_table(
-    path: PathLike, separator: str | None = None, *, verbatim: bool = False
-) -> pd.DataFrame:
-    """A small table with every cell as text, and blanks empty."""
+def read_text_table(path: PathLike, separator: str | None = None) -> pd.DataFrame:
+    """A small table with every cell as it is written: NA may be a name, and ? a mark."""
     try:
-        names = read_table(path, separator=separator, decimal=".", day_first=True).columns
-    except InputError as error:
-        if "--encoding" not in str(error):
-            raise
-        # The course's commands have no such option.
+        return read_table(path, separator=separator, text=True, verbatim=True)
+    except EncodingError:  # the course's commands have no --encoding
         raise InputError(f"{path}: its letters cannot be read. Save it as CSV UTF-8.") from None
-    table = read_table(path, separator=separator, text=names, verbatim=verbatim)
-    return table.fillna("").map(lambda cell: str(cell).strip())
+
+
+def _headings(table: pd.DataFrame) -> dict[str, str]:
+    """The columns that have one of the usual headings, by that heading."""
+    columns = {"".join(words(column)): column for column in reversed(table.columns)}
+    return {key: columns[key] for key in (*_ID, *_EMAIL, *_NAME, *_FIRST, *_LAST) if key in columns}
 
 
 def read_roster(path: PathLike, *, id_column: str | None = None) -> list[Student]:
-    """Students from a table with a column of IDs and, if it has them, their names."""
+    """Students from a table with a column of IDs and, if it has them, their names.
+
+    What the reader skipped or guessed is said on standard error.
+    """
     table = read_text_table(path)
-    if all(re.fullmatch(r"column \d+", name) for name in table.columns[1:]):
-        table = read_text_table(path, separator="tab")  # one column, of names with spaces or commas
-    columns = {"".join(words(column)): column for column in reversed(table.columns)}
+    if not (id_column or _headings(table)) or all(map(_UNNAMED.fullmatch, table.columns[1:])):
+        single = read_text_table(path, separator="tab")  # names may hold spaces or commas
+        table = single if _headings(single) or id_column else table
+    for note in table.attrs["notes"]:
+        print(f"{path}: {note}", file=sys.stderr)
+    table = table.map(lambda cell: unicodedata.normalize("NFC", cell).replace("\xa0", " "))
+    columns = _headings(table)
 
     def first_of(*headings: str) -> str | None:
         return next((columns[heading] for heading in headings if heading in columns), None)
@@ -61,7 +71,7 @@ def read_roster(path: PathLike, *, id_column: str | None = None) -> list[Student
     parts = [first_of(*_NAME)] if first_of(*_NAME) else [first_of(*_FIRST), first_of(*_LAST)]
     parts = [part for part in parts if part]
     names = table[parts].apply(" ".join, axis=1).str.strip() if parts else [""] * len(table)
-    column = find_column(table, id_column) if id_column else first_of(*_ID, "email", "emailaddress")
+    column = find_column(table, id_column) if id_column else first_of(*_ID, *_EMAIL)
     if column is None and len(parts) < len(table.columns):  # names alone can serve as IDs
         raise InputError(
             f"{path} has no column headed 'id', among {', '.join(map(repr, table.columns))}. "

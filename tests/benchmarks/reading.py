@@ -30,6 +30,8 @@ def tables():
             "score": rng.random(rows),
         },
     )
+    for kind, values in (("integers", [1, 2, 3]), ("words", ["red", "green", "blue"])):
+        yield f"200 x 2,000 {kind}", {f"c{i}": rng.choice(values, 200) for i in range(2000)}
 
 
 def measure(reader, path):

@@ -160,6 +160,10 @@ def test_platforms_file_names_are_understood(path, id):
         ("Email,Name\na@b.example,Ann\n", [Student("a@b.example", "Ann")]),
         ("id,name\n1,Ann\n1,Bo\n", "row 2 repeats"),
         ("id,name\n1,Ann\n,Bo\n", "row 2 has no ID"),
+        ("id,given name,surname\nNA,nan,NULL\n", [Student("NA", "nan NULL")]),
+        ("name,id\nAl,k9\nJo,1\nSum,2\n", [*map(Student, ["k9", "1", "2"], ["Al", "Jo", "Sum"])]),
+        ("name\nOrr, Al\nPak, Jo\n", [Student(name, name) for name in ("Orr, Al", "Pak, Jo")]),
+        ("name,email\nAl,a@b.example\nJo,j@b.example\nYi Sum,\n", "row 3 has no ID"),
         ("matrikel,name\n1,Ann\n", "--id"),
     ],
 )
@@ -170,6 +174,12 @@ def test_rosters(tmp_path, text, expected):
     else:
         with pytest.raises(InputError, match=expected):
             read_roster(path)
+
+
+def test_a_skipped_line_of_a_roster_is_named(tmp_path, capsys):
+    (tmp_path / "class.csv").write_text("name,id\nAl Orr,a1\nJo Pak,j2\nYi Sum\n")
+    assert len(read_roster(tmp_path / "class.csv")) == 2
+    assert "Skipped line 4, under the table ('Yi Sum')" in capsys.readouterr().err
 
 
 def test_a_roster_that_is_no_known_text_gets_advice_that_can_be_followed(tmp_path):

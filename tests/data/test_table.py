@@ -76,16 +76,6 @@ SAVED = {
 }
 
 
-@pytest.fixture
-def read(tmp_path):
-    def read(content, **options):
-        path = tmp_path / "table.csv"
-        path.write_bytes(content.encode() if isinstance(content, str) else content)
-        return read_table(path, **options)
-
-    return read
-
-
 @pytest.mark.parametrize("way", SAVED)
 def test_a_table_reads_the_same_however_it_was_saved(read, way):
     pd.testing.assert_frame_equal(read(SAVED[way]), EXPECTED)
@@ -137,7 +127,7 @@ def test_floats_are_exact(read):
     assert read("x,y\n" + "".join(f"{v},1\n" for v in values))["x"].tolist() == values.tolist()
 
 
-def test_a_late_word_among_numbers_is_kept_and_named(read):
+def test_a_late_word_among_numbers_is_named(read):
     frame = read("x,y\n" + "0.5,1\n" * 500 + "about 2,1\n")
     with pytest.raises(InputError, match="'about 2' in row 501"):
         as_numbers(frame["x"])
@@ -184,7 +174,7 @@ def test_a_named_encoding(read):
         ("a,b\n", {}, "no rows"),
         ("a,b\n1,2\n3,4,5\n6,7\n", {}, "line 3 has 3 cells"),
         ('a,b\n1,2\n3,"x\n5,6\n7,8\n', {}, "quote opens on line 3"),
-        (gzip.compress(CLEAN.encode(), mtime=0)[:-9], {}, "cannot unpack"),
+        pytest.param(SAVED["gzip"][:-9], {}, "cannot unpack", id="gzip cut short"),
         (b"\xd0\xcf\x11\xe0 old", {}, "Save it as xlsx"),
         (b"PAR1\x15 cut off", {}, "damaged Parquet"),
         (bytes(range(256)) * 9, {}, "not text"),

@@ -156,6 +156,8 @@ def _has_stray_quote(lines: list[str], layout: Layout, separator: str) -> bool:
         filled = [cells[i] for i in layout.figures if cells[i].lower() not in NO_NUMBER]
         return 2 * sum(map(is_figure, filled)) > len(filled) or not filled
 
-    # Where no figure tells a row from prose, two lines with the right commas may be an address.
-    enough = len(lines) > (1 if layout.figures else 2)
-    return enough and all(is_row(line) for line in lines if line.strip())
+    rows = [line for line in lines if line.strip()]
+    # Where no figure tells a row from prose, lines with the right commas may be an address.
+    if not layout.figures and (len(rows) < 3 or any(f"{separator} " in row for row in rows)):
+        return False
+    return len(rows) > 1 and all(map(is_row, rows))

@@ -1,0 +1,188 @@
+"""A line is skipped only on proof, and always with a note."""
+
+import bz2
+import io
+import lzma
+
+import pandas as pd
+import pytest
+
+from kit.errors import InputError
+
+WARDS = "ward,beds,open\nnorth,12,1\nsouth,30,0\neast,21,1\n"
+
+
+@pytest.mark.parametrize(
+    "last",
+    [
+        "total,40,1",  # a word alone is no total
+        "mean,25,0",
+        "west,63,2",  # nor is a sum of three rows alone
+        "west,21,1",
+        "far west,,",
+        "Max,30,1",
+    ],
+)
+def test_a_last_row_is_data_without_proof(read, last):
+    assert read(WARDS + last)["ward"].tolist() == ["north", "south", "east", last.split(",")[0]]
+
+
+@pytest.mark.parametrize(
+    "below",
+    [
+        "Total,63,2",
+        "Grand total (3 wards),63,",
+        "Insgesamt,63,2",
+        ",63,2",
+        "Average,21,0.67",
+        "Total,63,2\nMean,21.0,0.7\nSD,9,0.58",
+        "Total,63,2\n\nSource: the porter",
+        "Counted in May",
+        "* without cots,,",
+        "Source: the porter, 2024",
+        "ward,beds,open",
+        "\ufeffward,beds,open",
+    ],
+)
+def test_proven_lines_under_the_table_are_skipped_and_named(read, below):
+    frame = read(WARDS + below + "\n")
+    pd.testing.assert_frame_equal(frame, read(WARDS))
+    assert any("Skipped line 5" in note for note in frame.attrs["notes"])
+    assert "porter" not in " ".join(frame.attrs["shareable_notes"])
+
+
+def test_a_sum_in_any_language_is_a_total_under_enough_rows(read):
+    frame = read(WARDS + "west,20,0\nannex,17,1\nYhteensä,100,3\n")
+    assert frame["beds"].tolist() == [12, 30, 21, 20, 17]
+
+
+def test_a_label_that_does_not_add_up_is_told(read):
+    assert "Line 5 is kept" in read(WARDS + "Total,70,1").attrs["notes"][0]
+
+
+@pytest.mark.parametrize(
+    "text", ["family,given,no\nOrr,Al,1\nPak,Jo,2\nSum,Yi,3", "family,no\nOrr,1\nPak,2\nSum,3"]
+)
+def test_running_numbers_prove_nothing(read, text):
+    assert read(text)["family"].tolist() == ["Orr", "Pak", "Sum"]
+
+
+@pytest.mark.parametrize("row", ["lost,refused", "-,-", ".,.", ",>90", "inf,inf", "3 ft,2 oz"])
+@pytest.mark.parametrize("header", ["who,a,b", ",a,b", "who,2019,2020", "who,a,a"])
+def test_a_row_of_words_is_data_wherever_it_stands(read, header, row):
+    others = ["Bea,50,2", "Col,61,3", "Dee,70,4", "Eli,55,5"]
+    for place in range(5):
+        lines = [*others[:place], f"Al Orr,{row}", *others[place:]]
+        frame = read("\n".join([header, *lines]))
+        assert frame.iloc[:, 0].tolist() == [line.split(",")[0] for line in lines]
+        assert "Orr" not in " ".join(frame.attrs["shareable_notes"])
+
+
+@pytest.mark.parametrize("units", [",count,flag", "-,(n),(yes/no)"])
+def test_units_are_skipped(read, units):
+    frame = read(WARDS.replace("open\n", f"open\n{units}\n"))
+    pd.testing.assert_frame_equal(frame, read(WARDS))
+    assert frame.attrs["shareable_notes"] == ["Skipped line 2, the units under the header."]
+
+
+@pytest.mark.parametrize(
+    "above", ["Wards\n", "Wards,,\n,,\n", "Rows:,3,\n", "Made by,us,2024\nRows,3,4\n\n", ",size,\n"]
+)
+def test_titles_are_skipped(read, above):
+    pd.testing.assert_frame_equal(read(above + WARDS), read(WARDS))
+
+
+def test_without_a_header_a_sparse_first_row_is_data(read):
+    assert read("9,,\n8,1,2\n7,3,4\n", header=False)["1"].tolist() == [9, 8, 7]
+
+
+def test_joined_exports(read):
+    frame = read(WARDS + WARDS)
+    assert frame["beds"].tolist() == [12, 30, 21] * 2
+    assert frame.attrs["shareable_notes"] == ["Skipped line 5, the header again."]
+
+
+@pytest.mark.parametrize(
+    ("rows", "line"),
+    [
+        ('1,"rod 8"",0\n2,"pin",1\n3,"cog",0', 2),
+        ('1,"pin",1\n2,"rod 8\\"",0\n3,"cog",0', 3),
+        ('1,8",0\n2,",1\n3,9,0\n4,",1\n5,6,0', 3),
+        ('1,"8 rod,0\n2,pin,1\n3,cog 2",0\n4,nut,1', 2),
+        ('1,pin,0\n2,",1\n3,",0\n4,nut,1', 3),
+    ],
+)
+def test_a_stray_quote_never_swallows_rows(read, rows, line):
+    with pytest.raises(InputError, match=f"quote.* line {line} "):
+        read("no,part,bad\n" + rows)
+
+
+def test_a_cell_may_have_several_lines(read):
+    notes = ["calm\nslept, ate", 'said "no"\n\nthen, yes', "well"]
+    for table in ({"no": [1, 2, 3], "note": notes}, {"who": list("abc"), "note": notes}):
+        assert read(pd.DataFrame(table).to_csv(index=False))["note"].tolist() == notes
+
+
+def test_one_column_of_names(read):
+    assert read("name\nAl Orr\nJo Pak\nYi Sum\n")["name"].tolist() == ["Al Orr", "Jo Pak", "Yi Sum"]
+
+
+def test_cells_merged_down_hold_for_each_row(read_sheet):
+    rows = [["x", "mouse"], [1, "m1"], [2, None], [3, None], [4, "m2"], [5, None]]
+    frame = read_sheet(rows, merged=["B2:B4"])
+    assert frame["mouse"].fillna("").tolist() == ["m1", "m1", "m1", "m2", ""]
+    assert "merged" in frame.attrs["notes"][0]
+
+
+@pytest.mark.parametrize("merged", [["A1:A2", "B1:D1", "E1:E2"], []])
+def test_a_header_of_two_rows(read_sheet, merged):
+    rows = [["no", "eye", None, None, "ill"], [None, "left", "right", "both", None]]
+    frame = read_sheet([*rows, [1, 5, 6, 7, 0], [2, 8, 9, 4, 1]], merged=merged)
+    assert frame.iloc[0].to_dict() == {
+        "no": 1,
+        "eye left": 5,
+        "eye right": 6,
+        "eye both": 7,
+        "ill": 0,
+    }
+
+
+def test_number_cells_of_a_workbook_are_beyond_the_decimal_option(read_sheet):
+    rows = [["a", "b"], [3.125, 0.5], [4.375, "7,250"], [1.001, "1,5"]]
+    frame = read_sheet(rows, decimal=",")
+    assert frame.to_dict("list") == {"a": [3.125, 4.375, 1.001], "b": [0.5, 7.25, 1.5]}
+    assert read_sheet([["a", "b"], [3.125, "1,5"], [4.375, "2,5"]])["a"].tolist() == [3.125, 4.375]
+
+
+def test_percent_cells_and_formulas(read_sheet):
+    rows = [["no", "share", "twice"], [1, 0.07, "=A2*2"], [2, "9%", "=A3*2"], [3, 1, "=A4*2"]]
+    frame = read_sheet(rows, formats={"B2": "0.0%", "B4": "0%"})
+    assert frame["share"].tolist() == [7, 9, 100]
+    assert "'twice' is blank where its formulas were never calculated" in frame.attrs["notes"][0]
+
+
+@pytest.mark.parametrize("pack", [bz2.compress, lzma.compress])
+def test_other_packers(read, pack):
+    pd.testing.assert_frame_equal(read(pack(WARDS.encode())), read(WARDS))
+
+
+def stata(version):
+    pd.DataFrame({"a": [0.5, 2]}).to_stata(stream := io.BytesIO(), version=version)
+    return stream.getvalue()
+
+
+@pytest.mark.parametrize(
+    ("content", "name"),
+    [
+        (stata(114), "Stata"),
+        (stata(118), "Stata"),
+        (b"$FL2@(#) SPSS DATA FILE\x81", "SPSS"),
+        ("% Wards\n\n@RELATION wards\n@attribute beds real\n@data\n1\n", "ARFF"),
+        ('{"beds": 1, "open": 0}\n{"beds": 2, "open": 1}\n', "JSON"),
+        ('[\n {"beds": 1}\n]'.encode("utf-16"), "JSON"),
+    ],
+    ids=["stata 114", "stata 118", "spss", "arff", "json lines", "json"],
+)
+def test_other_formats_are_named(read, content, name):
+    with pytest.raises(InputError, match=f"{name} file. Save it as"):
+        read(content)
