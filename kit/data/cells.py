@@ -1,6 +1,5 @@
 """The one rule that makes a column numbers, dates or text, from all its cells."""
 
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -13,33 +12,17 @@ import pyarrow.compute as pc
 
 from kit.arrays import Bools, Floats
 from kit.data.dates import DATE, LAST_YEAR, AmbiguityError, to_dates
+from kit.data.numbers import Numbers, is_blank, matches, plain_numbers, whole_if_so
 from kit.wording import count
 
 Kind = Literal["number", "date", "text", "as written"]
-BLANKS = frozenset(
-    {"", "?", "NA", "N/A", "n/a", "NaN", "nan", "NaT", "NULL", "null", "<NA>", "\\N"}
-    | {"#N/A", "#DIV/0!", "#VALUE!", "#REF!", "#NUM!", "#NAME?", "#NULL!"}
-)
-# Among numbers these mean blank too, in any letter case. Among words, "None" is an answer.
-NO_NUMBER = {*map(str.lower, BLANKS), "-", "--", "–", "—", ".", "n.a.", "none", "missing"}
-EXACT = 10**15  # beyond this a float, and a spreadsheet, lose digits
 RARE = 0.01  # so few cells among numbers are slips, whatever they hold
 MOST_LEVELS = 20  # of whole numbers; more distinct ones are a measurement
 FEW_WORDS = 3  # such as ND and pending; or one for every ten distinct numbers
 
-_BLANKS, _NO_NUMBER = pa.array(sorted(BLANKS)), pa.array(sorted(NO_NUMBER))
-_SIGN = "[$€£¥₹₩₽₺¢%‰]"
-_LIMIT = "^(?:[<>]=?|[≤≥]) ?"
+_TEXT = pd.StringDtype(na_value=np.nan)
 _KEEPS_DIGITS = r"^[-+]?(0\d+([.,]\d*)?|\d{16,})$"  # 007, 038.9 or a card number
 _CODE = r"^\pL$|^\pL+[-_]?\d"  # X or V57: a level, where "pending" stands for a blank
-
-
-def _number_pattern(point: str, thousands: str) -> str:
-    whole = rf"(\d+|[1-9]\d{{0,2}}([{thousands} '’]\d{{3}})+)"
-    return rf"^[-+]?(({whole}([{point}]\d*)?|[{point}]\d+)(e[-+]?\d+)?|inf|infinity)$"
-
-
-_NUMBER = {".": _number_pattern(".", ","), ",": _number_pattern(",", ".")}
 
 
 class Remark(NamedTuple):
@@ -70,16 +53,18 @@ class Cells:
         self.kind, distinct = kind, column.unique()
         self.rows = pc.index_in(column, distinct).to_numpy()
         self.text = pc.utf8_trim_whitespace(distinct)
+        self.keeps_na = False
         if kind == "as written":
             return
         if not pc.all(pc.string_is_ascii(self.text)).as_py():
             composed = pd.Series(self.text, dtype="str").str.normalize("NFC")
-            self.text = _replace(pa.array(composed, pa.string()), "\xa0", " ")
-        blank = _bools(pc.is_in(self.text, _BLANKS))
+            self.text = pa.array(composed.str.replace("\xa0", " "), pa.string())
+        blank = is_blank(self.text)
         if blank.any():
             # Among two-letter codes, NA is Namibia or North America.
-            is_code = _has(self.text, "^[A-Z]{2}$")
-            blank &= ~is_code if (is_code | blank).all() and not blank.all() else True
+            is_code = matches(self.text, "^[A-Z]{2}$")
+            if (is_code & blank).any() and (is_code | blank).all() and not blank.all():
+                self.keeps_na, blank = True, blank & ~is_code
             self.text = pc.if_else(blank, None, self.text)
 
     @classmethod
@@ -108,13 +93,13 @@ class Cells:
             return Typed("text", self._as_text().values, [remark], doubt)
 
     @cached_property
-    def _numbers(self) -> "_Numbers | None":
+    def _numbers(self) -> "Numbers | None":
         if (
             self.kind in ("text", "as written")
-            or not _has(self.text, r"^[^a-zA-Z]*\p{Nd}|^-?[iI]nf").any()
+            or not matches(self.text, r"^[^a-zA-Z]*\p{Nd}|^-?[iI]nf").any()
         ):
             return None
-        numbers = _Numbers(self.text)
+        numbers = Numbers(self.text)
         return numbers if numbers.fits.any() else None
 
     def _n_rows(self, marked: Bools) -> int:
@@ -130,22 +115,22 @@ class Cells:
         plain = self._numbers.fits & ~limits
         if self.kind == "number" or self._n_rows(strays | limits) <= RARE * self._n_rows(plain):
             return True
-        if plain.sum() <= (strays | limits).sum() or _has(self.text.filter(strays), _CODE).any():
+        if plain.sum() <= (strays | limits).sum() or matches(self.text.filter(strays), _CODE).any():
             return False
         is_measured = (
-            plain.sum() > MOST_LEVELS or _has(self.text.filter(plain), r"[.,]\d*[1-9]").any()
+            plain.sum() > MOST_LEVELS or matches(self.text.filter(plain), r"[.,]\d*[1-9]").any()
         )
         few = strays.sum() <= max(FEW_WORDS, plain.sum() / 10)
         return self._n_rows(strays) <= 1 or bool(is_measured and few)
 
-    def _as_numbers(self, numbers: "_Numbers", decimal: str | None, has_points: bool) -> Typed:
-        if self.kind != "number" and _has(self.text, _KEEPS_DIGITS).any():
+    def _as_numbers(self, numbers: "Numbers", decimal: str | None, has_points: bool) -> Typed:
+        if self.kind != "number" and matches(self.text, _KEEPS_DIGITS).any():
             remark = Remark("stays text, to keep its leading zeros or all its digits")
             return Typed("text", self._as_text().values, [remark])
         remarks, doubtful = [], self._first(numbers.doubtful)[:1]
         mark = min(numbers.marks) if len(numbers.marks) == 1 else decimal
         if not numbers.marks and doubtful:
-            has_commas = _has(self.text.filter(numbers.doubtful), ",").any()
+            has_commas = matches(self.text.filter(numbers.doubtful), ",").any()
             if has_commas and mark is None:
                 why = "a comma may mark decimals or thousands"
                 raise AmbiguityError(why, doubtful, "Give --decimal , or --decimal .")
@@ -184,88 +169,13 @@ class Cells:
 
     def _as_text(self) -> Typed:
         remarks = []
-        if self.kind != "as written" and pc.index(self.text, "NA").as_py() >= 0:
+        if self.keeps_na:
             remarks.append(Remark("holds two-letter codes, so NA is one of them and no blank"))
         numbers = self._numbers
         if numbers and 0 < (n := self._n_rows(numbers.strays)) < self._n_rows(numbers.fits):
             fact = f"stays text, since it has no number in {count(n, 'cell')}"
             remarks.append(Remark(fact, self._first(numbers.strays)))
-        return Typed("text", pd.array(self.text, dtype="str"), remarks)
-
-
-class _Numbers:
-    """Cells without the dress of typography and accounting, and which of them are numbers."""
-
-    def __init__(self, text: pa.Array):
-        if not pc.all(pc.string_is_ascii(text)).as_py():
-            plain = pd.Series(text, dtype="str").str.normalize("NFKC")
-            text = pa.array(plain.str.replace("−", "-").str.replace("∞", "inf"), pa.string())
-        bare = pc.utf8_lower(text)
-        filled = _bools(pc.and_(bare.is_valid(), pc.invert(pc.is_in(bare, _NO_NUMBER))))
-        self.limits = self.signed = np.zeros(len(text), bool)
-        signs = None
-        self.units: list[str] = []
-        if _has(bare, rf"{_SIGN}|[<>≤≥( ]|-$").any():
-            self.limits = _has(bare, _LIMIT)
-            bare = _replace(bare, _LIMIT, "")
-            words = _extract(text.filter(filled), r"\d (?P<unit>[^\d\s]+)$").unique()
-            if len(words) == 1 and words[0].is_valid and filled.sum() > 1:  # as in "72 kg"
-                bare, text = _replace(bare, r" \S+$", ""), _replace(text, r" \S+$", "")
-                self.units = words.to_pylist()
-            signs = _extract(text, f"(?P<unit>{_SIGN})")
-            self.signed = _bools(signs.is_valid()) | bool(self.units)
-            bare = _replace(bare, rf"^([-+(]?){_SIGN} ?| ?{_SIGN}(\)?)$", r"\1\2")
-            bare = _replace(bare, r"^\((.+)\)$|^(.+)-$", r"-\1\2")
-        self.bare = bare
-        self.fit = {mark: _has(bare, pattern) for mark, pattern in _NUMBER.items()}
-        self.fits = self.fit["."] | self.fit[","]
-        self.limits, self.strays = self.limits & self.fits, filled & ~self.fits
-        self.marks = {mark for mark, other in (".,", ",.") if (self.fits & ~self.fit[other]).any()}
-        self.doubtful = self.fit["."] & self.fit[","] & _has(bare, "[.,]")
-        if signs is not None:
-            self.units += signs.filter(self.fits).drop_null().unique().to_pylist()
-
-    def values(self, decimal: str) -> Floats:
-        """NaN where a cell is no number. `decimal` is for cells that fit either mark."""
-        with_comma = self.fit[","] if decimal == "," else ~self.fit["."]
-        bare = pc.if_else(self.fits, self.bare, None)
-        if _has(bare, "[ '’]").any():
-            bare = _replace(bare, "[ '’]", "")
-        commas = pc.replace_substring(pc.replace_substring(bare, ".", ""), ",", ".")
-        plain = pc.if_else(with_comma, commas, pc.replace_substring(bare, ",", ""))
-        return plain.cast(pa.float64()).to_numpy(zero_copy_only=False)
-
-
-def plain_numbers(column: pa.ChunkedArray, has_points: bool) -> Floats | None:
-    """A short cut for numbers as programs write them. `Cells` would give the same, slowly."""
-    head = [cell for cell in column[:20].to_pylist() if cell not in BLANKS]
-    if not all(re.fullmatch(r"[-+.\deE]+", cell) for cell in head):
-        return None  # a failing cast is slow
-    try:
-        numbers = column.cast(pa.float64()).to_numpy()
-    except pa.ArrowInvalid:
-        try:
-            filled = pc.if_else(pc.is_in(column, _BLANKS), None, column)
-            numbers = filled.cast(pa.float64()).to_numpy()
-        except pa.ArrowInvalid:
-            return None
-    if (np.abs(numbers) >= EXACT).any() or any(map(_has_leading_zero, column.chunks)):
-        return None
-    shows_point = has_points or any(re.search(r"\.(?!\d{3}$)", cell) for cell in head)
-    return numbers if shows_point or not _bools(pc.match_substring(column, ".")).any() else None
-
-
-def _has_leading_zero(cells: pa.Array) -> bool:
-    """On the bytes, since a regular expression takes longer than parsing the numbers does."""
-    _, offsets, data = cells.buffers()
-    if not len(cells) or not data or not data.size:
-        return False
-    bounds = np.frombuffer(offsets, np.int32)[cells.offset : cells.offset + len(cells) + 1]
-    letters = np.frombuffer(data, np.uint8)
-    starts = bounds[:-1] + (letters.take(bounds[:-1], mode="clip") < ord("."))  # after a sign
-    zero = letters.take(starts, mode="clip") == ord("0")
-    digit = letters.take(starts + 1, mode="clip") - ord("0") < 10
-    return bool((zero & digit & (starts + 1 < bounds[1:])).any())
+        return Typed("text", pd.array(self.text, dtype=_TEXT), remarks)
 
 
 def as_floats(column: pa.ChunkedArray) -> Floats:
@@ -273,32 +183,9 @@ def as_floats(column: pa.ChunkedArray) -> Floats:
     if (plain := plain_numbers(column, True)) is not None:
         return plain
     cells = Cells(column)
-    numbers = _Numbers(cells.text)
+    numbers = Numbers(cells.text)
     return numbers.values("," if numbers.marks == {","} else ".")[cells.rows]
-
-
-def whole_if_so(values: Floats) -> np.ndarray:
-    """Integers, however they were written: 3 and 3.0 are one."""
-    parts = (values[:100], values)
-    whole = all(((np.abs(part) < EXACT) & (part == np.rint(part))).all() for part in parts)
-    return values.astype("int64") if whole else values
 
 
 def kind_of(dtype: Any) -> Kind:
     return "date" if dtype.kind == "M" else "number" if dtype.kind in "iuf" else "text"
-
-
-def _bools(marks: pa.Array) -> Bools:
-    return (marks.fill_null(False) if marks.null_count else marks).to_numpy(zero_copy_only=False)
-
-
-def _has(cells: pa.Array, pattern: str) -> Bools:
-    return _bools(pc.match_substring_regex(cells, pattern))
-
-
-def _replace(cells: pa.Array, pattern: str, new: str) -> pa.Array:
-    return pc.replace_substring_regex(cells, pattern, new)
-
-
-def _extract(cells: pa.Array, pattern: str) -> pa.Array:
-    return pc.struct_field(pc.extract_regex(cells, pattern), 0)

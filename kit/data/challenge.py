@@ -28,6 +28,12 @@ class ChallengeData:
     notes : sentences on what is missing, capped or assumed
     columns : for a challenge made here, each feature's column in the source, and -1 for a probe
     origins : for a challenge made here, by split, where each row came from
+
+    Examples
+    --------
+    >>> data = ChallengeData("tiny", "made-up rows", np.eye(2), np.array([1, -1]))
+    >>> data.n_features, data.split("train")[1]
+    (2, array([ 1, -1]))
     """
 
     name: str
@@ -55,6 +61,7 @@ class ChallengeData:
 
     @property
     def n_features(self) -> int:
+        """The number of columns, probes included."""
         return int(next(iter(self.X.values())).shape[1])
 
     @property

@@ -27,6 +27,12 @@ class Cohort:
         A simulated cohort also knows each patient's true `source`.
     label : str
         What the data is, for captions. It starts with "real" or "simulated".
+
+    Examples
+    --------
+    >>> info = pd.DataFrame({"patient": [7, 7, 9], "malignant": [True, False, False]})
+    >>> Cohort(np.zeros((3, 117)), info, "simulated cohort")
+    <simulated cohort: 2 patients (1 sick), 3 candidates (1 malignant)>
     """
 
     X: NDArray[np.float64]
@@ -47,10 +53,12 @@ class Cohort:
 
     @property
     def n_patients(self) -> int:
+        """The number of different patients."""
         return int(self.info["patient"].nunique())
 
     @property
     def simulated(self) -> bool:
+        """Whether the label says that the data is simulated."""
         return self.label.startswith("simulated")
 
     @property

@@ -8,6 +8,7 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from kit.data import cells
+from kit.data.numbers import BLANKS
 from kit.errors import InputError, did_you_mean
 from kit.wording import listed
 
@@ -41,14 +42,14 @@ def find_column(frame: pd.DataFrame, name: str) -> str:
         )
     names = [str(column) for column in columns]
     advice = did_you_mean(str(name), names)
-    if 2 * np.isfinite(cells.as_floats(pa.chunked_array([names], pa.string()))).sum() > len(names):
+    numbers = cells.as_floats(pa.chunked_array([names], pa.string()))
+    if 2 * np.isfinite(numbers).sum() > len(names):
         if names != [str(number + 1) for number in range(len(names))]:
             advice = " If the first row is data, give --no-header and columns by number."
     elif len(names) == 1:
         advice = " If it should have more, give --separator."
-    raise InputError(
-        f"There is no column {name!r}. The table has {listed((name[:40] for name in names), 12)}.{advice}"
-    )
+    shown = listed((name[:40] for name in names), 12)
+    raise InputError(f"There is no column {name!r}. The table has {shown}.{advice}")
 
 
 def as_numbers(series: pd.Series) -> NDArray[np.float64]:
@@ -109,7 +110,7 @@ def first_gap(series: pd.Series, gaps: NDArray[np.bool_]) -> str:
     row = int(np.argmax(gaps))
     stray_row, stray = series.attrs.get("strays", {}).get(series.name, (None, None))
     value = stray if stray_row == series.index[row] else series.iloc[row]
-    is_blank = pd.isna(value) or str(value).strip() in cells.BLANKS
+    is_blank = pd.isna(value) or str(value).strip() in BLANKS
     found = "is blank" if is_blank else f"holds {str(value)[:40]!r}"
     more = f" and {gaps.sum() - 1:,} more" if gaps.sum() > 1 else ""
     return f"{found} in row {row + 1:,}{more} (the header is not counted)"

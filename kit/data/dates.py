@@ -8,7 +8,8 @@ import pandas as pd
 from kit.errors import InputError
 
 LAST_YEAR = 2035  # of two-digit years; fixed, so that a table reads the same on any day
-_TIME = r"(?:[ T,]+\d\d?:\d\d(?::\d\d(?:[.,]\d+)?)?(?: ?[AaPp][Mm])?(?: ?(?:Z|UTC|[-+]\d\d(?::?\d\d)?))?)?"
+_ZONE = r"(?: ?(?:Z|UTC|[-+]\d\d(?::?\d\d)?))?"
+_TIME = rf"(?:[ T,]+\d\d?:\d\d(?::\d\d(?:[.,]\d+)?)?(?: ?[AaPp][Mm])?{_ZONE})?"
 _YEAR_FIRST = r"\d{4}(?:[-/.]\d\d?[-/.]\d\d?|-(?:0[1-9]|1[0-2]))"
 _NUMBERED = rf"(\d\d?)([-/.])(\d\d?)[-/.](\d{{4}}|\d\d)({_TIME})"
 _MONTH = r"(?i:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[A-Za-z]*\.?"

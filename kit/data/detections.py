@@ -23,7 +23,18 @@ def read_detections(
 ) -> pd.DataFrame:
     """Read these columns of a table as `malignant`, `score`, `patient` and, if named, `lesion`.
 
-    Further options go to `read_table`. `attrs["notes"]` says how the file was understood.
+    `label`, `score`, `patient` and `lesion` name columns, and `positive` is the label of a true
+    candidate, as for `as_labels`. Further options go to `read_table`. Returns a frame with a row
+    for each candidate; its `attrs["notes"]` says how the file was understood.
+
+    Examples
+    --------
+    >>> import pathlib, tempfile
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     path = pathlib.Path(folder, "found.csv")
+    ...     _ = path.write_text("scan,hit,p\\n01,yes,0.9\\n02,no,0.2\\n")
+    ...     read_detections(path, label="hit", score="p", patient="scan").to_dict("list")
+    {'malignant': [True, False], 'score': [0.9, 0.2], 'patient': ['01', '02']}
     """
     table = read_table(path, text=[patient, lesion] if lesion else [patient], **reading)
     labels = as_labels(table[find_column(table, label)], positive=positive)
@@ -40,4 +51,5 @@ def read_detections(
                 )
             rows[role] = column.array
     rows.attrs["notes"] = [*table.attrs["notes"], labels.note]
+    rows.attrs["shareable_notes"] = [*table.attrs["shareable_notes"], labels.note]
     return rows

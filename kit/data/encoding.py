@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from kit.arrays import Bools, Ints
 from kit.data import cells
+from kit.data.numbers import EXACT
 
 LARGEST = 1e30  # beyond this, squares and sums of a column overflow
 
@@ -67,12 +68,12 @@ class TypedColumn:
             return str(self.levels[value])
         if self.kind == "date":
             return str(pd.Timestamp(value, unit="s").round("s")).removesuffix(" 00:00:00")
-        if float(value).is_integer() and abs(value) < cells.EXACT:
+        if float(value).is_integer() and abs(value) < EXACT:
             return str(int(value))
         full = str(value) if isinstance(value, np.float32) else f"{value:.15g}"
         if exact or len(full) <= 8:
             return full
-        return f"{value:.2f}" if 100 <= abs(value) < cells.EXACT else f"{value:.4g}"
+        return f"{value:.2f}" if 100 <= abs(value) < EXACT else f"{value:.4g}"
 
 
 def _seconds(dates: pd.Series) -> NDArray[Any]:
@@ -87,7 +88,7 @@ def _numbers(series: pd.Series) -> NDArray[Any]:
 
 
 def _loses_digits(series: pd.Series) -> bool:
-    return series.dtype.kind in "iu" and series.notna().any() and series.max() >= cells.EXACT
+    return series.dtype.kind in "iu" and series.notna().any() and series.max() >= EXACT
 
 
 def encode_table(table: pd.DataFrame) -> tuple[pd.DataFrame, list[str]]:

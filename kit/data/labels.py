@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from kit.data import cells
 from kit.data.columns import column_subject, first_gap, folded
+from kit.data.numbers import BLANKS, EXACT
 from kit.errors import InputError
 from kit.wording import listed
 
@@ -37,7 +38,8 @@ def as_labels(series: pd.Series, *, positive: object = None) -> Labels:
     """Read a column as two classes, ignoring letter case and stray spaces.
 
     The positive class is `positive`, against all others; else the one that a convention names
-    (1, yes, true, malignant, ...); else the rarer.
+    (1, yes, true, malignant, ...); else the rarer. Returns `Labels`: `.y`, True for each positive
+    row, the `.positive` value, and a `.note` that says why. Blanks and measurements are refused.
 
     >>> labels = as_labels(pd.Series(["stayed", "Left", "stayed ", "STAYED"], name="outcome"))
     >>> labels.y.tolist(), labels.positive
@@ -96,7 +98,7 @@ def as_labels(series: pd.Series, *, positive: object = None) -> Labels:
 
 def _label_key(value: Any) -> str:
     """One spelling for each class: 1, 1.0 and +1 are one, and so are "Yes" and "yes."."""
-    if str(value).strip() in cells.BLANKS:
+    if str(value).strip() in BLANKS:
         return ""
     key = folded(value).replace("−", "-")
     if _is_number(key):
@@ -106,7 +108,7 @@ def _label_key(value: Any) -> str:
 
 def _is_number(text: str) -> bool:
     try:
-        return "_" not in text and abs(float(text)) < cells.EXACT
+        return "_" not in text and abs(float(text)) < EXACT
     except ValueError:
         return False
 

@@ -1,6 +1,7 @@
 """A batch file: one set of parameters, and one folder name, for each report."""
 
 import re
+import sys
 import unicodedata
 from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
@@ -86,12 +87,13 @@ def read_sets(
     else:
         from kit.data import read_table
 
-        names = list(read_table(path).columns)
-        numeric = decimals(names)
-        text = [name for name in names if spelled(name, numeric) not in numeric]
-        table = read_table(path, text=text, verbatim=True)
-        for guess in table.attrs["notes"]:
-            note(f"{path}: {guess}")
+        first = read_table(path)
+        # A word among fractions stays as written, to be refused by its parameter's name.
+        numeric = decimals(list(first))
+        text = [name for name in first if spelled(name, numeric) not in numeric]
+        table = read_table(path, text=[*text, *first.attrs["strays"]], verbatim=True)
+        for note in table.attrs["notes"]:
+            print(f"{path}: {note}", file=sys.stderr)
         sets = table.astype(object).where(table.notna(), None).to_dict("records")
     if not 0 < len(sets) <= MOST_ROWS:
         raise InputError(f"{path} has {len(sets):,} parameter sets; a batch takes 1 to 10,000.")

@@ -86,7 +86,7 @@ def test_units_are_skipped(read, units):
 
 
 @pytest.mark.parametrize(
-    "above", ["Wards\n", "Wards,,\n,,\n", "Rows:,3,\n", "Made by,us,2024\nRows,3,4\n\n", ",size,\n"]
+    "above", ["Wards\n", "Wards,,\n,,\n", "Rows:,3,\n", "Wards, May, 2024\n\n", ",size,\n"]
 )
 def test_titles_are_skipped(read, above):
     pd.testing.assert_frame_equal(read(above + WARDS), read(WARDS))

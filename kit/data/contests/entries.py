@@ -27,6 +27,11 @@ class Entry:
     predictions : by split, +1 or -1 for each row
     confidences : by split, a number of 0 or more for each row; optional
     features : positions, from 0, of the features used; None means all
+
+    Examples
+    --------
+    >>> Entry({"valid": np.array([1, -1])}, {"valid": np.array([0.5, 2.0])}).scores("valid")
+    array([ 0.5, -2. ])
     """
 
     predictions: Mapping[str, Ints]
@@ -79,7 +84,8 @@ class Entry:
 def read_entry(path: PathLike, data: ChallengeData, *, required: Collection[str] = ()) -> Entry:
     """Read one data set's entry from a folder or zip, and check it against that data set.
 
-    Any split may be absent unless it is `required`. An `InputError` gives the file and the reason.
+    Returns an `Entry`. Any split may be absent unless it is `required`. An `InputError` gives the
+    file and the reason.
 
     Examples
     --------
@@ -110,7 +116,19 @@ def read_entry(path: PathLike, data: ChallengeData, *, required: Collection[str]
 def write_entry(
     entry: Entry, data: ChallengeData, folder: PathLike, *, replace: bool = False
 ) -> None:
-    """Check an entry and write its files. With `replace`, it succeeds the folder's earlier one."""
+    """Check an entry against its data set, and write its files in a folder.
+
+    With `replace`, it succeeds the folder's earlier entry.
+
+    Examples
+    --------
+    >>> import os, tempfile
+    >>> data = ChallengeData("tiny", "made-up rows", X_valid=np.eye(2))
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     write_entry(Entry({"valid": np.array([1, -1])}), data, folder)
+    ...     os.listdir(folder)
+    ['tiny_valid.resu']
+    """
     name = checked_name(data.name)
     if unknown := set(entry.predictions) - set(SPLITS):
         raise InputError(f"An entry's splits are among {SPLITS}, unlike {sorted(unknown)}.")

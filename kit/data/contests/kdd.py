@@ -18,10 +18,19 @@ SIMULATED_MARK = "SIMULATED.txt"
 
 
 def load_kdd(folder: PathLike) -> Cohort:
-    """Read `Info.txt` and `Features.txt` from a folder.
+    """Read `Info.txt` and `Features.txt` from a folder, and return their `Cohort`.
 
     Both are whitespace-separated and have no header. `Info.txt` has 11 columns. For a test set
     it has 8, or 11 with dummies in the first three, and the cohort then has no labels.
+
+    Examples
+    --------
+    >>> import tempfile
+    >>> one = Cohort(np.zeros((1, 117)), pd.DataFrame(1, [0], PLACE), "simulated cohort")
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     write_kdd(one, folder)
+    ...     load_kdd(folder)
+    <simulated cohort: 1 patients, 1 candidates>
     """
     folder = Path(folder)
     info_path, features_path = _find(folder, "Info.txt"), _find(folder, "Features.txt")
@@ -50,6 +59,15 @@ def write_kdd(cohort: Cohort, folder: PathLike, *, labels: bool = True) -> None:
     """Write a cohort as `Info.txt` and `Features.txt`; without labels, as a test set.
 
     Features keep seven significant digits. Existing files are never replaced.
+
+    Examples
+    --------
+    >>> import os, tempfile
+    >>> one = Cohort(np.zeros((1, 117)), pd.DataFrame(1, [0], PLACE), "simulated cohort")
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     write_kdd(one, folder)
+    ...     sorted(os.listdir(folder))
+    ['Features.txt', 'Info.txt', 'SIMULATED.txt']
     """
     info_path, features_path = Path(folder, "Info.txt"), Path(folder, "Features.txt")
     for path in (info_path, features_path):

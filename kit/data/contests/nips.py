@@ -25,7 +25,8 @@ def load_nips(name: str, folder: PathLike) -> ChallengeData:
     """Read a data set from a folder or a zip, and check it against its `.param` file.
 
     The files may lie in subfolders, or in `NAME.zip` in the folder, as `kit fetch` leaves them.
-    Sparse data stays sparse. A split that is absent is None, and `.notes` says so.
+    Returns a `ChallengeData`, in which sparse data stays sparse. A split that is absent is None,
+    and `.notes` says so.
 
     Examples
     --------
@@ -67,7 +68,16 @@ def load_nips(name: str, folder: PathLike) -> ChallengeData:
 
 
 def find_nips(folder: PathLike) -> list[str]:
-    """The names of those of the five original sets that a folder or zip holds."""
+    """The names of those of the five original sets that a folder or zip holds.
+
+    Examples
+    --------
+    >>> import tempfile
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     write_nips(ChallengeData("arcene", "made-up rows", np.eye(2)), folder)
+    ...     find_nips(folder)
+    ['arcene']
+    """
     return [name for name in NIPS_NAMES if _find_files(name, folder)]
 
 
@@ -83,6 +93,14 @@ def write_nips(
     By default only what entrants may see is written: all rows, and the training labels. `labels`
     names the splits whose labels go along, and `key` adds `NAME_feat.labels`. The originals have no
     way to say that data is simulated, so `NAME.source` holds `data.label`.
+
+    Examples
+    --------
+    >>> import os, tempfile
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     write_nips(ChallengeData("arcene", "made-up rows", np.eye(2)), folder)
+    ...     sorted(os.listdir(folder))
+    ['arcene.param', 'arcene.source', 'arcene_train.data']
     """
     name, kind = checked_name(data.name), data.format
     if unknown := set(labels) - set(SPLITS):

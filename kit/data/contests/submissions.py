@@ -40,6 +40,14 @@ def read_scores(path: PathLike, *, n_candidates: int) -> Floats:
     """Read an entry for Task 1, and return its scores in the test rows' order.
 
     A missing, repeated or unknown candidate, or a blank score, raises `InputError`.
+
+    Examples
+    --------
+    >>> import tempfile
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     _ = Path(folder, "task1.csv").write_text("candidate,score\\n2,0.75\\n1,0.25\\n")
+    ...     read_scores(f"{folder}/task1.csv", n_candidates=2).tolist()
+    [0.25, 0.75]
     """
     table = _read(path, text=[])
     try:
@@ -76,6 +84,14 @@ def read_cleared(path: PathLike, *, patients: ArrayLike) -> NDArray[Any]:
     """Read an entry for Task 2, and return the IDs that it clears, as `patients` has them.
 
     A missing, repeated or unknown patient, or an answer other than yes or no, raises `InputError`.
+
+    Examples
+    --------
+    >>> import tempfile
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     _ = Path(folder, "task2.csv").write_text("patient,cleared\\n9,yes\\n7,no\\n")
+    ...     read_cleared(f"{folder}/task2.csv", patients=[7, 7, 9]).tolist()
+    [9]
     """
     table, ids = _read(path, text=["patient", "cleared"]), number_patients(patients)[1]
     try:

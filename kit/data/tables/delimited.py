@@ -10,7 +10,7 @@ import numpy as np
 import pyarrow as pa
 from pyarrow import csv as arrow_csv
 
-from kit.data.cells import NO_NUMBER
+from kit.data.numbers import NO_NUMBER
 from kit.data.tables import Notes, Record
 from kit.data.tables.layout import Layout, find_layout, is_figure, usual_width
 from kit.data.tables.rows import Rows

@@ -5,7 +5,7 @@ from collections import Counter
 from dataclasses import dataclass
 from itertools import pairwise
 
-from kit.data.cells import NO_NUMBER
+from kit.data.numbers import NO_NUMBER
 from kit.data.tables import Notes, Record
 from kit.errors import InputError
 
@@ -91,12 +91,13 @@ def _find_header(head: list[Record], figures: list[int]) -> int:
     reach = [max(i for i, cell in enumerate(row, 1) if cell) for row in rows]
     usual = sorted(reach[len(rows) // 4 :])[(len(rows) - len(rows) // 4) // 2]
     top = next(i for i in range(len(rows)) if reach[i] >= usual)
-    # Export details can be as wide as a narrow table, but an empty line sets them apart.
+    # A title with commas, or "Rows, 20", can be as wide. An empty line then sets it apart.
     gaps = [i for i, (a, b) in enumerate(pairwise(head[: _MOST_ABOVE + 1]), 1) if b[0] > a[0] + 1]
-    below = [i for i in gaps if i > top]
-    if len(below) == 1 and _is_wording(names := rows[below[0]], figures) and all(names[:usual]):
-        above = rows[top : below[0]]
-        if names not in above and not all(_is_wording(row, figures) for row in above):
+    below = [i for i in gaps if top < i < len(rows) - 1 and reach[i] >= usual]
+    if len(below) == 1 and (usual == 2 or below[0] == top + 1):
+        names, above = rows[below[0]], rows[top : below[0]]
+        is_header = _is_wording(names, figures) and all(names[:usual]) and names not in above
+        if is_header and not all(_is_wording(row, figures) for row in above):
             return below[0]
     if top and top not in gaps and not _is_wording(rows[top], figures):
         # That line may be data, under a header that leaves the last columns without a name.

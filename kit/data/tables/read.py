@@ -11,6 +11,7 @@ import pyarrow as pa
 
 from kit.data import cells
 from kit.data.columns import name_key
+from kit.data.numbers import plain_numbers, whole_if_so
 from kit.data.tables import Notes, sources
 from kit.data.tables.delimited import SEPARATORS, WHITESPACE, split_text
 from kit.data.tables.layout import find_layout
@@ -176,15 +177,13 @@ def _typed(
             shown |= pending[name].marks
         else:
             done[name] = plain
-            shown |= (
-                {"."}
-                if plain.dtype.kind == "f" and (plain != np.rint(plain))[~np.isnan(plain)].any()
-                else set()
-            )
+            if "." not in shown and plain.dtype.kind == "f" and (plain > np.floor(plain)).any():
+                shown.add(".")
     if decimal is None and "," in shown:
         notes.add("Numbers have a decimal comma")
     mark = decimal or (min(shown) if len(shown) == 1 else None)
-    orders, strays = set(), {}
+    orders: set[bool | None] = set()
+    strays: dict[str, tuple[int, str]] = {}
     for name, column in pending.items():
         typed = column.typed(mark, day_first, has_points=has_points and not decimal)
         done[name] = typed.values.take(column.rows)
@@ -192,7 +191,7 @@ def _typed(
             notes.add(f"Column {name!r} {remark.fact}", remark.quotes, remark.advice)
         orders |= {typed.day_first} - {None}
         strays |= {name: typed.stray} if typed.stray and len(strays) < MOST_NOTES else {}
-        shown |= {typed.decimal} - {None}
+        shown.update(typed.decimal or "")
     pa.default_memory_pool().release_unused()
     frame = pd.DataFrame(done)
     frame.attrs["decimal"] = mark or (min(shown) if len(shown) == 1 else None)
@@ -209,9 +208,9 @@ def _plain(column: pa.ChunkedArray, has_points: bool) -> np.ndarray | None:
     if pa.types.is_boolean(kind) and not column.null_count:
         return column.to_numpy()
     if pa.types.is_floating(kind):
-        return cells.whole_if_so(column.cast(pa.float64()).to_numpy())
-    numbers = cells.plain_numbers(_as_text(column), has_points or pa.types.is_decimal(kind))
-    return None if numbers is None else cells.whole_if_so(numbers)
+        return whole_if_so(column.cast(pa.float64()).to_numpy())
+    numbers = plain_numbers(_as_text(column), has_points or pa.types.is_decimal(kind))
+    return None if numbers is None else whole_if_so(numbers)
 
 
 def _as_text(column: pa.ChunkedArray) -> pa.ChunkedArray:

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
+from functools import cached_property
 from itertools import islice
 from typing import Any, Self
 
@@ -12,6 +13,7 @@ import pyarrow.compute as pc
 
 from kit.arrays import Ints
 from kit.data import cells
+from kit.data.numbers import NO_NUMBER
 from kit.data.tables import Notes, Record
 from kit.data.tables.layout import Layout, is_figure
 from kit.wording import count
@@ -41,7 +43,8 @@ class Rows:
     @classmethod
     def of(cls, layout: Layout, records: Iterable[Record]) -> Self:
         width, records = len(layout.names), iter(records)
-        names, parts, lines, short = list(map(str, range(width))), [], [], {}
+        names, parts, lines = list(map(str, range(width))), [], []
+        short: dict[int, int] = {}
         while batch := list(islice(records, 10_000)):
             lines += [line for line, _ in batch]
             short |= {line: len(row) for line, row in batch if len(row) < width}
@@ -67,7 +70,9 @@ class Rows:
         while end > 1 and rows._is_footnote(end - 1):
             end -= 1
         starts = range(max(end - _MOST_SUMMARIES, 2), end)
-        top = next((i for i in starts if all(rows._sums_up(j, i) for j in range(i, end))), end)
+        top = next(
+            (i for i in starts if all(rows._sums_up(j, i) for j in range(end - 1, i - 1, -1))), end
+        )
         if top == end > 2 and _statistics(rows.record(end - 1)[1]):
             doubt = f"Line {rows.lines[end - 1]:,} is kept as a row, since it does not add up"
             notes.add(doubt, advice="If it is a total, remove it.")
@@ -79,19 +84,20 @@ class Rows:
 
     def _equal_to(self, row: list[str]) -> Ints:
         """The positions of the rows that hold just these cells."""
-        found = None
+        found = np.flatnonzero(pc.equal(self._first_column, row[0]))
         for column, cell in zip(self.table.columns, row, strict=True):
-            some = column if found is None else column.take(found)
-            same = np.flatnonzero(pc.equal(pc.utf8_trim(some, " \t\xa0\ufeff"), cell))
-            found = same if found is None else found[same]
-            if not len(found):
-                break
-        return np.asarray(found)
+            if len(found):
+                found = found[np.flatnonzero(pc.equal(_trimmed(column.take(found)), cell))]
+        return found
+
+    @cached_property
+    def _first_column(self) -> pa.ChunkedArray:
+        return _trimmed(self.table.column(0))
 
     def _is_footnote(self, position: int) -> bool:
         """Words alone on a line that lacks the table's separators, or unlike the cells above."""
         line, row = self.record(position)
-        column, text = next((i, cell) for i, cell in enumerate(row + ["0"]) if cell)
+        column, text = next((i, cell) for i, cell in enumerate([*row, "0"]) if cell)
         above = [r[column] for r in self.layout.sample[:position] if any(r[column + 1 :])]
         if is_figure(text) or not any(above) or any(any(r[:column]) for r in self.layout.sample):
             return False
@@ -129,6 +135,9 @@ class Rows:
         for column, cell in zip(self.table.columns, row, strict=True):
             if not is_figure(cell):
                 continue
+            if not np.isfinite(cells.as_floats(pa.chunked_array([[cell]]))[0]):
+                yield False, False  # a date
+                continue
             some = cells.as_floats(pa.chunked_array([*column[:n_rows].chunks, [cell]], pa.string()))
             values, value = some[:-1][np.isfinite(some[:-1])], some[-1]
             if not len(values) or (np.diff(some) == 1).all():  # 1, 2, 3 count, and don't add up
@@ -141,9 +150,13 @@ class Rows:
             yield agrees, bool(is_sum and abs(value) > 2 * np.abs(values).max())
 
 
+def _trimmed(column: pa.ChunkedArray) -> pa.ChunkedArray:
+    return pc.utf8_trim(column, " \t\xa0\ufeff")  # joined files have a byte-order mark each
+
+
 def _statistics(row: list[str]) -> list[Callable[[Any], Any]] | None:
     """What a line's label says that it holds. None if it has several words, as a person's has."""
-    words = [cell for cell in row if cell.lower() not in cells.NO_NUMBER and not is_figure(cell)]
+    words = [cell for cell in row if cell.lower() not in NO_NUMBER and not is_figure(cell)]
     if len(words) > 1:
         return None
     label = "".join(words).lower()
