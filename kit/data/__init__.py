@@ -6,6 +6,7 @@ from kit.data.contests.entries import Entry, read_entry, write_entry
 from kit.data.contests.kdd import load_kdd, write_kdd
 from kit.data.contests.nips import find_nips, load_nips, write_nips
 from kit.data.contests.submissions import read_cleared, read_scores, write_cleared, write_scores
+from kit.data.datasets import Dataset, load_dataset
 from kit.data.detections import read_detections
 from kit.data.encoding import encode_table
 from kit.data.labels import as_labels
@@ -14,10 +15,12 @@ from kit.data.tables.read import read_table
 __all__ = [
     "ChallengeData",
     "Cohort",
+    "Dataset",
     "Entry",
     "as_labels",
     "encode_table",
     "find_nips",
+    "load_dataset",
     "load_kdd",
     "load_nips",
     "read_cleared",

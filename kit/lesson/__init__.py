@@ -6,7 +6,8 @@ Each call shows well in Jupyter and also leaves JSON data in the notebook, which
 from kit.lesson.claims import Claim, claim
 from kit.lesson.exercises import check
 from kit.lesson.exhibits import show
+from kit.lesson.findings import learned
 from kit.lesson.outputs import attach, record
 from kit.lesson.prose import literal, say
 
-__all__ = ["Claim", "attach", "check", "claim", "literal", "record", "say", "show"]
+__all__ = ["Claim", "attach", "check", "claim", "learned", "literal", "record", "say", "show"]

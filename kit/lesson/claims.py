@@ -9,15 +9,30 @@ from typing import Any, Literal
 from IPython import get_ipython
 
 from kit.errors import InputError
-from kit.lesson.looks import BAD, GOOD, OPEN, box, number
+from kit.lesson.looks import BAD, GOOD, OPEN, box, number, sentence
 from kit.lesson.outputs import checked_label, emit, to_json
 
-AGREES, DISAGREES, TOO_CLOSE = "agrees", "disagrees", "too close to call"
+AGREES, DISAGREES = "agrees", "disagrees"
+NO_DIFFERENCE, TOO_CLOSE = "no real difference", "too close to call"
+VERDICTS = (AGREES, DISAGREES, NO_DIFFERENCE, TOO_CLOSE)
+SETTING = "setting"  # in place of a verdict
+
+# The smallest effect that would matter, for each metric. Never change one to suit a result.
+MARGINS = {
+    "sensitivity": 0.02,  # two of the contest's 118 cancers
+    "froc": 0.002,  # that sensitivity, across the window of 0.1 false alarms per image
+    "auc": 0.005,  # lost when an AUC is given to two decimals, as it mostly is
+    "ber": 0.01,  # one error in a hundred
+    "share": 0.01,  # one case in a hundred, as in an accuracy
+    "points": 1.0,  # the same, for a BER or a share given in percent
+}
+
+Interval = tuple[float, float]
 
 
 @dataclass(frozen=True)
 class Claim:
-    """A tested claim, as `claim` returns it. Its fields are that function's arguments.
+    """A tested claim, as `claim` returns it. Its fields hold that function's arguments.
 
     `verdict` follows from them, and `from_json` reads a claim back from `results.json`.
 
@@ -34,35 +49,53 @@ class Claim:
     source: str
     measure: str
     effect: float
-    interval: tuple[float, float]
+    interval: Interval
     data: str
     expect: str
     reference: float = 0.0
     margin: float | None = None
+    contest_interval: Interval | None = None
+    setting: str = ""
 
     @classmethod
     def from_json(cls, stored: dict[str, Any]) -> "Claim":
         """The claim that an entry of `results.json` describes."""
-        values = {field.name: stored[field.name] for field in fields(cls)}
-        effect, low, high = (
-            math.nan if v is None else float(v) for v in (stored["effect"], *stored["interval"])
-        )
-        return cls(**{**values, "effect": effect, "interval": (low, high)})
+
+        def read(value: Any) -> float:
+            return math.nan if value is None else float(value)
+
+        values = {field.name: stored[field.name] for field in fields(cls) if field.name in stored}
+        for name in ("interval", "contest_interval"):
+            if values.get(name):
+                values[name] = tuple(map(read, values[name]))
+        return cls(**{**values, "effect": read(stored["effect"])})
 
     @property
     def verdict(self) -> str:
-        """Either "agrees" or "disagrees" if the whole interval does, or "too close to call"."""
+        """One of `VERDICTS`, or "setting" for a claim that is not scored."""
+        if self.setting:
+            return SETTING
+        return TOO_CLOSE if math.isnan(self.effect) else self._judge(self.interval)
+
+    @property
+    def contest_verdict(self) -> str | None:
+        """The verdict that the contest-sized test would have given, if there is one."""
+        return self._judge(self.contest_interval) if self.contest_interval else None
+
+    def _judge(self, interval: Interval) -> str:
         # Rounded, so that an interval that touches the reference isn't cleared by rounding error.
-        low, high = (round(end - self.reference, 12) for end in self.interval)
-        if math.isnan(low) or math.isnan(high) or math.isnan(self.effect):
+        low, high = (round(end - self.reference, 12) for end in interval)
+        if math.isnan(low) or math.isnan(high):
             return TOO_CLOSE
-        if self.margin is not None:
-            # A bootstrap that never saw a difference has no width, and cannot say how small it is.
-            holds = -self.margin <= low < high <= self.margin
-            fails = low > self.margin or high < -self.margin
-        else:
-            holds, fails = (low > 0, high < 0) if self.expect == "above" else (high < 0, low > 0)
-        return AGREES if holds else DISAGREES if fails else TOO_CLOSE
+        margin = self.margin or 0.0
+        # A bootstrap that never saw a difference has no width, and cannot say how small it is.
+        small = -margin <= low < high <= margin
+        holds, fails = {
+            "above": (low > 0, high < 0),
+            "below": (high < 0, low > 0),
+            "within": (small, low > margin or high < -margin),
+        }[self.expect]
+        return AGREES if holds else DISAGREES if fails else NO_DIFFERENCE if small else TOO_CLOSE
 
     @property
     def scope(self) -> str:
@@ -77,14 +110,41 @@ class Claim:
         spec = self._digits()
         if self.reference == 0 or min(self.interval) < 0:  # a difference
             spec = "+" + spec
-        low, high = (number(end, spec) for end in self.interval)
-        unknown = any(map(math.isnan, self.interval))
-        side = self.expect if self.margin is None else f"within {self.margin:.4g} of"
+
+        def span(interval: Interval) -> str:
+            if any(map(math.isnan, interval)):
+                return "no interval"
+            return " to ".join(number(end, spec) for end in interval)
+
+        side = f"within {self.margin:.4g} of" if self.expect == "within" else self.expect
         return {
             "effect": number(self.effect, spec),
-            "interval": "no interval" if unknown else f"{low} to {high}",
+            "interval": span(self.interval),
             "expected": f"{side} {number(self.reference, '.4g')}",
+            "contest": span(self.contest_interval) if self.contest_interval else "",
         }
+
+    @property
+    def headline(self) -> str:
+        """The verdict as a sentence."""
+        if self.setting:
+            return "A setting of the simulator, so not scored."
+        return f"{self.verdict.capitalize()} {self.scope}."
+
+    @property
+    def remarks(self) -> str:
+        """What the reader should know beside the numbers, in sentences."""
+        if self.setting:
+            return sentence(self.setting)
+        remarks = []
+        if self.margin and self.expect != "within" and self.verdict != TOO_CLOSE:
+            ends = [round(abs(end - self.reference), 12) for end in self.interval]
+            if max(ends) <= self.margin:
+                remarks.append(f"The effect is within {self.margin:.4g}, too small to matter.")
+        if self.contest_interval:
+            contest = f"{self.texts['contest']} ({self.contest_verdict})"
+            remarks.append(f"A test of the contest's size gives {contest}.")
+        return " ".join(remarks)
 
     def _digits(self) -> str:
         """Three digits of the largest number, in four decimals at most, so that claims line up."""
@@ -94,7 +154,7 @@ class Claim:
             return ".1e"
         decimals = min(max(2 - math.floor(math.log10(largest)), 0), 4) + (largest == 1)
         # An end that decides the verdict must not print as the value that it clears.
-        if self.verdict != TOO_CLOSE and self.margin is None:
+        if self.verdict in (AGREES, DISAGREES) and self.expect != "within":
             while decimals < 12 and any(
                 round(end, decimals) == round(self.reference, decimals) for end in self.interval
             ):
@@ -117,10 +177,14 @@ def claim(
     expect: Literal["above", "below", "within"] = "above",
     reference: float = 0.0,
     margin: float | None = None,
+    metric: str | None = None,
+    contest: Any = None,
+    setting: str = "",
 ) -> Claim:
     """Judge a claim, show the verdict, and enter it in the report's scorecard.
 
-    Returns a `Claim`, whose `verdict` is "agrees", "disagrees" or "too close to call".
+    Returns a `Claim`, whose `verdict` is "agrees" or "disagrees" if the whole interval does;
+    else "no real difference" if it lies within the margin; else "too close to call".
 
     Parameters
     ----------
@@ -132,27 +196,42 @@ def claim(
         A number and its (low, high); or an `Estimate`, which has both.
     data
         What it was measured on. It starts with "simulated", "real" or "made-up".
-    expect, reference, margin
-        The claim is that the effect lies "above" or "below" `reference`, or "within" `margin`
+    expect, reference
+        The claim is that the effect lies "above" or "below" `reference`, or "within" the margin
         of it.
+    metric, margin
+        The smallest effect that would matter. `metric` takes it from `MARGINS`, and `margin` gives
+        it for a measure that is not there.
+    contest
+        The `Estimate` from a test of the contest's size, to show beside this one.
+    setting
+        How the simulator was set to make the claim true. The verdict is then "setting".
 
     Examples
     --------
     >>> claim("pool-helps", "Re-ordering raises FROC.", measure="FROC gain", effect=0.002,
     ...       interval=(-0.001, 0.005), data="simulated cohort").verdict
     'too close to call'
+    >>> claim("clip", "Clipping raises FROC.", measure="FROC gain", metric="froc", effect=0.0001,
+    ...       interval=(-0.0005, 0.0007), data="simulated cohort").verdict
+    'no real difference'
     """
     if expect not in ("above", "below", "within"):
         raise InputError(f"expect= must be 'above', 'below' or 'within', not {expect!r}.")
-    if (expect == "within") != (margin is not None) or (margin is not None and not margin >= 0):
-        raise InputError("expect='within' needs a margin= of 0 or more; the others take none.")
+    if metric is not None:
+        if metric not in MARGINS or margin is not None:
+            raise InputError(f"Give either a margin=, or a metric= out of {', '.join(MARGINS)}.")
+        margin = MARGINS[metric]
+    if margin is None and expect == "within":
+        raise InputError("expect='within' needs a metric= or a margin=.")
+    if margin is not None and not margin >= 0:
+        raise InputError(f"margin= must be 0 or more, not {margin}.")
+    if contest is not None and not hasattr(contest, "interval"):
+        raise InputError(f"contest= takes an Estimate, not a {type(contest).__name__}.")
     if interval is None:
         if not hasattr(effect, "interval"):
             raise InputError("A claim needs an interval=, unless its effect is an Estimate.")
         effect, interval = effect.value, effect.interval
-    ends = [float(end) for end in interval]
-    if len(ends) != 2 or ends[0] > ends[1]:
-        raise InputError(f"interval= must be (low, high), not {ends}.")
     if not math.isfinite(reference):
         raise InputError(f"reference= must be a finite number, not {reference}.")
     tested = Claim(
@@ -161,26 +240,35 @@ def claim(
         source=source,
         measure=measure,
         effect=float(effect),
-        interval=(ends[0], ends[1]),
+        interval=_checked_interval(interval),
         data=checked_label(data),
         expect=expect,
         reference=float(reference),
         margin=None if margin is None else float(margin),
+        contest_interval=None if contest is None else _checked_interval(contest.interval),
+        setting=setting,
     )
     if get_ipython():
         _show(tested)
     return tested
 
 
+def _checked_interval(interval: Iterable[float]) -> Interval:
+    ends = [float(end) for end in interval]
+    if len(ends) != 2 or ends[0] > ends[1]:
+        raise InputError(f"interval= must be (low, high), not {ends}.")
+    return ends[0], ends[1]
+
+
 def _show(tested: Claim) -> None:
-    verdict = f"{tested.verdict.capitalize()} {tested.scope}."
-    evidence = "{0}: {effect} ({interval}); claimed to be {expected}. Data: {1}.".format(
-        tested.measure, tested.data.rstrip("."), **tested.texts
-    )
+    numbers = "{effect} ({interval}); claimed to be {expected}.".format(**tested.texts)
+    parts = [f"{tested.measure}: {numbers}", tested.remarks, f"Data: {tested.data.rstrip('.')}."]
+    evidence, verdict = " ".join(filter(None, parts)), tested.headline
     source = f" ({tested.source})" if tested.source else ""
     html = box(
         f"<b>Claim.</b> {escape(tested.statement + source)}<br><b>{verdict}</b> {escape(evidence)}",
-        {AGREES: GOOD, DISAGREES: BAD, TOO_CLOSE: OPEN}[tested.verdict],
+        {AGREES: GOOD, DISAGREES: BAD}.get(tested.verdict, OPEN),
     )
     shown = {"text/html": html, "text/plain": f"{tested.statement}\n{verdict} {evidence}"}
-    emit("claim", {**to_json(tested), "verdict": tested.verdict}, shown)
+    verdicts = {"verdict": tested.verdict, "contest_verdict": tested.contest_verdict}
+    emit("claim", {**to_json(tested), **verdicts}, shown)

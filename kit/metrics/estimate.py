@@ -31,8 +31,8 @@ class Estimate:
     def from_draws(cls, value: float, draws: Floats, level: float = 0.95) -> "Estimate":
         """The percentile interval. A draw without positives has no score and is left out."""
         draws = draws[~np.isnan(draws)]
-        tails = _tails(level)
-        low, high = np.quantile(draws, tails) if len(draws) else (np.nan, np.nan)
+        ends = tails(level)
+        low, high = np.quantile(draws, ends) if len(draws) else (np.nan, np.nan)
         # Rounding error must not decide on which side of zero a difference lies.
         return cls(*(round(float(number), 12) + 0.0 for number in (value, low, high)))
 
@@ -52,10 +52,11 @@ def proportion(count: float, total: float, level: float = 0.95) -> Estimate:
 
 def normal_quantile(level: float) -> float:
     """How many standard errors an interval reaches to each side."""
-    return NormalDist().inv_cdf(_tails(level)[1])
+    return NormalDist().inv_cdf(tails(level)[1])
 
 
-def _tails(level: float) -> tuple[float, float]:
+def tails(level: float) -> tuple[float, float]:
+    """The quantiles at which an interval ends."""
     if not 0 < level < 1:
         raise InputError(f"The level of an interval lies between 0 and 1, not {level}.")
     return (1 - level) / 2, (1 + level) / 2

@@ -7,6 +7,7 @@ from kit.models.id_bins import IdBinner
 from kit.models.pairwise import PairwiseLogisticRegression, view_pairs
 from kit.models.per_bin import PerBinClassifier
 from kit.models.pipeline import default_pipeline
+from kit.models.population import PopulationComparison, compare_on_population
 from kit.models.recipes import bagged_svm, downsampled
 from kit.models.svm import MultivariateSVC
 
@@ -16,10 +17,12 @@ __all__ = [
     "MultivariateSVC",
     "PairwiseLogisticRegression",
     "PerBinClassifier",
+    "PopulationComparison",
     "QuartileClipper",
     "Variant",
     "bagged_svm",
     "compare_models",
+    "compare_on_population",
     "compare_scores",
     "default_pipeline",
     "downsampled",

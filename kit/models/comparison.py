@@ -71,15 +71,14 @@ class Comparison:
 
     def estimate(self, model: str, *, metric: str | None = None) -> Estimate:
         """One model's score, by default on the first metric."""
-        draws = self._find(model, metric)
-        return Estimate.from_draws(draws[0], draws[1:], self.level)
+        return self._with_interval(self._find(model, metric))
 
     def difference(
         self, model: str, baseline: str | None = None, *, metric: str | None = None
     ) -> Estimate:
         """How much a model beats the baseline, or any other model."""
         gains = self._find(model, metric) - self._find(baseline or self.baseline, metric)
-        return Estimate.from_draws(gains[0], gains[1:], self.level)
+        return self._with_interval(gains)
 
     def to_frame(self) -> pd.DataFrame:
         """Tidy: one row for each model and metric."""
@@ -113,6 +112,9 @@ class Comparison:
 
     def _repr_html_(self) -> str:
         return str(self.table().to_html())
+
+    def _with_interval(self, draws: Floats) -> Estimate:
+        return Estimate.from_draws(draws[0], draws[1:], self.level)
 
     def _find(self, model: str, metric: str | None) -> Floats:
         metric = metric or self.metrics[0]
@@ -178,9 +180,9 @@ def compare_scores(
     patient[tested] = renumbered
 
     def score_folds(values: np.ndarray, metric: str) -> list["_FoldScore"]:
-        setting = _Setting(len(drawn_from), images_per_patient or 1.0, window)
+        setting = Setting(len(drawn_from), images_per_patient or 1.0, window)
         return [
-            _SCORERS[metric](positive[rows], as_scores(values[rows]), patient[rows], setting)
+            SCORERS[metric](positive[rows], as_scores(values[rows]), patient[rows], setting)
             for rows in parts.values()
         ]
 
@@ -231,7 +233,9 @@ def check_choices(
 
 
 @dataclass(frozen=True)
-class _Setting:
+class Setting:
+    """What a metric needs to know beside the rows."""
+
     n_patients: int
     images_per_patient: float
     window: Window
@@ -241,11 +245,11 @@ class _Setting:
 _FoldScore = Callable[[Floats], Floats]
 
 
-def _tally(y: Bools, scores: Floats, patient: Ints, setting: _Setting) -> Tally:
+def _tally(y: Bools, scores: Floats, patient: Ints, setting: Setting) -> Tally:
     return Tally(scores[y], patient[y], scores[~y], patient[~y], setting.n_patients)
 
 
-def _auc(y: Bools, scores: Floats, patient: Ints, setting: _Setting) -> _FoldScore:
+def _auc(y: Bools, scores: Floats, patient: Ints, setting: Setting) -> _FoldScore:
     tally = _tally(y, scores, patient, setting)
 
     def score(weights: Floats) -> Floats:
@@ -255,7 +259,7 @@ def _auc(y: Bools, scores: Floats, patient: Ints, setting: _Setting) -> _FoldSco
     return score
 
 
-def _average_precision(y: Bools, scores: Floats, patient: Ints, setting: _Setting) -> _FoldScore:
+def _average_precision(y: Bools, scores: Floats, patient: Ints, setting: Setting) -> _FoldScore:
     tally = _tally(y, scores, patient, setting)
 
     def score(weights: Floats) -> Floats:
@@ -266,7 +270,7 @@ def _average_precision(y: Bools, scores: Floats, patient: Ints, setting: _Settin
     return score
 
 
-def _froc(y: Bools, scores: Floats, patient: Ints, setting: _Setting) -> _FoldScore:
+def _froc(y: Bools, scores: Floats, patient: Ints, setting: Setting) -> _FoldScore:
     best = pd.Series(scores[y]).groupby(patient[y]).max()  # a patient is found once
     tally = Tally(
         best.to_numpy(), best.index.to_numpy(), scores[~y], patient[~y], setting.n_patients
@@ -280,4 +284,4 @@ def _froc(y: Bools, scores: Floats, patient: Ints, setting: _Setting) -> _FoldSc
     return score
 
 
-_SCORERS = {"froc": _froc, "auc": _auc, "average_precision": _average_precision}
+SCORERS = {"froc": _froc, "auc": _auc, "average_precision": _average_precision}

@@ -5,13 +5,14 @@
 
 from kit.simulate.preparation import make_challenge
 from kit.simulate.probes import permuted_probes, product_probes, zipf_probes
-from kit.simulate.screening_cohort import make_cohort
+from kit.simulate.screening_cohort import make_cohort, make_cohorts
 from kit.simulate.stand_ins import STAND_INS, make_stand_in
 
 __all__ = [
     "STAND_INS",
     "make_challenge",
     "make_cohort",
+    "make_cohorts",
     "make_stand_in",
     "permuted_probes",
     "product_probes",

@@ -54,8 +54,9 @@ def draw_features(
     loadings = world.standard_normal((N_FACTORS, N_FEATURES))
     loadings *= np.sqrt(explained) / np.linalg.norm(loadings, axis=0)
     features = _heavy_noise(n_rows, world, rng)
-    features *= np.sqrt(1 - explained)
-    features += factors @ loadings
+    for block, its_factors in zip(_blocks(features), _blocks(factors), strict=True):
+        block *= np.sqrt(1 - explained)
+        block += its_factors @ loadings
 
     columns = world.permutation(N_FEATURES)
     markers, shifted = columns[:N_MARKERS], columns[N_MARKERS:]
@@ -68,6 +69,11 @@ def draw_features(
         shift = source_shift * CALIBRATION_SHIFT * world.choice([-1, 1], N_SHIFTED)
         features[np.ix_(source == number, its_columns)] += shift
     return features
+
+
+def _blocks(rows: Floats) -> list[Floats]:
+    """Views of a few hundred rows. Work on these stays in the cache, and needs no large copy."""
+    return np.array_split(rows, 1 + len(rows) // 256)
 
 
 def _mix(shared: Floats, own: Floats, share: Floats | float) -> Floats:
@@ -87,6 +93,6 @@ def _heavy_noise(n_rows: int, world: np.random.Generator, rng: np.random.Generat
     grid = bend(ndtri((np.arange(5000) + 0.5) / 5000)[:, None])
     mean, spread = grid.mean(axis=0), grid.std(axis=0)
     noise = rng.standard_normal((n_rows, N_FEATURES))
-    for block in np.array_split(noise, 1 + n_rows // 2000):  # in blocks, to spare memory
+    for block in _blocks(noise):
         block[:] = (bend(block) - mean) / spread
     return noise

@@ -1,12 +1,12 @@
 """A simulated twin of the KDD Cup 2008 screening data."""
 
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
 
 from kit.data.cohort import Cohort
-from kit.errors import InputError
+from kit.errors import InputError, check_count
 from kit.simulate.appearance import draw_features
 from kit.simulate.population import PUBLISHED_PATIENTS, SAMPLES, draw_candidates, draw_patients
 
@@ -100,3 +100,27 @@ def make_cohort(
     )
     name = {"train": "cohort", "test": "test cohort", "new_hospital": "new hospital"}[sample]
     return Cohort(features, info, f"simulated {name}")
+
+
+def make_cohorts(
+    n_cohorts: int, *, n_patients: int = PUBLISHED_PATIENTS, **settings: Any
+) -> list[Cohort]:
+    """Return `n_cohorts` training cohorts of one world, each of `n_patients` patients of its own.
+
+    `settings` are those of `make_cohort`, whose "test" sample for the same `random_state` holds
+    further patients of that world. The cohorts share the sick and the sources evenly.
+
+    Examples
+    --------
+    >>> [cohort.n_patients for cohort in make_cohorts(3, n_patients=100, random_state=0)]
+    [100, 100, 100]
+    """
+    check_count("n_cohorts", n_cohorts)
+    check_count("n_patients", n_patients, MIN_PATIENTS)
+    if n_cohorts * n_patients > MAX_PATIENTS:
+        raise InputError(f"The cohorts can hold at most {MAX_PATIENTS:,} patients together.")
+    everyone = make_cohort(n_patients=n_cohorts * n_patients, **settings)
+    patients = everyone.info.groupby("patient", sort=False)[["malignant", "source"]].max()
+    in_order = patients.sort_values(["malignant", "source"]).index
+    dealt = in_order.get_indexer(everyone.patients) % n_cohorts
+    return [everyone.take(dealt == number) for number in range(n_cohorts)]

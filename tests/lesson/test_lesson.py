@@ -138,7 +138,7 @@ def test_formatted_numbers_line_up_and_zero_has_no_sign(shown):
 
 
 @pytest.mark.parametrize(
-    "options", [{"expect": "within"}, {"margin": 1}, {"expect": "over"}, {"interval": (1, 0)}]
+    "options", [{"expect": "within"}, {"margin": -1}, {"expect": "over"}, {"interval": (1, 0)}]
 )
 def test_senseless_claims_are_refused(options):
     with pytest.raises(InputError):

@@ -1,0 +1,180 @@
+"""Comparing procedures where data is plentiful: several training cohorts, one large population."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy.special import stdtrit
+from sklearn.base import clone
+from threadpoolctl import threadpool_limits
+
+from kit.arrays import Bools, Floats, Ints, as_scores, check_lengths
+from kit.data.cohort import Cohort
+from kit.errors import InputError
+from kit.metrics.estimate import Estimate, tails
+from kit.metrics.froc import WINDOW, Window
+from kit.models.comparison import SCORERS, Comparison, Setting, check_choices, compare_scores
+
+N_GROUPS = 40  # of patients, left out in turn: enough for a steady variance, and far cheaper
+ROWS_AT_ONCE = 20_000  # a pipeline copies what it scores, and a population is large
+# The columns of a cohort's `info` that a test set lacks.
+TRUTH = ["malignant", "image_finding", "lesion"]
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class PopulationComparison(Comparison):
+    """The result of `compare_on_population`: a `Comparison` whose folds are training cohorts.
+
+    A score is the mean over the cohorts. Its interval covers the luck of those cohorts and that
+    of the population's patients. `predictions` are those of the first cohort's fits.
+
+    Attributes
+    ----------
+    contest : Comparison
+        What one contest would have shown: the first cohort's fits, on a few of the patients.
+
+    Examples
+    --------
+    >>> from kit.simulate import make_cohort, make_cohorts
+    >>> cohorts = make_cohorts(2, n_patients=60, random_state=0)
+    >>> new = make_cohort(sample="test", n_patients=600, random_state=0)
+    >>> result = compare_on_population({"f1": lambda train, new: new.X[:, 0]}, cohorts, new)
+    >>> len(result.contest.predictions) < len(result.predictions) / 5
+    True
+    """
+
+    contest: Comparison = field(kw_only=True)
+
+    def _with_interval(self, draws: Floats) -> Estimate:
+        """`draws` has a row for each cohort: its score, then the scores without each group."""
+        by_cohort, without_group = draws[:, 0], draws[:, 1:].mean(axis=0)
+        freedom = np.array([len(by_cohort), len(without_group)]) - 1
+        variances = np.array([by_cohort.var() / freedom[0], without_group.var() * freedom[1]])
+        value, reach = by_cohort.mean(), 0.0
+        if variances.any():
+            # Satterthwaite's degrees of freedom: few where the few cohorts hold most of the luck.
+            degrees = 1 / ((variances / variances.sum()) ** 2 / freedom).sum()
+            reach = stdtrit(degrees, tails(self.level)[1]) * np.sqrt(variances.sum())
+        return Estimate(*(round(float(value + side * reach), 12) + 0.0 for side in (0, -1, 1)))
+
+
+def compare_on_population(
+    procedures: Mapping[str, Any],
+    cohorts: Sequence[Cohort],
+    population: Cohort,
+    *,
+    metrics: Sequence[str] = ("froc",),
+    baseline: str | None = None,
+    images_per_patient: float = 4,
+    window: Window = WINDOW,
+    contest_patients: int | None = None,
+    level: float = 0.95,
+) -> PopulationComparison:
+    """Train every procedure on each of several cohorts, and score it on one fresh population.
+
+    Parameters
+    ----------
+    procedures : mapping from name to classifier or function
+        A classifier is cloned and fitted on a cohort's features. A function takes the training
+        cohort and the population without its labels, and returns a score for each new row. For
+        several results of one fit it returns a mapping of scores, whose names replace its own.
+    cohorts, population
+        Two or more training cohorts, and other patients of the same world in random order: give
+        `make_cohorts` and `make_cohort(sample="test")` the same seed.
+    metrics, baseline, images_per_patient, window, level
+        As for `compare_models`.
+    contest_patients
+        The size of the test in `.contest`; by default that of the first cohort.
+
+    Returns
+    -------
+    A `PopulationComparison`.
+
+    Examples
+    --------
+    >>> from sklearn.dummy import DummyClassifier
+    >>> from sklearn.naive_bayes import GaussianNB
+    >>> from kit.simulate import make_cohort, make_cohorts
+    >>> cohorts = make_cohorts(3, n_patients=200, random_state=0)
+    >>> population = make_cohort(sample="test", n_patients=600, random_state=0)
+    >>> models = {"guess": DummyClassifier(), "Bayes": GaussianNB()}
+    >>> compare_on_population(models, cohorts, population).difference("Bayes").low > 0
+    True
+    """
+    check_choices(list(procedures), metrics, None, images_per_patient)
+    if len(cohorts) < 2:
+        raise InputError("The luck of training shows only in two or more training cohorts.")
+    positive, patient = population.y == 1, pd.factorize(population.patients)[0]
+    weights = _leave_groups_out(np.bincount(patient, positive) > 0)
+    setting = Setting(len(weights), images_per_patient, window)
+    new = replace(population, info=population.info.drop(columns=TRUTH, errors="ignore"))
+
+    with threadpool_limits(1):  # sums then round alike, however many cores there are
+        first = _run(procedures, cohorts[0], new)
+        check_choices(list(first), metrics, baseline, images_per_patient)
+        others = [_run(procedures, train, new) for train in cohorts[1:]]
+    draws: dict[tuple[str, str], list[Floats]] = {}
+    for scored in [first, *others]:
+        if scored.keys() != first.keys():
+            raise InputError("A procedure must return the same names for every cohort.")
+        for name, scores in scored.items():
+            for metric in metrics:
+                score = SCORERS[metric](positive, scores, patient, setting)
+                draws.setdefault((name, metric), []).append(score(weights))
+
+    predictions = pd.DataFrame(first)
+    few = patient < (contest_patients or cohorts[0].n_patients)
+    contest = compare_scores(
+        predictions[few],
+        positive[few],
+        patients=patient[few],
+        metrics=metrics,
+        baseline=baseline,
+        images_per_patient=images_per_patient,
+        window=window,
+        level=level,
+    )
+    by_cohort = [(*key, k, row[0]) for key in draws for k, row in enumerate(draws[key])]
+    return PopulationComparison(
+        baseline=contest.baseline,
+        predictions=predictions,
+        folds=np.zeros(len(population), int),
+        fold_scores=pd.DataFrame(by_cohort, columns=["model", "metric", "fold", "value"]),
+        level=level,
+        _draws={key: np.array(rows) for key, rows in draws.items()},
+        contest=contest,
+    )
+
+
+def _leave_groups_out(sick: Bools) -> Floats:
+    """The jackknife's weights, (patients, 1 + groups): everyone, then all but each group."""
+    n_groups = min(N_GROUPS, sick.sum())
+    if n_groups < 2:
+        raise InputError("The population needs two or more sick patients.")
+    # Dealt like cards, the sick last, so that each group has its share of them.
+    group: Ints = np.argsort(np.argsort(sick, kind="stable")) % n_groups
+    return (group[:, None] != np.arange(-1, n_groups)).astype(float)
+
+
+def _run(procedures: Mapping[str, Any], train: Cohort, new: Cohort) -> dict[str, Floats]:
+    """Each result's name, and its scores for the new rows."""
+    scored = {}
+    for name, procedure in procedures.items():
+        is_model = hasattr(procedure, "fit")
+        result = _fit_and_score(procedure, train, new) if is_model else procedure(train, new)
+        for part, scores in (result if isinstance(result, Mapping) else {name: result}).items():
+            if part in scored:
+                raise InputError(f"Two procedures return scores called {part!r}.")
+            scored[part] = as_scores(scores).copy()  # a procedure may reuse its array
+            check_lengths(**{"the population": new.patients, repr(part): scored[part]})
+    return scored
+
+
+def _fit_and_score(estimator: Any, train: Cohort, new: Cohort) -> Floats:
+    model = clone(estimator).fit(train.X, train.y)
+    blocks = np.array_split(new.X, 1 + len(new) // ROWS_AT_ONCE)
+    if hasattr(model, "decision_function"):
+        return np.concatenate([model.decision_function(block) for block in blocks])
+    return np.concatenate([model.predict_proba(block)[:, 1] for block in blocks])

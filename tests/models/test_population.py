@@ -1,0 +1,124 @@
+"""Comparisons over training cohorts, against worlds whose truth is known."""
+
+from contextlib import nullcontext
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy.stats import norm
+from sklearn.linear_model import LogisticRegression
+from sklearn.metrics import roc_auc_score
+
+from kit.data import Cohort
+from kit.errors import InputError
+from kit.metrics import froc_score
+from kit.models import compare_on_population, population
+from kit.postprocess import pool_rerank
+from kit.simulate import make_cohort, make_cohorts
+
+SHIFT = np.array([1.0, 1.0])
+
+
+def toy(n_patients, rng):
+    """Two normal classes. Each patient is there three times, so rows would overstate the data."""
+    sick = rng.permutation(n_patients) < n_patients // 2
+    X = rng.standard_normal((n_patients, 2)) + np.outer(sick, SHIFT)
+    info = pd.DataFrame({"patient": range(n_patients), "malignant": sick})
+    return Cohort(X, info, "simulated toy").take(np.repeat(range(n_patients), 3))
+
+
+def true_auc(weights):
+    return norm.cdf(weights @ SHIFT / np.linalg.norm(weights, axis=-1) / np.sqrt(2))
+
+
+def learn(train, new):
+    return new.X @ (train.X[train.y == 1].mean(axis=0) - train.X[train.y == 0].mean(axis=0))
+
+
+@pytest.mark.parametrize(
+    ("n_train", "n_new"), [(30, 1000), (600, 200)], ids=["training's luck", "the test's luck"]
+)
+def test_the_interval_covers_the_true_gain(n_train, n_new, monkeypatch):
+    quick = population.compare_scores
+    monkeypatch.setattr(population, "compare_scores", lambda *a, **k: quick(*a, **k, n_draws=1))
+    monkeypatch.setattr(population, "threadpool_limits", nullcontext)  # slow to start
+    rng = np.random.default_rng(0)
+    learned = SHIFT + rng.standard_normal((200_000, 2)) * np.sqrt(4 / n_train)
+    truth = true_auc(learned).mean() - true_auc(np.array([1.0, 0.0]))
+    procedures = {"first": lambda train, new: new.X[:, 0], "learn": learn}
+    gains = [
+        compare_on_population(
+            procedures, [toy(n_train, rng) for _ in range(5)], toy(n_new, rng), metrics=["auc"]
+        ).difference("learn")
+        for _ in range(100)
+    ]
+    assert sum(gain.low <= truth <= gain.high for gain in gains) >= 90
+    # Nor does it cover by being wide: it is near 1.96 true standard errors to each side.
+    reach = np.mean([gain.high - gain.value for gain in gains])
+    assert 1.6 < reach / np.std([gain.value for gain in gains]) < 2.8
+
+
+def test_the_luck_of_training_is_students_interval():
+    """Fits that are perfect or perfectly wrong leave the patients no luck."""
+    rng = np.random.default_rng(0)
+    new, signs = toy(100, rng), iter([1, 1, 1, -1])
+    procedures = {"coin": lambda train, _: next(signs) * new.y}
+    result = compare_on_population(procedures, [new] * 4, new, metrics=["auc"])
+    # The AUCs are 1, 1, 1, 0: a standard error of 0.25, and t = 3.182 at 3 degrees of freedom.
+    assert result.estimate("coin").interval == pytest.approx((-0.0456, 1.5456), abs=1e-4)
+
+
+@pytest.fixture(scope="module")
+def world():
+    cohorts = make_cohorts(3, n_patients=150, random_state=0)
+    return cohorts, make_cohort(sample="test", n_patients=600, random_state=0)
+
+
+def test_cohorts_are_strangers_from_one_world(world):
+    cohorts, new = world
+    assert len(set(np.concatenate([c.patients for c in [*cohorts, new]]))) == 3 * 150 + 600
+    assert sorted(len(set(c.patients[c.y == 1])) for c in cohorts) == [10, 10, 11]
+    whole = make_cohort(n_patients=450, random_state=0)
+    assert np.array_equal(cohorts[1].X, whole.X[np.isin(whole.patients, cohorts[1].patients)])
+    with pytest.raises(InputError, match="at most 30,000"):
+        make_cohorts(20)
+
+
+def test_scores_are_those_of_plain_fits(world):
+    cohorts, new = world
+
+    def fit(train, new):
+        return LogisticRegression(C=0.01).fit(train.X, train.y).decision_function(new.X)
+
+    def two_ways(train, new):
+        scores = fit(train, new)
+        return {"plain": scores, "turns": pool_rerank(scores, new.patients, pool_size=2000)}
+
+    procedures = {"model": LogisticRegression(C=0.01), "both": two_ways}
+    result = compare_on_population(procedures, cohorts, new, metrics=["froc", "auc"])
+    assert result.models == ["model", "plain", "turns"]
+    assert result.difference("plain").interval == (0, 0)
+    scored = [two_ways(train, new) for train in cohorts]
+    areas = [froc_score(new.y, s["turns"], new.patients, images_per_patient=4) for s in scored]
+    assert result.estimate("turns").value == pytest.approx(np.mean(areas))
+    by_cohort = result.fold_scores.query("model == 'model' and metric == 'auc'")["value"]
+    assert list(by_cohort) == pytest.approx([roc_auc_score(new.y, s["plain"]) for s in scored])
+    few = np.isin(new.patients, pd.unique(new.patients)[:150])
+    assert result.contest.estimate("plain", metric="auc").value == pytest.approx(
+        roc_auc_score(new.y[few], scored[0]["plain"][few])
+    )
+    assert result.table().shape == (3, 3)
+
+
+@pytest.mark.parametrize(
+    ("procedures", "n_cohorts", "message"),
+    [
+        ({"peek": lambda train, new: new.y}, 2, "no labels"),
+        ({"short": lambda train, new: train.X[:, 0]}, 2, "'short'"),
+        ({"a": learn, "b": lambda train, new: {"a": new.X[:, 0]}}, 2, "Two procedures"),
+        ({"a": learn}, 1, "two or more training"),
+    ],
+)
+def test_mistakes_are_explained(world, procedures, n_cohorts, message):
+    with pytest.raises(InputError, match=message):
+        compare_on_population(procedures, world[0][:n_cohorts], world[1])
