@@ -25,20 +25,37 @@ def lab(
 ) -> None:
     """Copy the lessons, with the answers blank, and open them in JupyterLab.
 
-    Lessons that are in the folder already stay as they are. Further options, such as
-    --no-browser or --port=9000, go to JupyterLab.
+    Run it again to see what is done, and to go on. Your work stays as it is: -p and --quick change
+    only those values. Further options, such as --no-browser or --port=9000, go to JupyterLab.
     """
-    from kit.course.lab import copy_lessons, open_jupyterlab
+    from kit.course import lab as copies
+    from kit.lesson.progress import next_lesson, read_progress
 
-    extra = list(context.args)
-    if folder.startswith("-"):  # with no DIR, the first of JupyterLab's options lands here
-        folder, extra = "lessons", [folder, *extra]
-    lessons, place = _chapters([], parameter, quick), Path(folder).expanduser()
-    written = copy_lessons(lessons, place)
-    kept = len(lessons) - len(written)
-    print(f"{place}: {len(written)} copied" + (f", {kept} left as they were" if kept else ""))
+    source = context.get_parameter_source("folder")
+    # The first word that is none of our options lands in `folder`, even if it is JupyterLab's.
+    words = [] if source and source.name == "DEFAULT" else [folder, *context.args]
+    named, extra = copies.split_arguments(words)
+    place = Path(named).expanduser() if named else copies.own_folder()
+    lessons = _chapters([], parameter, quick)
+    changed = copies.set_parameters(lessons, place)
+    written = copies.copy_lessons(lessons, place)
+    counts = {
+        "given the new values": len(changed),
+        "left as they were": len(lessons) - len(written) - len(changed),
+    }
+    print(
+        f"{place}: {len(written)} copied",
+        *(f"{n} {how}" for how, n in counts.items() if n),
+        sep=", ",
+    )
+
+    progress = read_progress(place)
+    first = next_lesson(progress)
+    if any(lesson.done for lesson in progress):
+        for lesson in progress:
+            print(f"{'next' if lesson is first else '':>6}  {lesson.path.stem:28}{lesson}")
     if not no_open:
-        raise typer.Exit(open_jupyterlab(place, lessons[0].path.name, extra))
+        raise typer.Exit(copies.open_jupyterlab(place, (first or lessons[0]).path.name, extra))
     options.print_notes(["The same command without --no-open opens them in JupyterLab."])
 
 
@@ -67,13 +84,15 @@ def handout(
     from kit.course.handout import make_handout
     from kit.course.key import PRIVATE, STUDENTS
     from kit.course.roster import read_roster
+    from kit.notebook.library import is_appendix, lessons
 
     if id_column and not roster:
         raise InputError("--id goes with --roster.")
     students = read_roster(roster, id_column=id_column) if roster else []
     if students and not any(student.name for student in students):
         options.print_notes([f"{roster} has no column headed 'name', so students go by their IDs."])
-    chapters = _chapters(notebooks or [], parameter, quick, as_typed=True)
+    wanted = notebooks or [path.stem for path in lessons() if not is_appendix(path)]
+    chapters = _chapters(wanted, parameter, quick, as_typed=True)
     with options.stopping_cleanly("Run the same command again to finish."):
         written = make_handout(
             chapters,

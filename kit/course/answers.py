@@ -3,6 +3,7 @@
 The notebook only yields answers. Nothing in its process knows the reference.
 """
 
+import ast
 import re
 import shutil
 import tempfile
@@ -16,9 +17,10 @@ from nbformat import NotebookNode, v4
 
 from kit.course.blanks import confirming, for_grading
 from kit.course.finding import defaults, is_cell, sets_parameters
-from kit.course.questions import check_calls, questions
+from kit.course.questions import QuestionKind, call_id, check_calls, questions
+from kit.lesson.names import GIVEN
 from kit.lesson.outputs import payloads
-from kit.notebook.cells import grade_id, role
+from kit.notebook.cells import REPORT_ONLY, grade_id, lab_id, replaced, role, tags
 from kit.notebook.kernel import MB, Kernel, Limits, size_of
 from kit.notebook.running import run_notebook
 
@@ -42,6 +44,7 @@ class Bench:
     timeout: float
     limits: Limits | None = None
     stop: threading.Event = field(default_factory=threading.Event)
+    labs: Path | None = None  # the folder that `draw_trials` filled; without it no lab is run
 
 
 @dataclass(frozen=True)
@@ -54,7 +57,8 @@ class Yield:
 
 def solve(master: NotebookNode, values: Mapping[str, Any], bench: Bench) -> Yield:
     """The reference: the answers of the notebook with its solutions."""
-    return _run(_with_checks(master.cells, master, values), bench, attempts=1)
+    cells = [v4.new_raw_cell() if lab_id(c) or REPORT_ONLY in tags(c) else c for c in master.cells]
+    return _run(_with_checks(cells, master, values, bench.labs), bench, attempts=1)
 
 
 def collect(
@@ -68,16 +72,20 @@ def collect(
         untouched = [cell for cell in copies if cell.source.strip() == blanks[id]]
         if len(untouched) < len(copies):  # a blank duplicate would undo her answer
             kept = [cell for cell in kept if not any(cell is other for other in untouched)]
-    return _run(_with_checks(kept, master, values), bench, ATTEMPTS)
+    return _run(_with_checks(kept, master, values, bench.labs), bench, ATTEMPTS)
 
 
 def _with_checks(
-    cells: Sequence[NotebookNode], master: NotebookNode, values: Mapping[str, Any]
+    cells: Sequence[NotebookNode],
+    master: NotebookNode,
+    values: Mapping[str, Any],
+    labs: Path | None,
 ) -> list[NotebookNode]:
     """The code as far as the last check. Each check follows her copy of it, or her answer."""
     code = [(n, cell) for n, cell in enumerate(cells, 1) if cell.cell_type == "code"]
     after: dict[int, list[NotebookNode]] = {}
     checks = {grade_id(cell): cell.source for cell in master.cells if role(cell) == "check"}
+    lab_ids = {q.id for q in questions(master) if q.kind is QuestionKind.LAB}
     for id, source in checks.items():
         asked = [question for question in questions(master) if question.check_cell == id]
         called = "|".join(re.escape(question.id) for question in asked)
@@ -87,7 +95,8 @@ def _with_checks(
             for place, (_, cell) in enumerate(code)
             if is_cell(cell, id) or is_cell(cell, asked[0].answer_cell) or call.search(cell.source)
         ]
-        trusted = _cell(_trusted(source, id), **{CHECK: [question.id for question in asked]})
+        source = _handing_in(_trusted(source, id), lab_ids, labs)
+        trusted = _cell(source, **{CHECK: [question.id for question in asked]})
         after.setdefault(max(related, default=len(code) - 1), []).append(trusted)
 
     settings = "\n".join(f"{name} = {value!r}" for name, value in values.items())
@@ -101,6 +110,7 @@ def _with_checks(
             result[-1].source = re.sub(
                 r"(?m)^seed *(: *int *)?= *\d+", f"seed = {values['seed']}", cell.source
             )
+        result[-1].source = _handing_in(result[-1].source, lab_ids, None)  # spares her practice
         result += after.get(place, [])
     return result
 
@@ -109,7 +119,17 @@ def _trusted(source: str, id: str) -> str:
     """The key's check cell. One that only asserts yields True if it gets to its end."""
     if not check_calls(source):
         source += f"\ncheck({id!r}, True)"
-    return f"from kit.lesson import check\n{confirming(source, {})}"
+    imports = "from kit.lesson import check\nfrom kit.lesson.labs import hand_in"
+    return f"{GIVEN}\n{imports}\n{confirming(source, {})}"
+
+
+def _handing_in(source: str, lab_ids: set[str], labs: Path | None) -> str:
+    """A cell whose checks of labs use the inputs in `labs`. Without any, they do nothing."""
+    for call in reversed(check_calls(source)):
+        if call_id(call) in lab_ids:
+            handing = ast.Call(ast.Name("hand_in"), [*call.args, ast.Constant(str(labs))], [])
+            source = replaced(source, call, ast.unparse(handing) if labs else "None")
+    return source
 
 
 def _cell(source: str, **metadata: Any) -> NotebookNode:

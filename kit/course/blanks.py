@@ -3,13 +3,16 @@
 import ast
 import copy
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any
 
 from nbformat import NotebookNode, v4
 
 from kit.course.questions import call_id, check_calls
-from kit.lesson.exercises import ANY_FORM
+from kit.course.screen import WORK, fold, protect, tidied
+from kit.lesson.catalogue import HINT, find_exercise
+from kit.lesson.exercises import ANY_FORM, LAB_FORM
+from kit.lesson.progress import WRITE_HERE
 from kit.notebook.cells import (
     HIDDEN_TESTS,
     MARK_SCHEME,
@@ -17,14 +20,24 @@ from kit.notebook.cells import (
     cut,
     grade_id,
     is_parameters,
+    lab_id,
     markers,
-    only_solution,
     replaced,
     role,
+    tags,
 )
 from kit.notebook.parameters import with_defaults
 
-WRITE_HERE = "*Double-click here, and replace this line with your answer.*"
+PRACTICE = "practice"  # the tag of a lab's cell that students may have, to try their functions
+HOW_TO = (
+    "> **How to work here.** Click a cell and press **Shift+Enter** to run it, from the top down. "
+    "A single grey line is a folded cell: run it like any other. Your code goes in the cells that "
+    "begin with `# Answer`. To write text, double-click its cell, type, and press Shift+Enter. "
+    "**+** in the toolbar adds a cell of your own, and Ctrl+S (⌘S on a Mac) saves. "
+    "When you come back, or after a restart, choose *Run ▸ Run All Cells*. "
+    "The [glossary](glossary.md) explains the terms."
+)
+PROGRESS = "## Where you are\n\nSave this lesson, then run the cell below."
 
 
 def label(cell_id: str, cell_type: str) -> str:
@@ -33,45 +46,65 @@ def label(cell_id: str, cell_type: str) -> str:
 
 
 def for_practice(master: NotebookNode, values: Mapping[str, Any]) -> NotebookNode:
-    """With checks that say right or not yet, and each solution folded away below its check."""
-    notebook, cells, pending = _blanked(master, values), [], ""
-    for original, cell in zip(master.cells, notebook.cells, strict=True):
-        cells.append(cell)
-        if role(original) == "solution":
-            pending = only_solution(original.source)
-        is_written = role(original) == "solution" and original.cell_type != "code"
-        if pending and (is_written or role(original) == "check"):
-            title = "Model answer" if is_written else "Solution"
-            body = pending if is_written else f"```python\n{pending}\n```"
-            fold = f"<details><summary>{title}</summary>\n\n{body}\n\n</details>"
-            cells.append(v4.new_markdown_cell(fold, id=f"{cell.id[:55]}-solution"))
-            pending = ""
-    notebook.cells = cells
+    """A lesson whose checks say right or not yet. Hints and solutions stay in the kit."""
+    notebook, cells = _blanked(master, values), []
+    for cell in notebook.cells:
+        if not lab_id(cell):
+            cells.append(cell)
+        if role(cell) == "check":
+            cell.source = _with_forms(cell.source, lambda id: "")
+        elif cell.cell_type == "markdown":
+            cell.source = HINT.sub("", cell.source)
+        if role(cell) == "solution" and cell.cell_type == "markdown":
+            offer = f'*For a model answer, run `show_solution("{grade_id(cell)}")` in a new cell.*'
+            cells.append(v4.new_markdown_cell(offer, id=f"{cell.id[:55]}-solution"))
+    progress = v4.new_code_cell("show_progress()", id="progress")
+    fold(progress, "# Run this cell to see what is done, and what is next.")
+    cells.insert(1, v4.new_markdown_cell(HOW_TO, id="how-to"))
+    notebook.cells = [*cells, v4.new_markdown_cell(PROGRESS, id="where-you-are"), progress]
+    protect(
+        notebook.cells, imports="from kit.lesson import show_hint, show_progress, show_solution"
+    )
     return notebook
 
 
 def for_grading(
     master: NotebookNode, values: Mapping[str, Any], forms: Mapping[str, str]
 ) -> NotebookNode:
-    """With checks that only confirm an answer's form."""
-    notebook = _blanked(master, values)
+    """With checks that only confirm an answer's form. A lab that is no secret can be practised."""
+    notebook, forms = _blanked(master, values), dict(forms)
+    for cell in master.cells:
+        if id := lab_id(cell):
+            known = find_exercise(id)
+            is_open = PRACTICE in tags(cell) or (known and known.lab == cell.source)
+            forms[id] = "" if is_open else LAB_FORM
+    notebook.cells = [c for c in notebook.cells if not lab_id(c) or PRACTICE in tags(c)]
     for cell in notebook.cells:
         if role(cell) == "check":
             cell.source = confirming(cell.source, forms)
+        elif lab_id(cell):
+            fold(cell, WORK)
     return notebook
 
 
 def confirming(source: str, forms: Mapping[str, str]) -> str:
     """A check cell whose calls neither judge nor hint."""
+    return _with_forms(source, lambda id: forms.get(id, ANY_FORM))
+
+
+def _with_forms(source: str, form_of: Callable[[str], str]) -> str:
+    """A check cell without hints, in which each call has the form for its id, if any."""
     for call in reversed(check_calls(source)):
-        form = ast.keyword("form", ast.Constant(forms.get(call_id(call), ANY_FORM)))
-        kept = [option for option in call.keywords if option.arg not in ("hint", "form")]
-        source = replaced(source, call, ast.unparse(ast.Call(call.func, call.args, [*kept, form])))
+        options = [option for option in call.keywords if option.arg not in ("hint", "form")]
+        if form := form_of(call_id(call)):
+            options.append(ast.keyword("form", ast.Constant(form)))
+        source = replaced(source, call, ast.unparse(ast.Call(call.func, call.args, options)))
     return source
 
 
 def _blanked(master: NotebookNode, values: Mapping[str, Any]) -> NotebookNode:
     notebook = copy.deepcopy(master)
+    notebook.cells = tidied(notebook.cells)
     for cell in notebook.cells:
         for region in (HIDDEN_TESTS, MARK_SCHEME):
             cell.source = cut(cell.source, region)

@@ -5,9 +5,10 @@ from collections.abc import Sequence
 
 from nbformat import NotebookNode
 
-from kit.course.blanks import WRITE_HERE, for_grading, label
+from kit.course.blanks import for_grading, label
 from kit.course.questions import Question, questions
-from kit.notebook.cells import is_parameters
+from kit.lesson.progress import WRITE_HERE
+from kit.notebook.cells import is_parameters, role
 
 
 def is_cell(cell: NotebookNode, id: str) -> bool:
@@ -31,7 +32,9 @@ def defaults(master: NotebookNode) -> str:
 
 def added_beside(cells: Sequence[NotebookNode], id: str, master: NotebookNode) -> list[int]:
     """The places of the cells that she added just above or below an answer cell."""
-    given = {_first_line(cell) for cell in for_grading(master, {}, {}).cells}
+    # In release 1's handouts no cell was folded, so they begin as the master's do.
+    handed_out = [*for_grading(master, {}, {}).cells, *(c for c in master.cells if not role(c))]
+    given = set(map(_first_line, handed_out))
     answer_cells = {question.answer_cell for question in questions(master)}
     added = set()
     for start in (place for place, cell in enumerate(cells) if is_cell(cell, id)):

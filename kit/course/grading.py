@@ -2,10 +2,10 @@
 
 import hashlib
 import json
-from collections.abc import Callable, Sequence
+import tempfile
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
-from functools import partial
 from pathlib import Path
 
 from nbformat import NotebookNode
@@ -17,9 +17,11 @@ from kit.course.key import Key
 from kit.course.owners import find_assignment, find_student
 from kit.course.questions import Question, QuestionKind
 from kit.course.roster import Student
+from kit.course.trials import Trial, draw_trials
 from kit.errors import InputError
 from kit.files import write_text
-from kit.lesson.exercises import ANY_FORM, form_of, same_answer
+from kit.lesson.exercises import same_answer, slip_in
+from kit.lesson.labs import BLANK, PASSED
 from kit.notebook.scheduling import in_parallel
 from kit.report.provenance import kit_digest, path_digest
 
@@ -30,7 +32,7 @@ class Mark:
 
     outcome: str
     points: float | None = None
-    text: str = ""  # a written answer, or the form that a coded one should have had
+    text: str = ""  # a written answer, or what the student is told about a coded one
 
 
 @dataclass
@@ -61,7 +63,6 @@ def grade(
 ) -> list[Sheet]:
     """A sheet for every student of the roster, and one for every notebook that is nobody's."""
     sheets, jobs = _sort(files, key)
-    runs = _Runs(key, bench, cache)
 
     def grade_job(job: _Job) -> Sheet:
         tries = [_grade_file(file, job, key, runs) for file in job.files]
@@ -72,7 +73,9 @@ def grade(
             tries[best].doubt(f"Several versions: {names}. {job.files[best].path} scored best.")
         return tries[best]
 
-    done = in_parallel(grade_job, jobs, stop=bench.stop, workers=workers, title="Grading")
+    with tempfile.TemporaryDirectory(prefix="kit-") as labs:
+        runs = _Runs(key, replace(bench, labs=Path(labs)), cache, draw_trials(key, Path(labs)))
+        done = in_parallel(grade_job, jobs, stop=bench.stop, workers=workers, title="Grading")
     for part in done:
         sheet = sheets[part.student]
         sheet.marks |= part.marks
@@ -123,8 +126,8 @@ def _sort(files: Sequence[HandedIn], key: Key) -> tuple[dict[Student, Sheet], li
 class _Runs:
     """Runs notebooks, and remembers those that ran to their end, so that a regrade is quick."""
 
-    def __init__(self, key: Key, bench: Bench, cache: Path) -> None:
-        self.key, self.bench, self.cache = key, bench, cache
+    def __init__(self, key: Key, bench: Bench, cache: Path, trials: Mapping[str, Trial]) -> None:
+        self.key, self.bench, self.cache, self.trials = key, bench, cache, trials
         self._setting = [kit_digest(), bench.files.is_dir() and path_digest(bench.files, cache)]
 
     def answers(self, job: _Job, file: HandedIn | None) -> Yield:
@@ -138,8 +141,9 @@ class _Runs:
         if file:
             result = collect(file.cells, master, values, self.bench)
         else:
-            # The limits are for students: the solution must get its time.
-            trusting = replace(self.bench, limits=None, timeout=max(self.bench.timeout, 1800))
+            # The limits are for students: the solution must get its time. A lab needs no reference.
+            timeout = max(self.bench.timeout, 1800)
+            trusting = replace(self.bench, limits=None, timeout=timeout, labs=None)
             result = solve(master, values, trusting)
         if not result.problems and not self.bench.stop.is_set():
             write_text(stored, json.dumps(result.answers))
@@ -152,12 +156,14 @@ def _grade_file(file: HandedIn, job: _Job, key: Key, runs: _Runs) -> Sheet:
     hers = reference = Yield({}, [])
     try:
         if coded:
-            hers, reference = runs.answers(job, file), runs.answers(job, None)
+            hers = runs.answers(job, file)
+        if any(question.kind is not QuestionKind.LAB for question in coded):
+            reference = runs.answers(job, None)
     except InputError:
         raise
     except Exception as error:  # whatever one submission does, the others are graded
         sheet.doubt(f"{file.path} could not be run: {error!r}.")
-    work = _Work(file.cells, assignment.master, hers, reference)
+    work = _Work(file.cells, assignment.master, hers, reference, runs.trials)
     for question in assignment.questions:
         sheet.marks[question.id] = JUDGES[question.kind](question, work)
     for question in coded:
@@ -186,6 +192,7 @@ class _Work:
     master: NotebookNode
     hers: Yield
     reference: Yield
+    trials: Mapping[str, Trial]
 
 
 def _judge_words(question: Question, work: _Work) -> Mark:
@@ -195,8 +202,7 @@ def _judge_words(question: Question, work: _Work) -> Mark:
     return Mark("to mark", text=text) if text else Mark("blank", 0)
 
 
-def _judge_by_reference(question: Question, work: _Work, *, names_form: bool) -> Mark:
-    """With `names_form`, an answer of the wrong form is told which one was wanted."""
+def _judge_by_reference(question: Question, work: _Work) -> Mark:
     given = work.hers.answers.get(question.id)
     expected = work.reference.answers.get(question.id, {})
     if given is None:
@@ -205,18 +211,29 @@ def _judge_by_reference(question: Question, work: _Work, *, names_form: bool) ->
         return Mark("no reference")
     if given.get("status") == "blank":
         return Mark("blank", 0)
+    if given.get("status") == "raised":
+        return Mark("wrong", 0, str(given.get("message", "")))
     # The tolerance is the reference's: a submission could claim any.
     is_same = same_answer(given.get("answer"), expected["answer"], expected["tolerance"])
     if given.get("status") == "received" and is_same:
         return Mark("right", question.points)
-    form = form_of(expected["answer"])
-    if names_form and "answer" in given and form not in (ANY_FORM, form_of(given["answer"])):
-        return Mark("wrong", 0, form)
-    return Mark("wrong", 0)
+    if given.get("answer") is None:
+        return Mark("wrong", 0)
+    return Mark("wrong", 0, slip_in(given["answer"], expected["answer"]))
+
+
+def _judge_lab(question: Question, work: _Work) -> Mark:
+    if question.id not in work.hers.answers:
+        return Mark("not found")
+    outcome = work.trials[question.id].outcome(work.hers.answers[question.id])
+    if outcome.cause == PASSED:
+        return Mark("right", question.points, outcome.message)
+    return Mark("blank" if outcome.cause == BLANK else "wrong", 0, outcome.message)
 
 
 JUDGES: dict[QuestionKind, Callable[[Question, _Work], Mark]] = {
     QuestionKind.WRITTEN: _judge_words,
-    QuestionKind.VALUE: partial(_judge_by_reference, names_form=True),
-    QuestionKind.FUNCTION: partial(_judge_by_reference, names_form=False),
+    QuestionKind.VALUE: _judge_by_reference,
+    QuestionKind.FUNCTION: _judge_by_reference,
+    QuestionKind.LAB: _judge_lab,
 }

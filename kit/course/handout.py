@@ -4,7 +4,9 @@ import os
 import secrets
 import shutil
 import tempfile
+import threading
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 import nbformat
@@ -15,12 +17,21 @@ from kit.course.blanks import for_grading
 from kit.course.key import FILES, KEY, PRIVATE, STUDENTS, Assignment, Key, load_key
 from kit.course.questions import as_master
 from kit.course.roster import Student, words
+from kit.course.screen import protect
+from kit.course.trials import draw_trials
 from kit.errors import InputError
 from kit.files import free_name, write_text
 from kit.lesson import literal
 from kit.lesson.exercises import form_of
+from kit.lesson.labs import PASSED
 from kit.notebook.chapters import Chapter
 from kit.notebook.scheduling import in_parallel
+
+SECRETS_TRIED = 3  # a right solution fails on about one draw of a lab's tables in twenty
+
+
+class _FailedLabError(InputError):
+    """The notebook's own solution does not pass on the tables that this secret gives."""
 
 
 def make_handout(
@@ -38,16 +49,24 @@ def make_handout(
     """
     private = folder / PRIVATE
     assignments = _assignments(chapters, roster, note)
-    key = _extended(load_key(private), assignments, roster) if (private / KEY).exists() else None
-    if key is None:
-        if taken := [path for path in (folder / STUDENTS, private) if path.exists()]:
-            raise InputError(f"{taken[0]} exists, but holds no handout. Choose another with -o.")
-        key = Key(secrets.token_hex(16), assignments, name_folders(roster, {}))
+    if (private / KEY).exists():
+        keys = [_extended(load_key(private), assignments, roster)]
+    elif taken := [path for path in (folder / STUDENTS, private) if path.exists()]:
+        raise InputError(f"{taken[0]} exists, but holds no handout. Choose another with -o.")
+    else:
+        folders = name_folders(roster, {})
+        keys = [Key(secrets.token_hex(16), assignments, folders) for _ in range(SECRETS_TRIED)]
 
     with tempfile.TemporaryDirectory(prefix="kit-") as scratch:
         files = Path(scratch, FILES)
         _copy_missing([*(private / FILES).glob("*"), *_checked(include)], files)
-        forms = _forms(key, chapters, Bench(files, timeout))
+        for key in keys:
+            try:
+                forms = _forms(key, chapters, Bench(files, timeout), Path(scratch, "labs"))
+                break
+            except _FailedLabError:
+                if key is keys[-1]:
+                    raise
         key.save(private)
         _copy_missing(list(files.glob("*")), private / FILES)
 
@@ -56,9 +75,9 @@ def make_handout(
     for name, student in receivers.items():
         hers = folder / STUDENTS / name
         _copy_missing(list((private / FILES).glob("*")), hers)
-        for title in key.assignments:
-            if not os.path.lexists(path := hers / f"{title}.ipynb"):
-                write_text(path, _copy_for(key, title, student, forms) + "\n")
+        for chapter in chapters:
+            if not os.path.lexists(path := hers / f"{chapter.name}.ipynb"):
+                write_text(path, _copy_for(key, chapter, student, forms) + "\n")
                 written.append(path)
     return written
 
@@ -129,8 +148,10 @@ def _copy_missing(paths: Sequence[Path], folder: Path) -> None:
             shutil.copytree(path, target) if path.is_dir() else shutil.copyfile(path, target)
 
 
-def _forms(key: Key, chapters: Sequence[Chapter], bench: Bench) -> dict[str, str]:
+def _forms(key: Key, chapters: Sequence[Chapter], bench: Bench, labs: Path) -> dict[str, str]:
     """Run each notebook once, to prove that it can be graded and to learn its answers' forms."""
+    labs.mkdir(exist_ok=True)
+    trials, bench = draw_trials(key, labs), replace(bench, labs=labs, stop=threading.Event())
 
     def forms_of(chapter: Chapter) -> dict[str, str]:
         assignment = key.assignments[chapter.name]
@@ -145,21 +166,30 @@ def _forms(key: Key, chapters: Sequence[Chapter], bench: Bench) -> dict[str, str
                     f"{chapter.name} does not run with its own solutions. {why}. "
                     "It runs in an empty folder: name the files that it reads with --include."
                 )
-            forms[question.id] = form_of(answer["answer"], is_function=question.is_function)
+            if question.id not in trials:
+                forms[question.id] = form_of(answer["answer"], is_function=question.is_function)
+            elif (outcome := trials[question.id].outcome(answer)).cause != PASSED:
+                raise _FailedLabError(
+                    f"{chapter.name}: its own solution fails {question.id}. {outcome.message}"
+                )
         return forms
 
     found = in_parallel(forms_of, chapters, stop=bench.stop, title="Trying the solutions")
     return {id: form for forms in found for id, form in forms.items()}
 
 
-def _copy_for(key: Key, title: str, student: Student | None, forms: Mapping[str, str]) -> str:
-    notebook = for_grading(key.assignments[title].master, key.values(title, student), forms)
+def _copy_for(key: Key, chapter: Chapter, student: Student | None, forms: Mapping[str, str]) -> str:
+    master = key.assignments[chapter.name].master
+    notebook = for_grading(master, key.values(chapter.name, student), forms)
+    if chapter.packaged:  # an instructor's cells may be meant to go on with a student's variables
+        protect(notebook.cells)
     notebook.metadata["kit"] = {"student": student.id if student else ""}
     whose = f"Handout for {literal(student)}" if student else "Handout"
     name = "" if student else " Put your name or ID in the file's name."
     banner = (
-        f"> **{whose}.** Write your answers in the cells that begin with *Answer*. The checks "
-        "confirm only an answer's form. Do not round numbers unless asked. "
+        f"> **{whose}.** Run a cell with Shift+Enter, and double-click a text cell to write in it. "
+        "Write your answers in the cells that begin with *Answer*. An exercise's check "
+        "confirms only the answer's form. Do not round numbers unless asked. "
         "Your notebook is graded by running it from the top with "
         f"the parameters that it came with, so leave those as they are.{name}"
     )

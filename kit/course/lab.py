@@ -1,5 +1,6 @@
 """A learner's own copy of the lessons, and JupyterLab on it."""
 
+import json
 import os
 import subprocess
 import sys
@@ -12,9 +13,49 @@ import nbformat
 
 from kit.course.blanks import for_practice
 from kit.course.questions import as_master
+from kit.errors import InputError
 from kit.files import write_text
-from kit.notebook.chapters import Chapter
+from kit.notebook.cells import is_parameters
+from kit.notebook.chapters import Chapter, read_notebook
 from kit.notebook.kernel import THIS_PYTHON
+from kit.notebook.library import lessons as packaged_lessons
+from kit.notebook.library import notebooks_folder
+from kit.notebook.parameters import read_parameters, with_defaults
+
+GLOSSARY = "glossary.md"
+# A double click on the glossary then shows it as a page, not as its source.
+_VIEWERS = {
+    "@jupyterlab/docmanager-extension:plugin": {"defaultViewers": {"markdown": "Markdown Preview"}}
+}
+
+
+def own_folder() -> Path:
+    """Where the copies go if she names no folder: here, if they are here already."""
+    is_hers = any(Path(lesson.name).exists() for lesson in packaged_lessons())
+    return Path() if is_hers and Path.cwd() != notebooks_folder() else Path("lessons")
+
+
+def split_arguments(words: Sequence[str]) -> tuple[str | None, list[str]]:
+    """Her folder, wherever it stands, and the options for JupyterLab.
+
+    >>> split_arguments(["--port", "9000", "--no-browser", "mine"])
+    ('mine', ['--port', '9000', '--no-browser'])
+    """
+    folders, options, before = [], [], ""
+    for word in words:
+        (options if word.startswith("-") or _takes_value(before) else folders).append(word)
+        before = word
+    if len(folders) > 1:
+        raise InputError(f"kit lab takes one folder, not {' and '.join(map(repr, folders))}.")
+    return next(iter(folders), None), options
+
+
+def _takes_value(word: str) -> bool:
+    if not word.startswith("-") or "=" in word:
+        return False
+    from jupyterlab.labapp import LabApp  # slow, and seldom needed
+
+    return word.lstrip("-") not in LabApp.flags
 
 
 def copy_lessons(lessons: Sequence[Chapter], folder: Path) -> list[Path]:
@@ -26,7 +67,35 @@ def copy_lessons(lessons: Sequence[Chapter], folder: Path) -> list[Path]:
             notebook = for_practice(as_master(lesson.notebook, lesson.name), lesson.given)
             write_text(path, nbformat.writes(notebook) + "\n")
             written.append(path)
+    if not os.path.lexists(folder / GLOSSARY):
+        write_text(folder / GLOSSARY, (notebooks_folder() / GLOSSARY).read_text(encoding="utf-8"))
     return written
+
+
+def set_parameters(lessons: Sequence[Chapter], folder: Path) -> list[Path]:
+    """Give her copies the values that she asks for, and return those that changed.
+
+    Only those values change, and nothing does unless every copy can take them.
+    """
+    changed = {}
+    for lesson in lessons:
+        if not lesson.given or not (path := folder / lesson.path.name).exists():
+            continue
+        notebook = read_notebook(path)
+        cell = next(filter(is_parameters, notebook.cells), None)
+        try:
+            known = read_parameters(cell.source) if cell else {}
+        except SyntaxError:
+            known = {}
+        if cell is None or not set(lesson.given) <= set(known):
+            names = ", ".join(name for name in lesson.given if name not in known)
+            raise InputError(f"{path} has no parameter {names}. Move it away to get a fresh copy.")
+        if any(known[name].default != value for name, value in lesson.given.items()):
+            cell.source = with_defaults(cell.source, lesson.given)
+            changed[path] = nbformat.writes(notebook) + "\n"
+    for path, text in changed.items():
+        write_text(path, text)
+    return list(changed)
 
 
 def open_jupyterlab(folder: Path, first: str, options: Sequence[str] = ()) -> int:
@@ -45,6 +114,8 @@ def open_jupyterlab(folder: Path, first: str, options: Sequence[str] = ()) -> in
     with tempfile.TemporaryDirectory(prefix="kit-") as scratch:
         # Another environment's `python3` kernel, which has no kit, must not win over this one.
         write_text(Path(scratch, "kernels", "python3", "kernel.json"), THIS_PYTHON.to_json())
+        write_text(Path(scratch, "overrides.json"), json.dumps(_VIEWERS))
+        command.append(f"--LabApp.app_settings_dir={scratch}")
         paths = os.pathsep.join(filter(None, [scratch, os.environ.get("JUPYTER_PATH")]))
         server = subprocess.Popen(command, env=os.environ | {"JUPYTER_PATH": paths})
         while server.poll() is None:

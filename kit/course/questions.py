@@ -16,6 +16,7 @@ from kit.notebook.cells import (
     MARK_SCHEME,
     SOLUTION,
     grade_id,
+    lab_id,
     markers,
     only_solution,
     role,
@@ -33,6 +34,7 @@ class QuestionKind(Enum):
     WRITTEN = auto()
     VALUE = auto()  # a test that only asserts has the value True
     FUNCTION = auto()  # its answer is what it returns on the check's inputs
+    LAB = auto()  # a function that is judged by its result on tables that she has not seen
 
 
 @dataclass(frozen=True)
@@ -97,6 +99,8 @@ def as_master(notebook: NotebookNode, name: str) -> NotebookNode:
         is_answer = role(cell) == "solution" or markers(SOLUTION).search(cell.source)
         if is_answer and calls:
             raise InputError(f"{where} holds a solution and its check. Give each its own cell.")
+        if lab_id(cell) and (is_answer or calls):
+            raise InputError(f"{where}: learners never get a lab's cell, so it holds only the lab.")
         given = cell.metadata.get("nbgrader", {})
         # Without an id of its own, a cell is named after its exercise: hw-2, then hw-2-test.
         n_answers, n_checks = (n_answers + 1, 0) if is_answer else (n_answers, n_checks)
@@ -114,12 +118,17 @@ def as_master(notebook: NotebookNode, name: str) -> NotebookNode:
                 raise InputError(
                     f"{name}: the id {id!r} must be unique, and made of letters, digits, . _ or -."
                 )
+    checked = {question.id for question in questions(master)}
+    for id in filter(None, map(lab_id, master.cells)):
+        if id not in checked:
+            raise InputError(f"{name} defines the lab {id!r}, but never calls check({id!r}, ...).")
     return master
 
 
 def questions(master: NotebookNode) -> list[Question]:
     """Each written answer, each call of `check`, and each test cell that only asserts."""
     found, heard, prompt, answer_cell = [], "", "", ""
+    labs = set(map(lab_id, master.cells))
     for cell in master.cells:
         if not role(cell):
             heard = cell.source if cell.cell_type == "markdown" else heard
@@ -138,6 +147,7 @@ def questions(master: NotebookNode) -> list[Question]:
                 hint = options.get("hint")  # a computed hint could hold the answer
                 text = str(hint.value) if isinstance(hint, ast.Constant) else ""
                 kind = QuestionKind.FUNCTION if "inputs" in options else QuestionKind.VALUE
+                kind = QuestionKind.LAB if call_id(call) in labs else kind
                 share = points / len(calls)
                 found.append(Question(call_id(call), share, answer_cell, prompt, kind, id, text))
         else:

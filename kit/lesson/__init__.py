@@ -7,7 +7,24 @@ from kit.lesson.claims import Claim, claim
 from kit.lesson.exercises import check
 from kit.lesson.exhibits import show
 from kit.lesson.findings import learned
+from kit.lesson.helping import show_hint, show_solution
+from kit.lesson.labs import define_lab
 from kit.lesson.outputs import attach, record
+from kit.lesson.progress import show_progress
 from kit.lesson.prose import literal, say
 
-__all__ = ["Claim", "attach", "check", "claim", "learned", "literal", "record", "say", "show"]
+__all__ = [
+    "Claim",
+    "attach",
+    "check",
+    "claim",
+    "define_lab",
+    "learned",
+    "literal",
+    "record",
+    "say",
+    "show",
+    "show_hint",
+    "show_progress",
+    "show_solution",
+]

@@ -4,6 +4,7 @@ import ast
 import copy
 import math
 import os
+import re
 import sys
 from collections.abc import Iterable
 from contextlib import suppress
@@ -13,27 +14,32 @@ from typing import Any
 
 from IPython.utils.capture import capture_output
 
+from kit.errors import did_you_mean
+from kit.lesson.catalogue import Exercise, exercises_near, find_exercise
+from kit.lesson.labs import find_lab, lab_seed
 from kit.lesson.looks import BAD, GOOD, OPEN, box
+from kit.lesson.mistakes import NOTHING_RETURNED, in_short, raised
+from kit.lesson.names import her_names, lesson_names
 from kit.lesson.outputs import emit, to_json
-from kit.notebook.library import find_exercise
 
 TOLERANCE = 1e-6
 CLOSE = 0.05  # rounding to two digits stays within this
 _HEADINGS = {
     "right": ("✓ Right.", GOOD),
     "wrong": ("✗ Not yet.", BAD),
+    "raised": ("✗ It stopped with an error.", BAD),
     "blank": ("Not answered yet.", OPEN),
     "unchecked": ("Could not check.", OPEN),
     "received": ("Answer received.", OPEN),
     "misshapen": ("✗ Not the right form.", BAD),
 }
-ANY_FORM = "any"
-# While a solution runs for reference, `check` puts its answer here instead of judging it.
-_collected: ContextVar[dict[str, Any] | None] = ContextVar("collected", default=None)
+ANY_FORM, LAB_FORM = "any", "a function"
+# While a solution runs for reference, `check` puts its answer and hint here instead of judging.
+_collected: ContextVar[dict[str, tuple[Any, str]] | None] = ContextVar("collected", default=None)
 
 
 class _NoAnswerError(Exception):
-    """There is nothing to compare. The message, if any, says why."""
+    """There is nothing to compare. The arguments are a status and the reason."""
 
 
 def check(
@@ -52,9 +58,10 @@ def check(
     Parameters
     ----------
     id
-        The exercise. Where the kit knows no solution for it, the answer is only confirmed.
+        The exercise or lab. Where the kit knows none of this name, it says so and judges nothing.
     answer
-        A number, text, list, dict or table; with `inputs`, a function. `...` and None are blank.
+        A number, text, list, dict or table; for a lab or with `inputs`, a function.
+        `...` and None are blank.
     hint
         Shown beside a wrong answer.
     inputs
@@ -70,30 +77,43 @@ def check(
     >>> check("my-rate", 3 / 12)  # doctest: +ELLIPSIS
     {...'status': 'received', 'answer': 0.25, 'tolerance': 1e-06}}
     """
-    collected = _collected.get()
-    try:
-        given = _as_data(answer, inputs)
-    except _NoAnswerError as reason:
-        given, status, note = None, "blank", str(reason)
+    variables, collected = sys._getframe(1).f_globals, _collected.get()
+    payload: dict[str, Any] = {"id": id, "status": "", "answer": None, "tolerance": tolerance}
+    if form == LAB_FORM:
+        status, note = _confirm_lab(answer)
+    elif not form and (lab := find_lab(id, variables)):
+        outcome = lab.practise(answer, lab_seed(id, variables.get("seed")), variables)
+        status, note, payload["cause"] = outcome.status, outcome.message, outcome.cause
     else:
-        if collected is not None:
-            collected[id] = given
-            return
-        if form:
-            status, note = _confirm(given, form, is_function=inputs is not None)
+        try:
+            given = payload["answer"] = _as_data(answer, inputs, variables)
+        except _NoAnswerError as reason:
+            status, note = reason.args
         else:
-            status, note = _judge(id, given, tolerance, hint, sys._getframe(1).f_globals)
+            if collected is not None:
+                collected[id] = given, hint
+                return
+            if form:
+                status, note = _confirm(given, form, is_function=inputs is not None)
+            else:
+                status, note = _judge(id, given, tolerance, hint, variables)
 
-    heading, colour = _HEADINGS[status]
-    message = f"{heading} {note}".strip()
-    emit(
-        "answer",
-        {"id": id, "status": status, "answer": given, "tolerance": tolerance},
-        {"text/html": box(f"<b>{heading}</b> {escape(note)}", colour), "text/plain": message},
-    )
+    _tell(payload | {"status": status}, note, has_hints="show_hint" in variables)
     # nbgrader gives the points to any cell that doesn't raise.
-    if status not in ("right", "received") and os.environ.get("NBGRADER_EXECUTION"):
-        raise AssertionError(f"{id}: {message}")
+    if status != ("received" if form else "right") and os.environ.get("NBGRADER_EXECUTION"):
+        raise AssertionError(f"{id}: {_HEADINGS[status][0]} {note}")
+
+
+def _tell(payload: dict[str, Any], note: str, *, has_hints: bool) -> None:
+    heading, colour = _HEADINGS[payload["status"]]
+    html = f"<b>{heading}</b> {escape(note)}"
+    if payload["status"] == "raised":
+        payload["message"] = note  # for the feedback page of graded work
+    if has_hints and payload["status"] in ("wrong", "blank", "raised"):
+        call = f'show_hint("{escape(payload["id"])}")'
+        html += f"<br><small>Stuck? Run <code>{call}</code> in a new cell.</small>"
+    shown = {"text/html": box(html, colour), "text/plain": f"{heading} {note}".strip()}
+    emit("answer", payload, shown)
 
 
 def same_answer(given: Any, expected: Any, tolerance: float = TOLERANCE) -> bool:
@@ -143,6 +163,12 @@ def _confirm(given: Any, form: str, *, is_function: bool) -> tuple[str, str]:
     return "misshapen", f"{'Your function should return' if is_function else 'Give'} {form}."
 
 
+def _confirm_lab(answer: Any) -> tuple[str, str]:
+    if callable(answer):
+        return "received", "The function is tried on new tables after you hand in."
+    return "misshapen", f"Give {LAB_FORM}."
+
+
 def _is_blank(answer: Any) -> bool:
     if isinstance(answer, dict):
         answer = list(answer.values())
@@ -151,56 +177,84 @@ def _is_blank(answer: Any) -> bool:
     return answer is ... or answer is None
 
 
-def _as_data(answer: Any, inputs: Iterable[Any] | None) -> Any:
+def _as_data(answer: Any, inputs: Iterable[Any] | None, variables: dict[str, Any]) -> Any:
     if inputs is not None and not _is_blank(answer):
         if not callable(answer):
-            raise _NoAnswerError("The answer should be a function.")
+            raise _NoAnswerError("misshapen", "The answer should be a function.")
         cases = [case if isinstance(case, tuple) else (case,) for case in inputs]
         try:
-            answer = [answer(*copy.deepcopy(case)) for case in cases]
+            with her_names():
+                answer = [answer(*copy.deepcopy(case)) for case in cases]
         except NotImplementedError:
-            raise _NoAnswerError from None
+            answer = None
         except Exception as error:
-            raise _NoAnswerError(f"Your function raised {type(error).__name__}: {error}") from None
+            raise _NoAnswerError("raised", raised(error, variables)) from None
+        if _is_blank(answer):
+            raise _NoAnswerError("blank", NOTHING_RETURNED)
     if _is_blank(answer):
-        raise _NoAnswerError
+        raise _NoAnswerError("blank", "")
     try:
         return to_json(answer)
     except (TypeError, ValueError, RecursionError) as error:
-        raise _NoAnswerError(f"The check cannot read this answer: {error}.") from None
+        raise _NoAnswerError("misshapen", f"The check cannot read this answer: {error}.") from None
 
 
 def _judge(
-    id: str, given: Any, tolerance: float, hint: str, namespace: dict[str, Any]
+    id: str, given: Any, tolerance: float, hint: str, variables: dict[str, Any]
 ) -> tuple[str, str]:
-    sources = find_exercise(id)
-    if sources is None:
-        return "received", "There is no solution here to compare it with."
+    if not (exercise := find_exercise(id)):
+        if re.match(r"\d\d-", id):
+            near = did_you_mean(id, exercises_near(id))
+            return "unchecked", f"The lessons have no exercise {id!r}.{near}"
+        return "received", "It was not judged: there is no solution here to compare it with."
+    if not exercise.check:
+        return "unchecked", "This question is answered in words."
     try:
-        expected = _run_solution(sources, namespace)[id]
+        expected, usual_mistake = _run_solution(exercise, variables | lesson_names())[id]
     except Exception as error:
-        cause = f"{type(error).__name__}: {error}"
-        return "unchecked", f"Run the cells above again: the solution met {cause}."
+        return "unchecked", f"Run the cells above again: the solution met {in_short(error)}"
     if same_answer(given, expected, tolerance):
         return "right", ""
+    if slip := slip_in(given, expected):
+        return "wrong", slip
+    is_close = "." in repr(given) and same_answer(given, expected, CLOSE)
+    close = "It is close, so if you rounded it, give all the digits. " if is_close else ""
+    return "wrong", f"{close}{hint or usual_mistake}".strip()
+
+
+def slip_in(given: Any, expected: Any) -> str:
+    """What to say to an answer in the wrong form or unit, which no hint on the method would help.
+
+    >>> slip_in(83, 0.8305)
+    'That looks like a percentage. Give a share from 0 to 1: 0.5 for 50%.'
+    """
     if form_of(expected) not in (ANY_FORM, form_of(given)):
-        hint = f"Give {form_of(expected)}. {hint}"
-    elif "." in repr(given) and same_answer(given, expected, CLOSE):
-        hint = f"It is close, so if you rounded it, give all the digits. {hint}"
-    return "wrong", hint.strip()
+        return f"Give {form_of(expected)}."
+    if same_answer(given, _times(expected, 100), CLOSE):
+        return "That looks like a percentage. Give a share from 0 to 1: 0.5 for 50%."
+    if same_answer(_times(given, 100), expected, CLOSE):
+        return "That is about a hundred times too small. Is a percentage wanted?"
+    return ""
 
 
-def _run_solution(sources: Iterable[str], namespace: dict[str, Any]) -> dict[str, Any]:
-    """The answers that the solution gives, leaving no trace in the learner's notebook."""
-    tree = ast.parse("\n".join(sources))
-    scratch = {**namespace, "check": check}
+def _times(answer: Any, factor: int) -> Any:
+    if isinstance(answer, list | dict):
+        items = answer.values() if isinstance(answer, dict) else answer
+        return [_times(item, factor) for item in items]
+    return answer * factor if type(answer) in (int, float) else None
+
+
+def _run_solution(exercise: Exercise, variables: dict[str, Any]) -> dict[str, tuple[Any, str]]:
+    """What the solution's checks are given, leaving no trace in the learner's notebook."""
+    tree = ast.parse(f"{exercise.answer}\n{exercise.check}")
+    scratch = {**variables, "check": check}
     # The solution may change in place whatever it names, so it gets copies of those.
     for name in {node.id for node in ast.walk(tree) if isinstance(node, ast.Name)} & set(scratch):
         with suppress(Exception):  # modules and open files can't be copied
             scratch[name] = copy.deepcopy(scratch[name])
     pyplot = sys.modules.get("matplotlib.pyplot")
     figures = set(pyplot.get_fignums()) if pyplot else set()
-    answers: dict[str, Any] = {}
+    answers: dict[str, tuple[Any, str]] = {}
     token = _collected.set(answers)
     try:
         with capture_output():

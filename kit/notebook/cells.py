@@ -7,6 +7,7 @@ from typing import Any
 
 Cell = Mapping[str, Any]  # nbformat's, or plain JSON: a lesson's `check` does without nbformat
 PARAMETERS, INJECTED = "parameters", "injected-parameters"  # papermill's tags
+REPORT_ONLY = "report-only"  # the tag of a cell that learners do not get
 SOLUTION, HIDDEN_TESTS, MARK_SCHEME = "SOLUTION", "HIDDEN TESTS", "MARK SCHEME"
 
 
@@ -29,6 +30,12 @@ def role(cell: Cell) -> str | None:
 
 def grade_id(cell: Cell) -> str:
     return str(cell["metadata"]["nbgrader"]["grade_id"])
+
+
+def lab_id(cell: Cell) -> str:
+    """The id of the lab that the cell defines; nothing for any other cell."""
+    call = re.search(r"""\bdefine_lab\(\s*(?:id *= *)?["']([^"']+)""", cell["source"])
+    return call[1] if call and cell["cell_type"] == "code" else ""
 
 
 def markers(region: str) -> re.Pattern[str]:

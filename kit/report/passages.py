@@ -146,6 +146,7 @@ def solution_parts(cell: NotebookNode, exercise: Passage) -> dict[str, str]:
     start = without_solution(cell.source)
     name = cell.metadata.nbgrader.get("grade_id")
     answers = [p["answer"] for p in payloads(exercise.cells, "answer") if p["id"] == name]
+    answers = [answer for answer in answers if answer is not None]  # a lab has none
     answer = json.dumps(_rounded(answers[0]), ensure_ascii=False) if answers else ""
     is_function = any("inputs=" in c.source for c in exercise.cells if role(c) == "check")
     return {

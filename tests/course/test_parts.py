@@ -26,7 +26,7 @@ def master_of(*sources):
 
 
 @pytest.mark.parametrize("path", lessons(), ids=lambda path: path.stem)
-def test_no_lesson_hands_out_a_solution_and_each_has_about_three_exercises(path):
+def test_no_lesson_hands_out_a_solution(path):
     master = as_master(nbformat.read(path, 4), path.stem)
     handout = for_grading(master, {"seed": 7}, {})
     nbformat.validate(handout)
@@ -36,7 +36,7 @@ def test_no_lesson_hands_out_a_solution_and_each_has_about_three_exercises(path)
         if role(cell) == "solution":
             between = cell.source.partition("BEGIN SOLUTION")[2].partition("### END")[0].strip()
             assert between and between not in text and only_solution(cell.source) not in text
-    assert 2 <= len(questions(master)) <= 4
+    assert "define_lab" not in text
 
 
 @pytest.mark.parametrize(

@@ -15,6 +15,7 @@ from PIL import Image
 
 from kit.errors import InputError
 from kit.lesson import Claim, check, claim, outputs, record, show
+from kit.lesson.catalogue import Exercise
 from kit.lesson.exercises import same_answer
 from kit.lesson.outputs import MIME, to_json
 from kit.notebook import library
@@ -186,10 +187,10 @@ def test_check_compares_with_the_solution_on_her_own_data(attempt, shown, capsys
         ("scale = lambda x: x", "wrong"),
         ("scale = lambda x: ...", "blank"),
         ("def scale(x): pass", "blank"),
-        ("scale = lambda x: 1 / 0", "blank"),
+        ("scale = lambda x: 1 / 0", "raised"),
         ("scale = ...", "blank"),
-        ("scale = 3", "blank"),
-        ("scale = lambda x: object()", "blank"),
+        ("scale = 3", "misshapen"),
+        ("scale = lambda x: object()", "misshapen"),
     ],
 )
 def test_check_of_a_function(attempt, source, status):
@@ -199,7 +200,8 @@ def test_check_of_a_function(attempt, source, status):
 def test_only_nbgrader_sees_an_exception(attempt, monkeypatch):
     monkeypatch.setenv("NBGRADER_EXECUTION", "autograde")
     assert attempt("top = 2", scores=[2]) == "right"
-    check("no-known-solution", 1)
+    with pytest.raises(AssertionError, match="not judged"):
+        check("no-known-solution", 1)
     for source in ("top = 1", "top = ..."):
         with pytest.raises(AssertionError, match="01-top"):
             attempt(source, scores=[2])
@@ -215,11 +217,16 @@ def test_same_answer():
 
 @pytest.mark.parametrize(
     ("answer", "said"),
-    [(0.26, "if you rounded"), ("0.26", "Give a number. Mind"), (0.4, "Not yet. Mind")],
+    [
+        (0.26, "if you rounded"),
+        ("0.26", "Not yet. Give a number.'"),
+        (0.4, "Not yet. Mind"),
+        (26, "Give a share from 0 to 1: 0.5 for 50%.'"),
+        (0.002633, "a hundred times too small"),
+    ],
 )
 def test_a_rounded_or_misshapen_answer_is_told_so(monkeypatch, capsys, answer, said):
-    monkeypatch.setattr(
-        "kit.lesson.exercises.find_exercise", lambda _: ("a = 0.2633", "check('q', a)")
-    )
+    exercise = Exercise("a = 0.2633", "check('q', a)")
+    monkeypatch.setattr("kit.lesson.exercises.find_exercise", lambda _: exercise)
     check("q", answer, hint="Mind the sign.")
     assert said in capsys.readouterr().out

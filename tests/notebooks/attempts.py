@@ -1,50 +1,99 @@
-"""A lesson's exercises on any seed: the solution, a blank and a plausible wrong answer."""
+"""Right and wrong attempts at a lesson's exercises, in a learner's copy and without a kernel.
 
-import re
+`solutions/NN.toml` lists them. The lesson's own solution and the blank are tried unlisted.
+"""
+
+import time
 import tomllib
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import nbformat
 from IPython.utils.capture import capture_output
+from joblib import parallel_config
 
-from kit.lesson import check
+from kit.course.blanks import for_practice
+from kit.course.questions import as_master, check_calls
+from kit.lesson.catalogue import exercises_in
+from kit.lesson.labs import PASSED, load_lab
 from kit.lesson.outputs import payloads
-from kit.notebook.cells import grade_id, role, without_solution
+from kit.notebook.cells import grade_id, role
 from tests.running import run_code, run_here
 
 
-def wrong_answers(name):
-    path = Path(__file__).with_name("wrong_answers") / f"{name[:2]}.toml"
-    return tomllib.loads(path.read_text(encoding="utf-8")) if path.exists() else {}
+@dataclass(frozen=True)
+class Told:
+    """What one attempt was told: "right", or else a status or a lab's cause."""
+
+    id: str
+    name: str
+    expected: list[str]
+    told: str
+    message: str
+    answer: object = None
+    seconds: float = 0
+
+    @property
+    def rightly(self):
+        return self.told in self.expected
 
 
-def with_wrong_answer(source, wrong):
-    """The wrong answer stands in for the solution, or redefines a function around it."""
-    above, *below = re.split(r"(?ms)^### BEGIN SOLUTION.*^### END SOLUTION", source)
-    return "\n".join([above, wrong, *below] if below else [without_solution(source), wrong])
+def listed(path):
+    file = Path(__file__).with_name("solutions") / f"{path.name[:2]}.toml"
+    return tomllib.loads(file.read_text(encoding="utf-8")) if file.exists() else {}
 
 
-def try_exercises(path, seed, *, to_the_end=True):
-    """What `check` emits for each (exercise, attempt). No kernel and no pictures, to be quick."""
-    notebook, outcomes = nbformat.read(path, 4), {}
-    while not (to_the_end or role(notebook.cells[-1]) == "check"):
-        notebook.cells.pop()
-    checks = {grade_id(cell): cell.source for cell in notebook.cells if role(cell) == "check"}
+def attempts(path, id):
+    """Each attempt's name, what it should be told, and the code that follows the blank."""
+    yield "the lesson's", ["right"], exercises_in(path)[id].answer
+    yield "blank", ["blank"], ""
+    for attempt in listed(path).get(id, []):
+        expected = attempt["expect"]
+        yield (
+            attempt["name"],
+            [expected] if isinstance(expected, str) else expected,
+            attempt["code"],
+        )
 
-    def attempt(cell, variables):
-        """On copies of the variables, so that the lesson goes on without the exercise."""
+
+def walk(path, seed):
+    """Run her copy, and return for each coded exercise its blank, its check and its variables.
+
+    The answer cells are skipped, so a lesson that leans on one fails here.
+    """
+    copy = for_practice(as_master(nbformat.read(path, 4), path.stem), {})
+    checks = {grade_id(cell): cell.source for cell in copy.cells if role(cell) == "check"}
+    found = {}
+
+    def note(cell, variables):
         if role(cell) == "solution":
-            id = grade_id(cell)
-            attempts = {
-                "blank": without_solution(cell.source),
-                "wrong": with_wrong_answer(cell.source, wrong_answers(path.name)[id]),
-                "right": cell.source,
-            }
-            for name, source in attempts.items():
-                shown = run_code(f"{source}\n{checks[f'{id}-check']}", variables | {"check": check})
-                outcomes[id, name] = payloads([{"outputs": shown}], "answer")[-1]
+            found[grade_id(cell)] = cell.source, checks[f"{grade_id(cell)}-check"], dict(variables)
         return bool(role(cell))
 
-    with capture_output():
-        run_here(notebook, {"seed": seed, "quick": True}, pictures=False, instead=attempt)
-    return outcomes
+    with capture_output(), parallel_config("sequential"):
+        run_here(copy, {"seed": seed, "quick": True}, pictures=False, instead=note)
+    return found
+
+
+def try_exercise(path, id, blank, check, variables):
+    for name, expected, code in attempts(path, id):
+        with capture_output():
+            shown = run_code(f"{blank}\n{code}\n{check}", dict(variables))[-1:]
+        (payload,) = payloads([{"outputs": shown}], "answer")
+        message = shown[0].data["text/plain"]
+        yield Told(id, name, expected, payload["status"], message, payload["answer"])
+
+
+def try_lab(path, id, blank, check, variables, seed):
+    """As `check` would, on the tables of this seed. The time leaves out drawing them."""
+    lab = load_lab(id, exercises_in(path)[id].lab)
+    (call,) = check_calls(check)
+    drawn = lab.draw(seed)
+    lab = replace(lab, draw=lambda _: drawn)
+    for name, expected, code in attempts(path, id):
+        hers, start = dict(variables), time.process_time()
+        with capture_output(), parallel_config("sequential"):
+            exec(f"{blank}\n{code}", hers)
+            outcome = lab.practise(hers[call.args[1].id], seed, hers)
+        told = "right" if outcome.cause == PASSED else outcome.cause
+        yield Told(id, name, expected, told, outcome.message, seconds=time.process_time() - start)

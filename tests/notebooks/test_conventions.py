@@ -8,12 +8,18 @@ from collections import defaultdict
 import nbformat
 import pytest
 
-from kit.notebook.cells import role, without_solution
+from kit.lesson.catalogue import RELEASE_1, exercises_in
+from kit.lesson.names import assigned
+from kit.notebook.cells import is_parameters, lab_id, role, without_solution
 from kit.notebook.chapters import choose
-from kit.notebook.library import lessons, notebooks_folder
+from kit.notebook.library import is_appendix, lessons, notebooks_folder
 
 NOTEBOOKS = lessons() + sorted(notebooks_folder().glob("own_data/*.ipynb"))
 each_notebook = pytest.mark.parametrize("path", NOTEBOOKS, ids=lambda path: path.stem)
+# Those that still ask release 1's exercises are not yet in the present form.
+OLD_IDS = set(json.loads(RELEASE_1.read_text(encoding="utf-8")))
+LESSONS = [path for path in lessons() if not OLD_IDS >= set(exercises_in(path) or [""])]
+each_lesson = pytest.mark.parametrize("path", LESSONS, ids=lambda path: path.stem)
 
 
 def cells(path):
@@ -70,6 +76,31 @@ def test_exercises_have_a_solution_and_a_check(path):
         assert without_solution(cell.source) != cell.source, f"{id} has no solution markers"
         if cell.cell_type == "code":
             assert f'"{id}"' in by_id[f"{id}-check"].source
+
+
+@each_lesson
+def test_exercises_have_new_ids_and_hints_and_a_lesson_has_one_lab(path):
+    exercises, number = exercises_in(path), path.name[:2]
+    assert not OLD_IDS & set(exercises)
+    assert [id for id, exercise in exercises.items() if exercise.check and not exercise.hints] == []
+    has_lab = number != "00" and not is_appendix(path)
+    assert list(filter(None, map(lab_id, cells(path)))) == ([f"{number}-lab"] if has_lab else [])
+
+
+@each_lesson
+def test_the_setup_cell_follows_the_parameters(path):
+    parameters, setup, *_ = (cell for cell in cells(path) if cell.cell_type == "code")
+    assert is_parameters(parameters) and "hide-input" in setup.metadata.get("tags", [])
+
+
+@each_lesson
+def test_the_lesson_assigns_no_name_that_holds_an_answer(path):
+    given = [c for c in cells(path) if c.cell_type == "code" and not role(c) and not lab_id(c)]
+    lessons_own = set().union(*(assigned(cell.source) for cell in given))
+    for exercise in (e for e in exercises_in(path).values() if e.check):
+        nodes = ast.walk(ast.parse(exercise.check))
+        read = {node.id for node in nodes if isinstance(node, ast.Name)}
+        assert not read & assigned(exercise.answer) & lessons_own, exercise.check
 
 
 @each_notebook

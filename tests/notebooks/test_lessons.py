@@ -1,61 +1,26 @@
 """Every lesson through papermill, once, and the report that they make in a browser."""
 
-import ast
 import json
 import os
 import re
-from dataclasses import replace
-from pathlib import Path
 
 import pytest
-from nbformat import v4
 
 from kit.lesson.outputs import MIME, payloads
-from kit.notebook.cells import role, without_solution
+from kit.notebook.cells import grade_id, role
 from kit.notebook.chapters import choose, with_values
 from kit.notebook.library import lessons
 from kit.report.build import build_report
 from kit.report.request import PageOptions
-from tests.notebooks.attempts import with_wrong_answer, wrong_answers
 
-HERE = Path(__file__).parent
 # KIT_TEST_LESSONS="01 07" runs only those.
 CHOSEN = [p for p in lessons() if p.name[:2] in (os.environ.get("KIT_TEST_LESSONS") or p.name[:2])]
 each_lesson = pytest.mark.parametrize("name", [path.stem for path in CHOSEN])
 pytestmark = pytest.mark.xdist_group("lessons")
 
 
-def grade_id(cell):
-    return cell.metadata.nbgrader.grade_id
-
-
 def exercises(cells):
     return [grade_id(c) for c in cells if role(c) == "solution" and c.cell_type == "code"]
-
-
-def probe(function, *arguments):
-    source = f"__import__('probes').{function}(globals(), *{arguments!r})"
-    return v4.new_code_cell(source, metadata={"tags": ["remove-cell"]})
-
-
-def with_probes(chapter):
-    """Try a blank and a wrong answer before each solution, and forget the solution after it."""
-    sources = {grade_id(cell): cell.source for cell in chapter.notebook.cells if role(cell)}
-    cells = []
-    for cell in chapter.notebook.cells:
-        if exercises([cell]):
-            id, start = grade_id(cell), without_solution(cell.source)
-            wrong, check = wrong_answers(chapter.name).get(id, ""), sources[f"{id}-check"]
-            tried = with_wrong_answer(cell.source, wrong)
-            cells.append(probe("attempt", id, "blank", f"{start}\n{check}"))
-            cells.append(probe("attempt", id, "wrong", f"{tried}\n{check}"))
-            cells.append(probe("remember"))
-        cells.append(cell)
-        if role(cell) == "check":
-            cells.append(probe("forget", grade_id(cell).removesuffix("-check")))
-    return replace(
-        chapter, notebook=v4.new_notebook(cells=cells, metadata=chapter.notebook.metadata)
-    )
 
 
 @pytest.fixture(scope="module")
@@ -63,8 +28,7 @@ def outcome(tmp_path_factory):
     folder = tmp_path_factory.mktemp("lessons")
     with pytest.MonkeyPatch.context() as patch:
         patch.chdir(folder)
-        patch.setenv("PYTHONPATH", str(HERE), prepend=os.pathsep)
-        chapters = [with_probes(c) for c in with_values(choose(CHOSEN), {"quick": True})]
+        chapters = with_values(choose(CHOSEN), {"quick": True})
         return build_report(chapters, folder / "build", layout=PageOptions(), timeout=900)
 
 
@@ -77,7 +41,7 @@ def report(outcome):
 @pytest.fixture
 def cells(outcome, name):
     run = outcome.runs[name]
-    assert not run.failure, f"{run.failure}\n(An exercise's variables are gone after its check.)"
+    assert not run.failure, str(run.failure)
     return run.notebook.cells
 
 
@@ -98,27 +62,6 @@ def test_outputs_are_clean(cells):
 def test_solutions_are_right(cells):
     statuses = {answer["id"]: answer["status"] for answer in payloads(cells, "answer")}
     assert statuses == dict.fromkeys(exercises(cells), "right")
-
-
-@each_lesson
-def test_blank_and_wrong_answers_fail(cells, name):
-    assert set(wrong_answers(name)) == set(exercises(cells))
-    attempts = payloads(cells, "attempt")
-    assert len(attempts) == 2 * len(exercises(cells))
-    assert [attempt for attempt in attempts if attempt["status"] != attempt["name"]] == []
-
-
-@each_lesson
-def test_exercises_overwrite_nothing_that_the_lesson_needs(cells):
-    overwritten = set()
-    for cell in cells:
-        overwritten.update(*(p["names"] for p in payloads([cell], "overwritten")))
-        if cell.cell_type == "code" and not role(cell):
-            nodes = list(ast.walk(ast.parse(cell.source)))
-            names = [node for node in nodes if isinstance(node, ast.Name)]
-            overwritten -= {name.id for name in names if isinstance(name.ctx, ast.Store)}
-            own = {node.arg for node in nodes if isinstance(node, ast.arg)}
-            assert not overwritten & {name.id for name in names} - own, cell.source
 
 
 def test_results_hold_every_lesson_and_claims_are_unique(report):

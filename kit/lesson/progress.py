@@ -1,0 +1,83 @@
+"""What a learner has done and what is next, read from the outputs saved in her copies."""
+
+import json
+from dataclasses import dataclass
+from pathlib import Path
+
+from kit.lesson.outputs import emit, payloads
+from kit.lesson.prose import literal
+from kit.notebook.cells import Cell, grade_id, role
+from kit.notebook.library import is_appendix, lessons
+
+WRITE_HERE = "*Double-click here, and replace this line with your answer.*"
+
+
+@dataclass(frozen=True)
+class Progress:
+    """Of one copy. `left` holds the ids of the exercises that are not yet right or written."""
+
+    path: Path
+    done: int = 0
+    left: tuple[str, ...] = ()
+    unreadable: bool = False
+
+    def __str__(self) -> str:
+        if self.unreadable:
+            return "cannot be read"
+        if not self.left:
+            return "done" if self.done else "nothing to answer"
+        tally = f"{self.done} of {self.done + len(self.left)} done"
+        return f"{tally}; left: {', '.join(self.left)}" if self.done else tally
+
+
+def read_progress(folder: Path) -> list[Progress]:
+    """For each lesson that the folder holds, in order. Appendices are extra, and do not count."""
+    paths = [folder / lesson.name for lesson in lessons() if not is_appendix(lesson)]
+    return [_read(path) for path in paths if path.is_file()]
+
+
+def next_lesson(progress: list[Progress]) -> Progress | None:
+    """The first with something left, from the last that she has worked on."""
+    start = max((place for place, lesson in enumerate(progress) if lesson.done), default=0)
+    return next((lesson for lesson in progress[start:] + progress if lesson.left), None)
+
+
+def show_progress() -> None:
+    """Show what is done and what is next, for the lessons saved beside this notebook.
+
+    >>> show_progress()  # doctest: +ELLIPSIS
+    {'text/markdown': 'There are no lessons in this folder.', ...}
+    """
+    progress = read_progress(Path.cwd())
+    text = "There are no lessons in this folder."
+    if progress:
+        rows = "".join(f"| {_link(lesson)} | {literal(lesson)} |\n" for lesson in progress)
+        lesson = next_lesson(progress)
+        end = f"**Next:** {_link(lesson)}" if lesson else "**Nothing is left to do.**"
+        text = f"| Lesson | Exercises, as last saved |\n|:--|:--|\n{rows}\n{end}"
+    emit("progress", {}, {"text/markdown": text, "text/plain": text})
+
+
+def _link(lesson: Progress) -> str:
+    return f"[{lesson.path.stem.replace('_', ' ')}]({lesson.path.name})"
+
+
+def _read(path: Path) -> Progress:
+    try:
+        cells = json.loads(path.read_text(encoding="utf-8"))["cells"]
+        statuses = {answer["id"]: answer["status"] for answer in payloads(cells, "answer")}
+        done = {
+            grade_id(cell): statuses.get(grade_id(cell)) == "right" or _is_written(cell)
+            for cell in cells
+            if role(cell) == "solution"
+        }
+    except (OSError, ValueError, KeyError, TypeError):
+        return Progress(path, unreadable=True)
+    return Progress(path, sum(done.values()), tuple(id for id in done if not done[id]))
+
+
+def _is_written(cell: Cell) -> bool:
+    """Whether a text cell holds more than its label and the invitation to write."""
+    text = "".join(cell["source"]).replace(WRITE_HERE, "")
+    words = text.replace(f"**Answer {grade_id(cell)}**", "")
+    return cell["cell_type"] == "markdown" and bool(words.strip())

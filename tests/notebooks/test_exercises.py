@@ -1,0 +1,31 @@
+"""Every exercise and lab on one seed. The benchmarks `exercises` and `labs` try twenty."""
+
+import pytest
+
+from kit.lesson.catalogue import exercises_in
+from tests.notebooks.attempts import listed, try_exercise, try_lab, walk
+from tests.notebooks.test_conventions import each_lesson
+
+SEED = 2**100 + 1  # more than most libraries take, which a lesson must bear
+
+
+@each_lesson
+def test_every_exercise_has_another_right_answer_and_wrong_ones(path):
+    coded = {id: exercise for id, exercise in exercises_in(path).items() if exercise.check}
+    assert set(listed(path)) == set(coded)
+    for id, attempts in listed(path).items():
+        right = sum(attempt["expect"] == "right" for attempt in attempts)
+        assert right >= 1 and len(attempts) - right >= (2 if coded[id].lab else 1), id
+
+
+@each_lesson
+def test_her_copy_runs_and_every_attempt_is_told_rightly(path):
+    exercises, told = exercises_in(path), []
+    for id, setting in walk(path, SEED).items():
+        if exercises[id].lab:
+            told += try_lab(path, id, *setting, seed=0)
+        else:
+            told += try_exercise(path, id, *setting)
+    assert {t.id for t in told} == {id for id, exercise in exercises.items() if exercise.check}
+    if misses := [t for t in told if not t.rightly]:
+        pytest.fail("\n".join(f"{t.id}, {t.name}: {t.told}. {t.message}" for t in misses))
