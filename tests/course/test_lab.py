@@ -23,8 +23,7 @@ def test_a_second_run_restores_what_is_missing_and_overwrites_nothing(run_kit, t
     first, second = sorted((tmp_path / "lessons").iterdir())[:2]
     cells = nbformat.read(first, 4).cells
     for solution in lesson_00_solutions().values():
-        (holder,) = [cell for cell in cells if solution in cell.source]
-        assert holder.source.startswith("<details>")
+        assert not [cell for cell in cells if solution in cell.source]
     first.write_text("my work")
     second.unlink()
     assert ": 1 copied" in run_kit("lab", "lessons", "--no-open", cwd=tmp_path).stdout
