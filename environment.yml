@@ -8,6 +8,7 @@ dependencies:
   - beautifulsoup4>=4.12
   - charset-normalizer>=3.3
   - filelock>=3.13
+  - cloudpickle>=3.0
   - imbalanced-learn>=0.14.1
   - ipykernel>=6.29
   - jinja2>=3.1

@@ -25,8 +25,8 @@ def lab(
 ) -> None:
     """Copy the lessons, with the answers blank, and open them in JupyterLab.
 
-    Run it again to see what is done, and to go on. Your work stays as it is: -p and --quick change
-    only those values. Further options, such as --no-browser or --port=9000, go to JupyterLab.
+    Run it again to see what is done, and to go on. Your work stays as it is, but for the values
+    of parameters that you give. Further options go to JupyterLab.
     """
     from kit.course import lab as copies
     from kit.lesson.progress import next_lesson, read_progress

@@ -41,7 +41,9 @@ def split_arguments(words: Sequence[str]) -> tuple[str | None, list[str]]:
     >>> split_arguments(["--port", "9000", "--no-browser", "mine"])
     ('mine', ['--port', '9000', '--no-browser'])
     """
-    folders, options, before = [], [], ""
+    folders: list[str] = []
+    options: list[str] = []
+    before = ""
     for word in words:
         (options if word.startswith("-") or _takes_value(before) else folders).append(word)
         before = word

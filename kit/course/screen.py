@@ -23,7 +23,7 @@ _FOR_TOOLS = re.compile(r"^[ \t]*# fmt: \w+\n|[ \t]+# (fmt: \w+|noqa\b.*)$", re.
 
 def tidied(cells: Sequence[NotebookNode]) -> list[NotebookNode]:
     """The cells less what only the report reads, with what presents a result folded."""
-    kept = []
+    kept: list[NotebookNode] = []
     for cell in cells:
         if REPORT_ONLY in tags(cell):
             continue

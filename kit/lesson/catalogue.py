@@ -43,7 +43,7 @@ def exercises_in(path: Path) -> dict[str, Exercise]:
 
 def exercises_near(id: str) -> dict[str, Exercise]:
     """Those of the lesson whose number the id begins with, and those of release 1."""
-    found = {}
+    found: dict[str, Exercise] = {}
     for path in lessons():
         if id.startswith(path.name[:2]):
             found |= exercises_in(path)

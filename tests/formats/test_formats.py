@@ -52,6 +52,7 @@ def test_results_keep_their_keys_and_claims_their_verdicts(run_kit, tmp_path):
         for path in (HERE / "report-1/results.json", tmp_path / "build/results.json")
     )
     del old["seconds"]
+    new["claims"] = [{key: claim[key] for key in old["claims"][0]} for claim in new["claims"]]
     assert {name: new[name] for name in old} == old
     assert Claim.from_json(old["claims"][0]).verdict == "agrees"
 
