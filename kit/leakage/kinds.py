@@ -8,9 +8,9 @@ Form = Literal["ranges", "shares", "levels", "areas", "sources"]
 class Kind(str):
     """A fixed name, which the JSON holds, with what it takes to tell of such a finding.
 
-    `heading` is the title of its figure. `clause` says it in a few words, with {} for its columns. `form`
-    is that of its evidence: "ranges" along an order, "shares" of counts, "levels" (shares, the
-    surest first, and all rows last), "areas" (AUCs, the strongest first) or "sources".
+    `heading` is the title of its figure. `clause` says it in a few words, with {} for its
+    columns. `form` is that of its evidence: "ranges" along an order, "shares" of counts, "levels"
+    (shares, the surest first, and all rows last), "areas" (AUCs, the strongest first) or "sources".
     """
 
     heading: str
