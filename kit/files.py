@@ -1,4 +1,4 @@
-"""The kit's own files: written whole, with names and text that are safe anywhere, and read back."""
+"""Files: written whole, with names and text that are safe anywhere, and read back."""
 
 import itertools
 import json
@@ -11,11 +11,14 @@ from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any, TypeVar
 
+from charset_normalizer import from_bytes
+
 from kit.errors import InputError
 
 T = TypeVar("T")
 PathLike = str | os.PathLike[str]
 _DEVICE = re.compile(r"con|prn|aux|nul|(com|lpt)\d", re.IGNORECASE)
+_ENCODINGS = ["utf_8", "utf_16", "utf_32", "utf_16_le", "utf_16_be", "cp1252"]
 
 
 @contextmanager
@@ -82,3 +85,21 @@ def read_versioned(path: Path, newest: int, parse: Callable[[dict[str, Any]], T]
     except (OSError, ValueError, KeyError, TypeError, AttributeError) as error:
         raise InputError(f"{path} is damaged or of another kind ({error!r}). Restore it.") from None
     raise InputError(f"{path} was written by a later version of the kit. Upgrade the kit.")
+
+
+class EncodingError(InputError):
+    """Bytes that are no text in any usual encoding."""
+
+
+def decode(data: bytes) -> tuple[str, str]:
+    """The text without its byte-order mark, and Python's name for its encoding.
+
+    >>> decode("id,name\\n1,José".encode("cp1252"))
+    ('id,name\\n1,José', 'cp1252')
+    """
+    # A table is messier than prose, and may look as much like Windows-1252 as like UTF-8.
+    matches = from_bytes(data, cp_isolation=_ENCODINGS, threshold=2, preemptive_behaviour=False)
+    match = min(matches, key=lambda match: match.encoding != "utf_8", default=None)
+    if match is None:
+        raise EncodingError("it is not text in UTF-8, UTF-16 or Windows-1252.")
+    return str(match).removeprefix("\ufeff"), match.encoding

@@ -11,9 +11,8 @@ import typer
 
 from kit import __version__
 from kit.cli.audit import audit
-from kit.cli.challenge import challenge
+from kit.cli.challenge import challenge, fetch
 from kit.cli.course import grade, handout, lab
-from kit.cli.fetch import fetch
 from kit.cli.froc import froc
 from kit.cli.report import report
 from kit.errors import InputError

@@ -1,5 +1,8 @@
-"""`kit challenge new` and `kit challenge score`."""
+"""The contests' commands: `kit challenge new`, `kit challenge score` and `kit fetch`."""
 
+import shlex
+import subprocess
+import sys
 from enum import StrEnum
 from functools import partial
 from pathlib import Path
@@ -106,7 +109,6 @@ def score(
 ) -> None:
     """Write the leaderboard, as a page and a CSV file: on validation data unless --final."""
     from kit.course.challenge import contest, feature_selection, kdd_tasks
-    from kit.course.challenge.board import write_board
 
     private, record = contest.open_challenge(place)
     found = contest.find_entries(entries)
@@ -117,4 +119,34 @@ def score(
     for section in board.sections:
         unranked = section.unranked.items()
         options.print_notes(f"{section.title}: {name} is unranked. {why}" for name, why in unranked)
-    print(write_board(board, output, final=final, data=record["data"]))
+    print(contest.write_board(board, output, final=final, data=record["data"]))
+
+
+def fetch(
+    names: Annotated[
+        list[str],
+        Argument(metavar="NAME...", help="arcene, dexter, dorothea, gisette, madelon, or all."),
+    ],
+    output: options.Output = Path("build"),
+    mirror: Annotated[
+        str | None,
+        Option(
+            metavar="URL",
+            envvar="KIT_NIPS_MIRROR",
+            help="An address that holds NAME.zip, instead of the UCI repository.",
+        ),
+    ] = None,
+) -> None:
+    """Download and verify data sets of the NIPS 2003 feature-selection challenge."""
+    from kit.data.contests.fetch import address, fetch_nips
+    from kit.data.contests.nips import NIPS_NAMES
+
+    asked = [name.strip().lower() for name in names]
+    wanted = dict.fromkeys(n for name in asked for n in (NIPS_NAMES if name == "all" else [name]))
+    for name in wanted:
+        address(name, mirror)  # refuse a misspelt name before any download
+    with options.stopping_cleanly("The unfinished file was removed."):
+        for name in wanted:
+            print(fetch_nips(name, output, mirror=mirror))
+    join = subprocess.list2cmdline if sys.platform == "win32" else shlex.join
+    print("Next: kit report 09 10 -p", join([f"nips_data={output}"]), file=sys.stderr)

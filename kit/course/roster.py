@@ -9,9 +9,8 @@ import pandas as pd
 
 from kit.data import read_table
 from kit.data.columns import find_column
-from kit.data.decoding import EncodingError
 from kit.errors import InputError
-from kit.files import PathLike
+from kit.files import EncodingError, PathLike
 
 # How class lists head their columns, the surest first.
 _ID = ("id", "studentid", "idnumber", "studentnumber", "sisuserid", "userid", "username", "login")

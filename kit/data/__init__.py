@@ -5,9 +5,14 @@ from kit.data.cohort import Cohort
 from kit.data.contests.entries import Entry, read_entry, write_entry
 from kit.data.contests.kdd import load_kdd, write_kdd
 from kit.data.contests.nips import find_nips, load_nips, write_nips
-from kit.data.contests.submissions import read_cleared, read_scores, write_cleared, write_scores
+from kit.data.contests.submissions import (
+    read_cleared,
+    read_detections,
+    read_scores,
+    write_cleared,
+    write_scores,
+)
 from kit.data.datasets import Dataset, load_dataset
-from kit.data.detections import read_detections
 from kit.data.encoding import encode_table
 from kit.data.labels import as_labels
 from kit.data.tables.read import read_table

@@ -11,9 +11,8 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from kit.data.decoding import EncodingError, decode
 from kit.errors import InputError
-from kit.files import PathLike
+from kit.files import EncodingError, PathLike, decode
 
 DAMAGE = (zipfile.BadZipFile, zlib.error, lzma.LZMAError, OSError, EOFError, RuntimeError)
 _BUNDLE_DEPTH = 3  # the public archives unpack to name/NAME/name_train.data

@@ -8,10 +8,10 @@ import pandas as pd
 from scipy import sparse
 
 from kit.arrays import Bools, Ints, Matrix
-from kit.data.contests import nips_text as text
 from kit.errors import InputError
 
 SPLITS = ("train", "valid", "test")
+DENSE, SPARSE, BINARY = "non-sparse", "sparse-integer", "sparse-binary"
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -68,9 +68,9 @@ class ChallengeData:
     def format(self) -> str:
         """As `.param` spells it: "non-sparse", "sparse-integer" or "sparse-binary"."""
         if not all(map(sparse.issparse, self.X.values())):
-            return text.DENSE
+            return DENSE
         binary = all(np.isin(X.data, (0, 1)).all() for X in self.X.values())
-        return text.BINARY if binary else text.SPARSE
+        return BINARY if binary else SPARSE
 
     def split(self, name: str) -> tuple[Matrix, Ints]:
         """The rows and labels of "train", "valid" or "test"; an error if either is absent."""
@@ -89,7 +89,7 @@ class ChallengeData:
         probes = np.nan if self.is_probe is None else int(self.is_probe.sum())
         labels = np.concatenate([[], *self.y.values()])
         figures = {
-            "type": self.format.replace(text.DENSE, "dense").replace("-", " "),
+            "type": self.format.replace(DENSE, "dense").replace("-", " "),
             "features": self.n_features,
             **{split: rows.get(split, 0) for split in SPLITS},
             "positive": np.mean(labels > 0) if len(labels) else np.nan,

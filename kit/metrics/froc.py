@@ -1,7 +1,7 @@
 """The FROC curve: patients found against false alarms per image (KDD report, section 1)."""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Unpack
 
 import numpy as np
 import pandas as pd
@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 
 from kit.arrays import Floats
 from kit.errors import InputError
-from kit.metrics.screen import ImageCounts, read_screen
+from kit.metrics.screen import FrocOptions, read_screen
 
 Window = tuple[float, float]
 WINDOW: Window = (0.2, 0.3)  # the contest's, in false alarms per image
@@ -56,12 +56,7 @@ def froc_curve(
     y_true: ArrayLike,
     y_score: ArrayLike,
     patients: ArrayLike,
-    *,
-    n_images: float | None = None,
-    images_per_patient: ImageCounts | None = None,
-    n_patients: int | None = None,
-    lesions: ArrayLike | None = None,
-    n_positives: int | None = None,
+    **counts: Unpack[FrocOptions],
 ) -> FrocCurve:
     """Lower a threshold through the scores, and count patients found and false alarms.
 
@@ -91,16 +86,7 @@ def froc_curve(
     1  0.125          0.0
     2  0.125          1.0
     """
-    screen = read_screen(
-        y_true,
-        y_score,
-        patients,
-        n_images=n_images,
-        images_per_patient=images_per_patient,
-        n_patients=n_patients,
-        lesions=lesions,
-        n_positives=n_positives,
-    )
+    screen = read_screen(y_true, y_score, patients, **counts)
     # The curve only turns where a patient is found: at her best malignant score.
     thresholds = np.unique(screen.hit_scores)[::-1]
 
@@ -126,30 +112,19 @@ def froc_score(
     y_score: ArrayLike,
     patients: ArrayLike,
     *,
-    n_images: float | None = None,
-    images_per_patient: ImageCounts | None = None,
-    n_patients: int | None = None,
-    lesions: ArrayLike | None = None,
-    n_positives: int | None = None,
     window: Window = WINDOW,
+    **counts: Unpack[FrocOptions],
 ) -> float:
     """Return the area under `froc_curve` over a `window` of rates: at most 0.1 for 0.2 to 0.3.
+
+    The other arguments are those of `froc_curve`.
 
     Examples
     --------
     >>> round(froc_score([1, 0], [0.5, 0.5], ["A", "B"], n_images=1), 6)
     0.025
     """
-    return froc_curve(
-        y_true,
-        y_score,
-        patients,
-        n_images=n_images,
-        images_per_patient=images_per_patient,
-        n_patients=n_patients,
-        lesions=lesions,
-        n_positives=n_positives,
-    ).area(window)
+    return froc_curve(y_true, y_score, patients, **counts).area(window)
 
 
 def froc_scorer(*, images_per_patient: float, window: Window = WINDOW) -> Any:

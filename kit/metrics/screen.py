@@ -8,15 +8,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from kit.arrays import (
-    Floats,
-    Ints,
-    as_binary,
-    as_scores,
-    as_vector,
-    check_lengths,
-    number_patients,
-)
+from kit.arrays import Floats, Ints, as_binary, as_scores, as_vector, check_lengths, number_patients
 from kit.errors import InputError
 
 ImageCounts: TypeAlias = float | Mapping[Any, float] | pd.Series

@@ -13,6 +13,7 @@ from typing import Any
 import yaml
 
 from kit.errors import InputError
+from kit.files import decode
 
 _TRUTH = {"true": True, "yes": True, "on": True, "1": True}
 _TRUTH |= {"false": False, "no": False, "off": False, "0": False}
@@ -39,8 +40,6 @@ def parse_assignments(assignments: Iterable[str]) -> dict[str, str]:
 
 def read_document(path: Path) -> Any:
     """What a YAML, JSON or TOML file holds."""
-    from kit.data.decoding import decode  # its package loads pandas, which few commands need
-
     try:
         text, _ = decode(path.read_bytes())
         if path.suffix.lower() == ".toml":

@@ -1,7 +1,6 @@
 """A batch file: one set of parameters, and one folder name, for each report."""
 
 import re
-import sys
 import unicodedata
 from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
@@ -92,8 +91,8 @@ def read_sets(
         numeric = decimals(list(first))
         text = [name for name in first if spelled(name, numeric) not in numeric]
         table = read_table(path, text=[*text, *first.attrs["strays"]], verbatim=True)
-        for note in table.attrs["notes"]:
-            print(f"{path}: {note}", file=sys.stderr)
+        for told in table.attrs["notes"]:
+            note(f"{path}: {told}")
         sets = table.astype(object).where(table.notna(), None).to_dict("records")
     if not 0 < len(sets) <= MOST_ROWS:
         raise InputError(f"{path} has {len(sets):,} parameter sets; a batch takes 1 to 10,000.")

@@ -20,6 +20,7 @@ WARDS = "ward,beds,open\nnorth,12,1\nsouth,30,0\neast,21,1\n"
         "west,63,2",  # nor is a sum of three rows alone
         "west,21,1",
         "far west,,",
+        "Saint Mary of the Fields,,",
         "Max,30,1",
     ],
 )
@@ -37,10 +38,13 @@ def test_a_last_row_is_data_without_proof(read, last):
         "Average,21,0.67",
         "Total,63,2\nMean,21.0,0.7\nSD,9,0.58",
         "Total,63,2\n\nSource: the porter",
+        "Count,3,3\nMean,21,0.67",
         "Counted in May",
+        "Beds were counted by the porter in May,,",
         "* without cots,,",
         "Source: the porter, 2024",
         "ward,beds,open",
+        "Ward,Beds,OPEN",
         "\ufeffward,beds,open",
     ],
 )
@@ -94,6 +98,22 @@ def test_titles_are_skipped(read, above):
 
 def test_without_a_header_a_sparse_first_row_is_data(read):
     assert read("9,,\n8,1,2\n7,3,4\n", header=False)["1"].tolist() == [9, 8, 7]
+
+
+def test_a_label_that_looks_like_a_unit_is_data(read):
+    assert read("sex,a,b\nm,lost,refused\nf,5,2\nf,6,3\nf,7,4")["sex"].tolist() == list("mfff")
+
+
+def test_joined_exports_in_two_orders_are_refused(read):
+    with pytest.raises(InputError, match="line 5 is the header again, in another order"):
+        read(WARDS + "ward,open,beds\nwest,1,9\nannex,0,8\n")
+    assert len(read("a,b,c\nb,a,c\nc,b,a\n")) == 2
+
+
+@pytest.mark.parametrize("rule", ["-----+-----+-----", ":---|---:|---"])
+def test_a_line_ruled_under_the_header_is_no_row(read, rule):
+    ruled = WARDS.replace(",", " | ").replace("open\n", f"open\n{rule}\n")
+    pd.testing.assert_frame_equal(read(ruled), read(WARDS))
 
 
 def test_joined_exports(read):

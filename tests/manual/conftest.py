@@ -2,7 +2,6 @@
 
 import shlex
 import shutil
-import signal
 import sys
 import threading
 from functools import partial
@@ -88,6 +87,4 @@ def shell(stand_ins, mirror, without_kernels, tmp_path, monkeypatch, capsys):
         assert not end.value.code, f"{line}\n{printed.out}{printed.err}"
         return printed.out
 
-    handler = signal.getsignal(signal.SIGTERM)  # `kit fetch` sets its own
-    yield run
-    signal.signal(signal.SIGTERM, handler)
+    return run

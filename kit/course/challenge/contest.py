@@ -1,20 +1,26 @@
-"""A challenge's two folders, and the entries handed in for it."""
+"""A challenge's two folders, the entries handed in for it, and their leaderboard."""
 
 import json
 import secrets
 import shutil
 from collections.abc import Callable
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+import pandas as pd
+
 from kit.errors import InputError
-from kit.files import read_versioned, write_new, write_text
+from kit.files import read_versioned, spreadsheet_text, write_new, write_text
+from kit.report.page import render_template
 
 FORMAT = 1
 PUBLIC, PRIVATE, SECRET = "public", "private", "challenge.json"
 _MATERIAL = Path(__file__).with_name("material")
 # Called with the public folder, the private one and the seed; returns what scoring must know.
 Maker = Callable[[Path, Path, int], dict[str, Any]]
+PAGE, TABLE = "leaderboard.html", "leaderboard.csv"
+_TEMPLATE = Path(__file__).parents[1] / "templates" / "leaderboard.html.j2"
 
 
 def create(folder: Path, kind: str, make: Maker) -> dict[str, Any]:
@@ -58,3 +64,37 @@ def find_entries(folder: Path) -> dict[str, Path]:
         )
     names = [path.name.removesuffix(".zip") for path in paths]
     return {n if names.count(n) == 1 else p.name: p for n, p in zip(names, paths, strict=True)}
+
+
+@dataclass(frozen=True)
+class Section:
+    """One table of the page. `formats` names its columns after `entry`, and how to print them."""
+
+    title: str
+    explanation: str
+    rows: pd.DataFrame
+    formats: dict[str, str]
+    unranked: dict[str, str]
+
+
+@dataclass(frozen=True)
+class Board:
+    """`table` has one row per entry, the unranked ones too."""
+
+    title: str
+    table: pd.DataFrame
+    sections: list[Section]
+
+
+def write_board(board: Board, folder: Path, *, final: bool, data: str) -> Path:
+    """Write both files, in place of an earlier board but of nothing else, and return the page."""
+    page, table = folder / PAGE, folder / TABLE
+    is_ours = page.is_file() and b'content="challenge-kit"' in page.read_bytes()
+    if (page.exists() or table.exists()) and not is_ours:
+        raise InputError(f"{folder} has a leaderboard that the kit did not write. Use another -o.")
+    cells = board.table.convert_dtypes().round(6)
+    for name in cells.select_dtypes("string"):
+        cells[name] = cells[name].map(spreadsheet_text, na_action="ignore")
+    write_text(page, render_template(_TEMPLATE, board=board, final=final, data=data))
+    write_text(table, "\ufeff" + cells.to_csv(index=False, lineterminator="\n"))
+    return page

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from kit.course.challenge.board import Board, Section
+from kit.course.challenge.contest import Board, Section
 from kit.data import as_labels
 from kit.data.challenge import ChallengeData
 from kit.data.columns import find_column

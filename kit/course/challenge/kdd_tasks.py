@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from kit.course.challenge.board import Board, Section
+from kit.course.challenge.contest import Board, Section
 from kit.data import Cohort, read_table, write_kdd
 from kit.data.archives import Bundle
 from kit.data.contests.submissions import read_cleared, read_scores

@@ -1,6 +1,7 @@
 """An entry to a challenge on one data set, and its files: `.resu`, `.conf` and `.feat`."""
 
 from collections.abc import Collection, Mapping
+from contextlib import ExitStack
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -11,9 +12,9 @@ from kit.arrays import Floats, Ints, as_scores, as_vector
 from kit.data.archives import Bundle
 from kit.data.challenge import SPLITS, ChallengeData
 from kit.data.contests import nips_text as text
-from kit.data.contests.nips import checked_name, write_together
+from kit.data.contests.nips import checked_name
 from kit.errors import InputError
-from kit.files import PathLike
+from kit.files import PathLike, written_whole
 
 MAX_BYTES = 64 * 1024**2  # of one file: millions of rows
 
@@ -133,19 +134,19 @@ def write_entry(
     if unknown := set(entry.predictions) - set(SPLITS):
         raise InputError(f"An entry's splits are among {SPLITS}, unlike {sorted(unknown)}.")
     entry.check(data)
-    columns = {f"{name}_{split}.resu": values for split, values in entry.predictions.items()}
-    columns |= {
-        f"{name}_{split}.conf": entry.confidences[split]  # type: ignore[misc]
-        for split in entry.predictions
-        if split in entry.confidences
-    }
+    columns: dict[str, ArrayLike] = {f"{name}_{s}.resu": v for s, v in entry.predictions.items()}
+    for split in entry.predictions.keys() & entry.confidences.keys():
+        columns[f"{name}_{split}.conf"] = entry.confidences[split]
     if entry.features is not None:
         columns[f"{name}.feat"] = np.asarray(entry.features) + 1
     possible = [f"{name}.feat", *(f"{name}_{s}.{end}" for s in SPLITS for end in ("resu", "conf"))]
     earlier = [Path(folder, file) for file in possible if Path(folder, file).exists()]
     if earlier and not replace:
         raise InputError(f"{earlier[0]} exists already. Choose another folder, or replace=True.")
-    write_together({f: [text.format_column(np.asarray(v))] for f, v in columns.items()}, folder)
+    with ExitStack() as moves:  # no file appears until all are complete
+        for file, values in columns.items():
+            scratch = moves.enter_context(written_whole(Path(folder, file)))
+            scratch.write_bytes(text.format_column(np.asarray(values)).encode())
     for path in earlier:
         if path.name not in columns:  # it would be read as part of the new entry
             path.unlink()

@@ -1,8 +1,9 @@
 """Downloading the NIPS 2003 data sets. Nothing else in the kit uses the network."""
 
+import sys
 from pathlib import Path
 
-import pooch
+import requests
 from rich.console import Console
 from rich.progress import BarColumn, DownloadColumn, Progress
 
@@ -34,73 +35,55 @@ def fetch_nips(name: str, folder: PathLike, *, mirror: str | None = None) -> Pat
 
     A zip that is there already is verified and kept. Progress goes to standard error.
     """
-    url, path, console = address(name, mirror), Path(folder, f"{name}.zip"), Console(stderr=True)
+    url, path = address(name, mirror), Path(folder, f"{name}.zip")
     if path.exists():
-        if fault := _fault(name, path):
-            raise InputError(f"{path} is there but unusable: {fault} Move it away, and try again.")
-        console.out(f"{name}: already there, and verified", highlight=False)
+        try:
+            _verify(name, path)
+        except InputError as error:
+            advice = "Move it away, and try again."
+            raise InputError(f"{path} is there but unusable: {error} {advice}") from None
+        print(f"{name}: already there, and verified", file=sys.stderr)
         return path
-    console.out(f"{name}: downloading {url}", highlight=False)
+    print(f"{name}: downloading {url}", file=sys.stderr)
     try:
         with written_whole(path) as scratch:
-            scratch.touch()  # so that a folder's fault is not taken for the network's
-            _download(url, scratch, path, console)
-            if fault := _fault(name, scratch):
-                fault = fault.replace(str(scratch), "the download")
-                raise InputError(f"{url} did not give a sound copy, so nothing was kept: {fault}")
+            _download(url, scratch)
+            _verify(name, scratch)
+    except InputError as error:
+        fault = str(error).replace(str(scratch), "the download")
+        raise InputError(f"{url} did not give a sound copy, so nothing was kept: {fault}") from None
+    except requests.RequestException as error:
+        status = getattr(error.response, "status_code", None)
+        cause = f"the server answered {status}" if status else "the connection failed"
+        raise InputError(
+            f"Could not download {url}: {cause}. If you are offline, get the zip elsewhere and "
+            f"save it as {path}, or give --mirror. The lessons also run without it, on "
+            "simulated stand-ins."
+        ) from None
     except OSError as error:
         raise InputError(f"Cannot write in {folder}: {error.strerror}. Choose another.") from None
-    console.out(f"{name}: verified against its check-sums", highlight=False)
+    print(f"{name}: verified against its check-sums", file=sys.stderr)
     return path
 
 
-def _download(url: str, scratch: Path, path: Path, console: Console) -> None:
-    columns = ("{task.description}", BarColumn(), DownloadColumn())
-    with Progress(*columns, console=console, disable=not console.is_terminal) as progress:
-        meter = _Meter(progress, path.name)
-        try:
-            pooch.HTTPDownloader(meter, chunk_size=2**16, timeout=TIMEOUT)(url, str(scratch), None)
-        except OSError as error:  # the errors of `requests` are among these
-            if error.errno is not None:
-                raise
-            status = getattr(getattr(error, "response", None), "status_code", None)
-            cause = f"the server answered {status}" if status else "the connection failed"
-            raise InputError(
-                f"Could not download {url}: {cause}. If you are offline, get the zip elsewhere and "
-                f"save it as {path}, or give --mirror. The lessons also run without it, on "
-                "simulated stand-ins."
-            ) from None
+def _download(url: str, path: Path) -> None:
+    console = Console(stderr=True)
+    bar = Progress(BarColumn(), DownloadColumn(), console=console, disable=not console.is_terminal)
+    with path.open("wb") as file, requests.get(url, stream=True, timeout=TIMEOUT) as answer, bar:
+        answer.raise_for_status()
+        task = bar.add_task("", total=int(answer.headers.get("Content-Length", 0)) or None)
+        for block in answer.iter_content(2**16):
+            bar.advance(task, file.write(block))
+            if file.tell() > MAX_BYTES:
+                raise InputError(f"it runs past {MAX_BYTES:,} bytes.")
 
 
-def _fault(name: str, path: Path) -> str:
-    """What is wrong with an archive; nothing if it is whole."""
-    try:
-        if name not in find_nips(path):
-            return f"{path} has no {name}.param."
-        data = load_nips(name, path)
-    except InputError as error:
-        return str(error)
+def _verify(name: str, path: Path) -> None:
+    """Refuse an archive that is not whole. The test labels were never public."""
+    if name not in find_nips(path):
+        raise InputError(f"{path} has no {name}.param.")
+    data = load_nips(name, path)
     absent = [f"{name}_{split}.data" for split in SPLITS if split not in data.X]
-    # The test labels were never public.
     absent += [f"{name}_{split}.labels" for split in ("train", "valid") if split not in data.y]
-    return " ".join(f"{file} is absent." for file in absent)
-
-
-class _Meter:
-    """A Rich progress bar with the methods that pooch calls, which also bounds the download."""
-
-    def __init__(self, progress: Progress, name: str):
-        self.progress, self.task = progress, progress.add_task(name, total=None)
-        self.name, self.total, self.done = name, 0, 0
-
-    def update(self, n_bytes: int) -> None:
-        self.done += n_bytes
-        if self.done > MAX_BYTES:
-            raise InputError(f"{self.name} runs past {MAX_BYTES:,} bytes, so it is not that set.")
-        self.progress.update(self.task, completed=self.done, total=self.total or None)
-
-    def reset(self) -> None:
-        self.done = 0
-
-    def close(self) -> None:
-        """The bar ends with its `Progress`."""
+    if absent:
+        raise InputError(" ".join(f"{file} is absent." for file in absent))

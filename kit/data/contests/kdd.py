@@ -8,8 +8,9 @@ import pandas as pd
 from kit.arrays import Floats
 from kit.data.cohort import N_FEATURES, Cohort
 from kit.errors import InputError
-from kit.files import PathLike, written_whole
+from kit.files import PathLike, write_new
 
+INFO, FEATURES = "Info.txt", "Features.txt"
 TRUTH = ["malignant", "image_finding", "lesion"]
 PLACE = ["image", "patient", "left", "mlo", "x", "y", "nipple_x", "nipple_y"]
 WHOLE_NUMBERS = ["image_finding", "lesion", "image", "patient"]
@@ -33,7 +34,7 @@ def load_kdd(folder: PathLike) -> Cohort:
     <simulated cohort: 1 patients, 1 candidates>
     """
     folder = Path(folder)
-    info_path, features_path = _find(folder, "Info.txt"), _find(folder, "Features.txt")
+    info_path, features_path = _find(folder, INFO), _find(folder, FEATURES)
     values = _read_numbers(info_path, widths=(11, 8))
     info = pd.DataFrame(values, columns=(TRUTH + PLACE)[-values.shape[1] :])
     if "malignant" in info and info["malignant"].nunique() == 1:
@@ -69,14 +70,10 @@ def write_kdd(cohort: Cohort, folder: PathLike, *, labels: bool = True) -> None:
     ...     sorted(os.listdir(folder))
     ['Features.txt', 'Info.txt', 'SIMULATED.txt']
     """
-    info_path, features_path = Path(folder, "Info.txt"), Path(folder, "Features.txt")
-    for path in (info_path, features_path):
-        if path.exists():
-            raise InputError(f"{path} exists already. Choose another folder.")
     info = cohort.info[PLACE].astype({"left": int, "mlo": int})
     if labels and "malignant" in cohort.info:
         info = pd.concat([cohort.info[TRUTH].assign(malignant=2 * cohort.y - 1), info], axis=1)
-    with written_whole(info_path) as info_file, written_whole(features_path) as features_file:
+    with write_new(Path(folder, INFO), Path(folder, FEATURES)) as (info_file, features_file):
         info.to_csv(info_file, sep="\t", header=False, index=False, lineterminator="\n")
         np.savetxt(features_file, cohort.X, fmt="%.7g", delimiter="\t")
         if cohort.simulated:

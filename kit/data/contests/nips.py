@@ -2,8 +2,7 @@
 
 import math
 import re
-from collections.abc import Collection, Iterable, Mapping
-from contextlib import ExitStack
+from collections.abc import Collection, Iterable
 from pathlib import Path
 
 import numpy as np
@@ -11,11 +10,11 @@ from scipy import sparse
 
 from kit.arrays import Ints, Matrix
 from kit.data.archives import Bundle
-from kit.data.challenge import SPLITS, ChallengeData
+from kit.data.challenge import DENSE, SPLITS, ChallengeData
 from kit.data.contests import nips_text as text
 from kit.data.contests.nips_text import Counts, Param
 from kit.errors import InputError, did_you_mean
-from kit.files import PathLike, written_whole
+from kit.files import PathLike, write_new
 
 NIPS_NAMES = ("arcene", "dexter", "dorothea", "gisette", "madelon")
 MAX_BYTES = 2 * 1024**3  # of one file; the largest original has some 70 MB
@@ -116,7 +115,7 @@ def write_nips(
         f"{name}.source": [f"{data.label}\n"],
     }
     for split, X in data.X.items():
-        if kind != text.DENSE:
+        if kind != DENSE:
             X = sparse.csr_array(X, copy=True).sorted_indices()
             X.eliminate_zeros()
         files[f"{name}_{split}.data"] = text.format_rows(X, kind)
@@ -124,17 +123,8 @@ def write_nips(
             files[f"{name}_{split}.labels"] = [text.format_column(data.y[split])]
     if key and data.is_probe is not None:
         files[f"{name}_feat.labels"] = [text.format_column(np.where(data.is_probe, -1, 1))]
-    for file in files:
-        if Path(folder, file).exists():
-            raise InputError(f"{Path(folder, file)} exists already. Choose another folder.")
-    write_together(files, folder)
-
-
-def write_together(files: Mapping[str, Iterable[str]], folder: PathLike) -> None:
-    """Write files so that none appears until all are complete."""
-    with ExitStack() as stack:
-        for file, lines in files.items():
-            scratch = stack.enter_context(written_whole(Path(folder, file)))
+    with write_new(*(Path(folder, file) for file in files)) as scratches:
+        for scratch, lines in zip(scratches, files.values(), strict=True):
             with scratch.open("w", encoding="utf-8", newline="\n") as stream:
                 stream.writelines(lines)
 

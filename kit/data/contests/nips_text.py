@@ -2,15 +2,15 @@
 
 import re
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 from scipy import sparse
 
 from kit.arrays import Floats, Ints, Matrix
+from kit.data.challenge import BINARY, DENSE, SPARSE
 from kit.errors import InputError
 
-DENSE, SPARSE, BINARY = "non-sparse", "sparse-integer", "sparse-binary"
 MAX_FEATURES = 10_000_000
 _SPLIT_LINE = re.compile(
     r"^\s*(train|valid|test)\w*\s+(\d+|\?)\s+(\d+|\?)\s+(\d+)\s+(-?\d+\.?\d*(?:e[-+]?\d+)?)\s*$",
@@ -18,8 +18,7 @@ _SPLIT_LINE = re.compile(
 )
 
 
-@dataclass(frozen=True)
-class Counts:
+class Counts(NamedTuple):
     """What `.param` says of one split."""
 
     positives: int | None
@@ -27,8 +26,7 @@ class Counts:
     total: float
 
 
-@dataclass(frozen=True)
-class Param:
+class Param(NamedTuple):
     format: str
     n_features: int
     splits: Mapping[str, Counts]
@@ -59,20 +57,11 @@ def format_param(param: Param) -> str:
         "Number of examples and check-sums:",
         "     \tPos_ex\tNeg_ex\tTot_ex\tCheck_sum",
     ]
-    parts = list(param.splits.values())
-    known = [part.positives for part in parts if part.positives is not None]
-    everything = Counts(
-        sum(known) if len(known) == len(parts) else None,
-        sum(part.rows for part in parts),
-        sum(part.total for part in parts),
-    )
-    for split, part in {**param.splits, "all": everything}.items():
-        classes = ("?", "?")
-        if part.positives is not None:
-            classes = (str(part.positives), str(part.rows - part.positives))
-        lines.append(
-            f"{split.title():5}\t{classes[0]:>5}\t{classes[1]:>5}\t{part.rows:5}\t{part.total:.2f}"
-        )
+    positives, rows, totals = zip(*param.splits.values(), strict=True)
+    everything = Counts(None if None in positives else sum(positives), sum(rows), sum(totals))
+    for split, (positive, n, total) in {**param.splits, "all": everything}.items():
+        pos, neg = ("?", "?") if positive is None else (positive, n - positive)
+        lines.append(f"{split.title():5}\t{pos:>5}\t{neg:>5}\t{n:5}\t{total:.2f}")
     return "\n".join(lines) + "\n"
 
 

@@ -20,8 +20,10 @@ WHITESPACE = " "
 SEPARATORS = {"\t": "tab", ";": "semicolon", "|": "bar", ",": "comma", WHITESPACE: "space"}
 
 
-def split_text(data: bytes, separator: str | None, header: bool, notes: Notes) -> tuple[Rows, str]:
-    """The rows of UTF-8 text, and the separator that they have."""
+def split_text(
+    data: bytes, separator: str | None, header: bool, notes: Notes
+) -> tuple[pa.Table, str]:
+    """The table in UTF-8 text, and the separator that it has."""
     head = _first_lines(data)
     if head and (hint := re.fullmatch(r'"?sep=(.)"?\s*', head[0], re.IGNORECASE | re.ASCII)):
         separator = separator or hint[1]
@@ -40,10 +42,10 @@ def split_text(data: bytes, separator: str | None, header: bool, notes: Notes) -
         body = pa.py_buffer(data)
     table = _parse(body, len(layout.names), separator)
     if table is not None and (b'"' not in data or _has_plain_quotes(data, body, table, separator)):
-        return Rows(layout, table, np.arange(len(table)) + layout.start), separator
+        return Rows(layout, table, np.arange(len(table)) + layout.start).data(notes), separator
     del table
     lines = io.TextIOWrapper(pa.BufferReader(body), "utf-8", newline="")
-    return Rows.of(layout, _checked(lines, layout, separator)), separator
+    return Rows.of(layout, _checked(lines, layout, separator)).data(notes), separator
 
 
 def _first_lines(data: bytes) -> list[str]:

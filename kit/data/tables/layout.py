@@ -12,6 +12,7 @@ from kit.errors import InputError
 MAX_COLUMNS = 200_000
 _MOST_ABOVE = 10  # lines of export details that are as wide as the table
 _FIGURE = re.compile(r"[\W_]*\d[\W\d_]*([eET][\W\d]+Z?)?|[-+]?inf(inity)?", re.IGNORECASE)
+_RULE = re.compile(r"(?:[:+]*[-=]{3,}+[:+]*)+")
 _UNIT = re.compile(r"[(\[].+[)\]]|[kcdmµμun]?(g|l|L|m|s|mol|Hz|V|Pa)(/.+)?|mmHg|%|°.|years|days")
 
 
@@ -62,6 +63,9 @@ def find_layout(head: list[Record], *, header: bool, notes: Notes) -> Layout:
     notes.skipped(head[:top], "above the table")
     if first - top == 2:
         notes.add(f"Lines {head[top][0]} and {head[top + 1][0]} are read as one header")
+    if header and first < len(rows) - 1 and _RULE.fullmatch("".join(rows[first])):
+        notes.skipped([head[first]], "which is ruled under the header")
+        first += 1
     if header and first < len(rows) - 1 and _is_units(rows[first], rows[first + 1 :], figures):
         notes.skipped([head[first]], "the units under the header")
         first += 1
@@ -139,4 +143,4 @@ def _is_units(row: list[str], below: list[list[str]], figures: list[int]) -> boo
     units = {i for i, cell in words.items() if _UNIT.fullmatch(cell)}
     if any(i < len(other) and other[i] == words[i] for other in below for i in words):
         return False  # a word that comes again is a value
-    return set(words) <= units | set(figures) and bool(units or not row[0])
+    return set(words) <= units | set(figures) and bool(units & set(figures) or not row[0])

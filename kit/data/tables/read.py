@@ -1,7 +1,6 @@
 """One reader for tables as people save them."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -75,14 +74,24 @@ def read_table(
         filled = like.dtypes[like.notna().any().to_numpy()]
         kinds = {name_key(name): cells.kind_of(dtype) for name, dtype in filled.items()}
     try:
-        file = _File(Path(path).expanduser(), header, sheet, separator, decimal, encoding)
-        columns, separator = file.columns(notes)
+        data = sources.unpacked(Path(path).expanduser(), notes)
+        if data.startswith(sources.PARQUET):
+            table, separator = sources.parquet_table(data), ","
+        elif data.startswith(sources.ZIP):
+            table, separator = _sheet_table(data, sheet, header, decimal, notes), ","
+        else:
+            data = sources.as_utf8(data, encoding, notes)
+            table, separator = split_text(data, separator, header, notes)
+        if not len(table):
+            raise InputError("it has a header but no rows. Export the table again.")
     except InputError as error:
         raise type(error)(f"{path}: {str(error).removesuffix('.')}.") from None
     except FileNotFoundError:
         raise InputError(f"{path}: no such file. Check its name and folder.") from None
     except OSError as error:
         raise InputError(f"{path}: cannot read it ({error.strerror or error}).") from None
+    columns = _named(table, notes)
+    del data, table  # so that each column's text is freed once it is typed
     if isinstance(text, bool):
         text = list(columns) if text else []
     wanted = {name_key(name) for name in ([text] if isinstance(text, str) else text)}
@@ -104,48 +113,25 @@ def _separator(given: str | None) -> str | None:
     return mark
 
 
-@dataclass(frozen=True)
-class _File:
-    path: Path
-    header: bool
-    sheet: str | None
-    separator: str | None
-    decimal: str | None
-    encoding: str | None
-
-    def columns(self, notes: Notes) -> tuple[dict[str, pa.ChunkedArray], str]:
-        """The columns by name, not yet typed, and the separator."""
-        data = sources.unpacked(self.path, notes)
-        separator, uncalculated = ",", set[int]()
-        if data.startswith(sources.PARQUET):
-            table = sources.parquet_table(data)
-            names = table.column_names
-        else:
-            if data.startswith(sources.ZIP):
-                records, uncalculated = sources.sheet_records(data, self.sheet, self.decimal, notes)
-                layout = find_layout(records[:200], header=self.header, notes=notes)
-                rows = Rows.of(layout, (record for record in records if record[0] >= layout.start))
-            else:
-                data = sources.as_utf8(data, self.encoding, notes)
-                rows, separator = split_text(data, self.separator, self.header, notes)
-            del data
-            table, names = rows.data(notes), rows.layout.names
-        if not len(table):
-            raise InputError("it has a header but no rows. Export the table again.")
-        for position in sorted(uncalculated & set(range(len(names)))):
-            fact = f"Column {names[position]!r} is blank where its formulas were never calculated"
-            notes.add(fact, advice="Open the workbook in a spreadsheet, and save it.")
-        return _named(table.columns, names, notes), separator
+def _sheet_table(
+    data: bytes, sheet: str | None, header: bool, decimal: str | None, notes: Notes
+) -> pa.Table:
+    records, uncalculated = sources.sheet_records(data, sheet, decimal, notes)
+    layout = find_layout(records[:200], header=header, notes=notes)
+    for position in sorted(uncalculated & set(range(len(layout.names)))):
+        notes.add(
+            f"Column {layout.names[position]!r} is blank where its formulas were never calculated",
+            advice="Open the workbook in a spreadsheet, and save it.",
+        )
+    return Rows.of(layout, (record for record in records if record[0] >= layout.start)).data(notes)
 
 
-def _named(
-    columns: list[pa.ChunkedArray], written: list[str], notes: Notes
-) -> dict[str, pa.ChunkedArray]:
+def _named(table: pa.Table, notes: Notes) -> dict[str, pa.ChunkedArray]:
     """Give each column a name of its own. Nameless, empty columns are the table's margin."""
     named: dict[str, pa.ChunkedArray] = {}
-    names = [" ".join(name.split()) for name in written]
+    names = [" ".join(name.split()) for name in table.column_names]
     taken = set(names)
-    for position, (name, column) in enumerate(zip(names, columns, strict=True), start=1):
+    for position, (name, column) in enumerate(zip(names, table.columns, strict=True), start=1):
         if not name or name in named:
             if not name and all(not str(cell or "").strip() for cell in column.unique().tolist()):
                 continue

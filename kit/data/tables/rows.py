@@ -3,7 +3,6 @@
 import re
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
-from functools import cached_property
 from itertools import islice
 from typing import Any, Self
 
@@ -16,15 +15,18 @@ from kit.data import cells
 from kit.data.numbers import NO_NUMBER
 from kit.data.tables import Notes, Record
 from kit.data.tables.layout import Layout, is_figure
+from kit.errors import InputError
 from kit.wording import count
 
 _MOST_SUMMARIES = 4  # lines, one under the other
+_LONGEST_NAME = 6  # words; more make a sentence
 _SUMMARIES: dict[str, list[Callable[[Any], Any]]] = {
     r"(sub|grand)?tota+l[es]?|sum(me|ma|a)?|somme|(ins)?gesamt\w*|all|overall|合计|合計|итого": [
         np.sum,
         len,
     ],
     r"mean|average|avg|mittelwert|durchschnitt|moyenne|m[eé]dia|promedio|gemiddelde?": [np.mean],
+    r"count": [len],
     r"median": [np.median],
     r"sd|std|stdev|deviation": [np.std, lambda values: np.std(values, ddof=len(values) > 1)],
 }
@@ -58,12 +60,9 @@ class Rows:
 
     def data(self, notes: Notes) -> pa.Table:
         """The table without empty rows, repeats of the header, footnotes and totals."""
-        again, names = [], self.layout.names
-        if len(set(names)) > 1 and any(name[:2].isalpha() for name in names):
-            again = self._equal_to(names).tolist()
-            notes.skipped([(self.lines[i], names) for i in again], "the header again")
+        again = self._headers_again(notes)
         rows = self
-        if gone := [*again, *self._equal_to([""] * len(names))]:
+        if gone := [*again, *self._holding_only([""])]:
             kept = np.delete(np.arange(len(self.lines)), gone)
             rows = Rows(self.layout, self.table.take(kept), self.lines[kept], self.short)
         end = len(rows.lines)
@@ -80,19 +79,35 @@ class Rows:
         notes.skipped([rows.record(i) for i in range(end, len(rows.lines))], "under the table")
         if short := [line for line in self.short if line <= rows.lines[top - 1]]:
             notes.add(f"Blanks fill {count(len(short), 'short line')}, from line {short[0]:,} on")
-        return rows.table.slice(0, top)
+        return rows.table.slice(0, top).rename_columns(self.layout.names)
 
-    def _equal_to(self, row: list[str]) -> Ints:
-        """The positions of the rows that hold just these cells."""
-        found = np.flatnonzero(pc.equal(self._first_column, row[0]))
-        for column, cell in zip(self.table.columns, row, strict=True):
+    def _headers_again(self, notes: Notes) -> list[int]:
+        """Where exports were joined. If one has its columns in another order, that is refused."""
+        again, names = [], [name.lower() for name in self.layout.names]
+        if len(set(names)) < 2 or not any(name[:2].isalpha() for name in names):
+            return []
+        for position in self._holding_only(names):
+            line, row = self.record(position)
+            cells = [cell.lower().lstrip("\ufeff") for cell in row]
+            if cells == names:
+                notes.skipped([(line, row)], "the header again")
+                again.append(position)
+            elif self.layout.figures and sorted(cells) == sorted(names):
+                raise InputError(
+                    f"line {line:,} is the header again, in another order. Give all the joined "
+                    "tables one order of columns."
+                )
+        return again
+
+    def _holding_only(self, words: list[str]) -> Ints:
+        """The positions of the rows that hold nothing but these words, in any letter case."""
+        found, known = np.arange(len(self.lines)), pa.array(words)
+        for column in self.table.columns:
             if len(found):
-                found = found[np.flatnonzero(pc.equal(_trimmed(column.take(found)), cell))]
+                some = column if len(found) == len(column) else column.take(found)
+                bare = pc.utf8_trim(some, " \t\xa0\ufeff")  # joined files have a BOM each
+                found = found[np.flatnonzero(pc.is_in(pc.utf8_lower(bare), known))]
         return found
-
-    @cached_property
-    def _first_column(self) -> pa.ChunkedArray:
-        return _trimmed(self.table.column(0))
 
     def _is_footnote(self, position: int) -> bool:
         """Words alone on a line that lacks the table's separators, or unlike the cells above."""
@@ -106,7 +121,7 @@ class Rows:
         words = len(text.split())
         unlike = (
             (_REMARK.search(text) and not any(map(_REMARK.search, above)))
-            or words > 2 + max(len(cell.split()) for cell in above)
+            or words > max(_LONGEST_NAME, 2 + max(len(cell.split()) for cell in above))
             or (words > 1 and all(map(is_figure, filter(None, above))))
         )
         return bool(unlike) and (line in self.short or not any(row[column + 1 :]))
@@ -148,10 +163,6 @@ class Rows:
             agrees = any(abs(statistic(values) - value) <= slack for statistic in statistics)
             is_sum = abs(values.sum() - value) <= slack
             yield agrees, bool(is_sum and abs(value) > 2 * np.abs(values).max())
-
-
-def _trimmed(column: pa.ChunkedArray) -> pa.ChunkedArray:
-    return pc.utf8_trim(column, " \t\xa0\ufeff")  # joined files have a byte-order mark each
 
 
 def _statistics(row: list[str]) -> list[Callable[[Any], Any]] | None:

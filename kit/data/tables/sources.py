@@ -14,9 +14,9 @@ from typing import Any
 import pyarrow as pa
 
 from kit.data.archives import DAMAGE, Member, walk
-from kit.data.decoding import EncodingError, decode
 from kit.data.tables import Notes, Record
 from kit.errors import InputError, did_you_mean
+from kit.files import EncodingError, decode
 from kit.wording import count, listed
 
 MAX_BYTES = 8 * 2**30
