@@ -52,10 +52,12 @@ def pool_rerank(scores: ArrayLike, patients: ArrayLike, *, pool_size: int) -> Fl
     values, patient = _scores_and_patients(scores, patients)
     if pool_size < 0 or pool_size % 1:
         raise InputError(f"The pool's size is a count of candidates, not {pool_size}.")
-    rows = pd.Series(values)
-    pool = rows.rank(method="min", ascending=False) <= pool_size
-    turn = rows.groupby(patient).rank(method="dense", ascending=False)
-    return _ranks(-np.where(pool, turn, np.inf), values)
+    _, place, n_tied = np.unique(values, return_inverse=True, return_counts=True)
+    n_above = len(values) - n_tied.cumsum()
+    pool, ranks = n_above[place] < pool_size, place.astype(float) + 1
+    turn = pd.Series(values[pool]).groupby(patient[pool]).rank(method="dense", ascending=False)
+    ranks[pool] = ranks[~pool].max(initial=0) + _ranks(-turn.to_numpy(), values[pool])
+    return ranks
 
 
 def odds_rerank(

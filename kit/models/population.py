@@ -51,6 +51,7 @@ class PopulationComparison(Comparison):
         """`draws` has a row for each cohort: its score, then the scores without each group."""
         by_cohort, without_group = draws[:, 0], draws[:, 1:].mean(axis=0)
         freedom = np.array([len(by_cohort), len(without_group)]) - 1
+        freedom = freedom.clip(min=1)  # a single cohort adds no variance
         variances = np.array([by_cohort.var() / freedom[0], without_group.var() * freedom[1]])
         value, reach = by_cohort.mean(), 0.0
         if variances.any():
@@ -81,8 +82,9 @@ def compare_on_population(
         cohort and the population without its labels, and returns a score for each new row. For
         several results of one fit it returns a mapping of scores, whose names replace its own.
     cohorts, population
-        Two or more training cohorts, and other patients of the same world in random order: give
-        `make_cohorts` and `make_cohort(sample="test")` the same seed.
+        Training cohorts, and other patients of the same world in random order: give
+        `make_cohorts` and `make_cohort(sample="test")` the same seed. With a single cohort, such
+        as one half of real data, the intervals leave out the luck of training.
     metrics, baseline, images_per_patient, window, level
         As for `compare_models`.
     contest_patients
@@ -104,11 +106,15 @@ def compare_on_population(
     True
     """
     check_choices(list(procedures), metrics, None, images_per_patient)
-    if len(cohorts) < 2:
-        raise InputError("The luck of training shows only in two or more training cohorts.")
+    if not cohorts:
+        raise InputError("A comparison needs at least one training cohort.")
     positive, patient = population.y == 1, pd.factorize(population.patients)[0]
     weights = _leave_groups_out(np.bincount(patient, positive) > 0)
     setting = Setting(len(weights), images_per_patient, window)
+    # Whichever group is left out, this many false alarms reach past the end of FROC's window.
+    n_alarms = int(window[1] * images_per_patient * len(weights))
+    n_alarms += 1 + int((np.bincount(patient) @ (1 - weights)).max())
+    needed = positive | ~pd.Series(patient).duplicated().to_numpy()  # a row counts her images
     new = replace(population, info=population.info.drop(columns=TRUTH, errors="ignore"))
 
     with threadpool_limits(1):  # sums then round alike, however many cores there are
@@ -121,7 +127,9 @@ def compare_on_population(
             raise InputError("A procedure must return the same names for every cohort.")
         for name, scores in scored.items():
             for metric in metrics:
-                score = SCORERS[metric](positive, scores, patient, setting)
+                # FROC never sees the rest of the list, and is many times faster without it.
+                rows = needed | _top(scores, ~positive, n_alarms) if metric == "froc" else ...
+                score = SCORERS[metric](positive[rows], scores[rows], patient[rows], setting)
                 draws.setdefault((name, metric), []).append(score(weights))
 
     predictions = pd.DataFrame(first)
@@ -146,6 +154,12 @@ def compare_on_population(
         _draws={key: np.array(rows) for key, rows in draws.items()},
         contest=contest,
     )
+
+
+def _top(scores: Floats, among: Bools, n: int) -> Bools:
+    """The rows that score at least as high as the nth of `among`."""
+    n = min(n, among.sum())
+    return scores >= np.partition(scores[among], -n)[-n]
 
 
 def _leave_groups_out(sick: Bools) -> Floats:

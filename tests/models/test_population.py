@@ -5,7 +5,7 @@ from contextlib import nullcontext
 import numpy as np
 import pandas as pd
 import pytest
-from scipy.stats import norm
+from scipy.stats import norm, t
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import roc_auc_score
 
@@ -110,13 +110,28 @@ def test_scores_are_those_of_plain_fits(world):
     assert result.table().shape == (3, 3)
 
 
+@pytest.mark.parametrize("digits", [0, 9], ids=["ties", "no ties"])
+def test_one_cohort_gives_the_jackknife_of_the_whole_list(world, digits):
+    (train, *_), new = world
+    scores = learn(train, new).round(digits)
+    patient = pd.factorize(new.patients)[0]
+    weights = population._leave_groups_out(np.bincount(patient, new.y) > 0)
+    whole, *rest = [
+        froc_score(new.y[rows], scores[rows], patient[rows], images_per_patient=4)
+        for rows in weights[patient].T > 0
+    ]
+    reach = t.ppf(0.975, 39) * np.sqrt(39 * np.var(rest))
+    found = compare_on_population({"given": lambda *_: scores}, [train], new).estimate("given")
+    assert reach > 0 and found.interval == pytest.approx((whole - reach, whole + reach))
+
+
 @pytest.mark.parametrize(
     ("procedures", "n_cohorts", "message"),
     [
         ({"peek": lambda train, new: new.y}, 2, "no labels"),
         ({"short": lambda train, new: train.X[:, 0]}, 2, "'short'"),
         ({"a": learn, "b": lambda train, new: {"a": new.X[:, 0]}}, 2, "Two procedures"),
-        ({"a": learn}, 1, "two or more training"),
+        ({"a": learn}, 0, "at least one training"),
     ],
 )
 def test_mistakes_are_explained(world, procedures, n_cohorts, message):
