@@ -11,6 +11,7 @@ from typing import Annotated, Any
 from typer import Argument, Context, Option, Typer
 
 from kit.cli import options
+from kit.cli.options import option
 from kit.errors import InputError
 
 challenge = Typer(no_args_is_help=True, rich_markup_mode=None, help="Run a contest for a class.")
@@ -29,25 +30,20 @@ def new(
     ],
     sets: Annotated[
         list[str] | None,
-        Option(
+        option(
+            "NAME",
+            "features: spectra, documents, molecules, digits or hypercube. Default: all five.",
             "--set",
-            metavar="NAME",
-            help="features: spectra, documents, molecules, digits or hypercube. Default: all five.",
         ),
     ] = None,
-    data: Annotated[
-        Path | None, Option(metavar="TABLE", help="features: your own table instead.")
-    ] = None,
+    data: Annotated[Path | None, option("TABLE", "features: your own table instead.")] = None,
     target: Annotated[str | None, options.TARGET] = None,
     positive: options.Positive = None,
     group: options.Group = None,
     drop: options.Drop = None,
-    name: Annotated[str, Option(metavar="TEXT", help="The stem of the table's files.")] = "table",
+    name: Annotated[str, option("TEXT", "The stem of the table's files.")] = "table",
     patients: Annotated[
-        int | None,
-        Option(
-            metavar="N", min=100, max=10_000, help="screening: training patients. Default: 800."
-        ),
+        int | None, option("N", "screening: training patients. Default: 800.", min=100, max=10_000)
     ] = None,
     quick: options.Quick = False,
     output: options.Output = Path("build"),
@@ -59,9 +55,7 @@ def new(
     encoding: options.Encoding = None,
 ) -> None:
     """Write a public folder to hand out, and a private one with the labels."""
-    if (kind == ChallengeKind.screening and (sets or data)) or (
-        kind == ChallengeKind.features and patients
-    ):
+    if (sets or data) if kind == ChallengeKind.screening else patients:
         raise InputError("--set and --data go with 'features', and --patients with 'screening'.")
     if (data and (sets or not target)) or (not data and (target or positive or group or drop)):
         raise InputError("Give either --set, or --data with --target and the table's options.")
@@ -72,14 +66,9 @@ def new(
 
     def make_features(public: Path, private: Path, seed: int) -> dict[str, Any]:
         if not (data and target):
-            return feature_selection.publish(
-                feature_selection.stand_ins(sets or [], seed, quick=quick), public, private
-            )
-        table = read_table(
-            data,
-            text=[group] if group else [],
-            **options.reading(context),
-        )
+            simulated = feature_selection.stand_ins(sets or [], seed, quick=quick)
+            return feature_selection.publish(simulated, public, private)
+        table = read_table(data, text=[group] if group else [], **options.reading(context))
         made, names, notes = feature_selection.from_table(
             table, seed, name=name, target=target, positive=positive, group=group, drop=drop or []
         )
@@ -88,9 +77,8 @@ def new(
         return feature_selection.publish([made], public, private)
 
     make_screening = partial(kdd_tasks.publish, n_patients=patients or (200 if quick else 800))
-    record = contest.create(
-        output, kind, make_features if kind == ChallengeKind.features else make_screening
-    )
+    make = make_features if kind == ChallengeKind.features else make_screening
+    record = contest.create(output, kind, make)
     options.print_notes(record["notes"])
     print(f"Hand out:     {output / contest.PUBLIC}")
     print(f"Keep private: {output / contest.PRIVATE}")
@@ -130,10 +118,10 @@ def fetch(
     output: options.Output = Path("build"),
     mirror: Annotated[
         str | None,
-        Option(
-            metavar="URL",
+        option(
+            "URL",
+            "An address that holds NAME.zip, instead of the UCI repository.",
             envvar="KIT_NIPS_MIRROR",
-            help="An address that holds NAME.zip, instead of the UCI repository.",
         ),
     ] = None,
 ) -> None:

@@ -1,7 +1,6 @@
 """`kit report`: run notebooks and bind them into one page."""
 
 import inspect
-import itertools
 import sys
 import textwrap
 from collections.abc import Iterator, Sequence
@@ -20,7 +19,6 @@ if TYPE_CHECKING:
     from kit.notebook.runs import Run
     from kit.notebook.scheduling import Listener
     from kit.report.build import Built
-    from kit.report.index import IndexEntry
     from kit.report.request import Request
 
 
@@ -184,37 +182,20 @@ def _run_batch(
     force: bool,
 ) -> None:
     """Make the reports and their index. The exit status is 1 if any of them failed."""
-    from kit.report.rows import read_batch
-
-    rows = read_batch(request, file.expanduser(), lambda text: options.print_notes([text]))
-
     from kit.report.batch import build_batch, local_workforce
     from kit.report.cluster import dask_workforce
-    from kit.report.request import PageOptions
+    from kit.report.rows import read_batch
 
-    count = itertools.count(1)
+    def note(text: str) -> None:
+        sys.stderr.write(f"{text}\n")  # in one piece, since several threads write
 
-    def tell(entry: "IndexEntry", status: str) -> None:
-        why = f" ({entry.error})" if entry.error else ""
-        sys.stderr.write(f"[{next(count)}/{len(rows)}] {entry.row.folder}: {status}{why}\n")
-
-    layout = PageOptions(
-        str(request.values.get("title", "")), str(request.values.get("author", ""))
-    )
+    rows = read_batch(request, file.expanduser(), note)
     with (
         dask_workforce(scheduler, output, timeout)
         if scheduler
         else nullcontext(local_workforce(jobs, len(rows), timeout))
     ) as workforce:
-        entries = build_batch(
-            rows,
-            request.prepare,
-            output,
-            workforce=workforce,
-            layout=layout,
-            force=force,
-            listener=tell,
-        )
+        entries = build_batch(rows, request, output, workforce, force=force, note=note)
     print(output / "index.html")
     if failed := sum(bool(entry.error) for entry in entries):
         print(f"kit: {failed} of {len(rows)} reports failed; the index says why.", file=sys.stderr)

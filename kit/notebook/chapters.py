@@ -1,6 +1,7 @@
 """Choosing and reading notebooks, and giving each its share of the parameters."""
 
 import json
+import os
 import re
 import warnings
 from collections.abc import Mapping, Sequence
@@ -174,7 +175,5 @@ def named_path(value: Any, folder: Path) -> Path | None:
     """The file or folder that a parameter's value names, if it names one."""
     if not isinstance(value, str) or not value.strip("/\\ "):
         return None
-    try:
-        return folder / value if (folder / value).exists() else None
-    except (OSError, ValueError):  # too long for a path, say
-        return None
+    # Unlike `Path.exists`, this takes text that is too long for a path.
+    return folder / value if os.path.exists(folder / value) else None  # noqa: PTH110

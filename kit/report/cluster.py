@@ -51,7 +51,7 @@ def dask_workforce(address: str, output: Path, timeout: float) -> Iterator[Workf
         if others := versions - {kit.__version__}:
             raise InputError(f"A worker has challenge-kit {others.pop()}, not {kit.__version__}.")
         size = max(2 * sum(client.nthreads().values()), _AT_ONCE)
-        yield Workforce(size, lambda stop: partial(_hand_over, client, output, timeout, stop))
+        yield size, partial(_hand_over, client, output, timeout)
 
 
 def _kit_version() -> str:
@@ -62,9 +62,9 @@ def _hand_over(
     client: Any,
     output: Path,
     timeout: float,
-    stop: threading.Event,
     chapters: Sequence[Chapter],
     listener: Listener,
+    stop: threading.Event,
 ) -> dict[str, Run]:
     data = [provenance.data_digests(chapter, output, {}) for chapter in chapters]
     # In a partial, since Dask would look for tasks inside the arguments.

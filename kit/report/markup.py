@@ -16,9 +16,10 @@ from markupsafe import Markup
 from nbconvert.filters.markdown_mistune import InvalidNotebook, IPythonRenderer
 
 from kit.lesson.prose import DOLLAR
-from kit.report.formulas import Formulas
 from kit.report.pdf import fit_for_print
 
+_SIZE = 20  # drawn at this font size, then measured in em to follow the text
+_SYMBOL = re.compile(r'<symbol id="([^"]+)"[^>]*?(?:/>|>.*?</symbol>)', re.S)  # a space is empty
 # Pandoc's rule, by which "$5 and $10" is no formula: no space inside the dollars, no digit after.
 _INLINE_MATH = (
     r"\$\$(?P<display>[\s\S]+?)\$\$"
@@ -31,6 +32,41 @@ _BLOCK_MATH = (
 _PLACEHOLDER = re.compile(r'<span class="tex-(inline|block)">(.*?)</span>', re.S)
 _DOLLAR_STAND_IN = "\ue024"  # a private character, which no parser gives a meaning
 _ACTIVE = ["script", "iframe", "frame", "object", "embed", "link", "meta", "base", "form"]
+
+
+class Formulas:
+    """TeX as inline SVG, which needs no script or font. A page's formulas share their `glyphs`."""
+
+    def __init__(self) -> None:
+        self._glyphs: dict[str, str] = {}
+        self._drawn: dict[tuple[str, bool], str] = {}
+
+    def draw(self, tex: str, *, block: bool) -> str:
+        if (tex, block) not in self._drawn:
+            try:
+                html = self._svg(tex.strip(), block)
+            except Exception:  # bad TeX raises errors of every kind; the reader gets the source
+                html = f'<code class="bad-formula">{escape(tex)}</code>'
+            self._drawn[tex, block] = f'<span class="formula">{html}</span>' if block else html
+        return self._drawn[tex, block]
+
+    def _svg(self, tex: str, block: bool) -> str:
+        import ziamath
+
+        ziamath.config.precision = 2
+        svg = ziamath.Latex(tex, size=_SIZE, inline=not block).svg()
+        head, body = svg.split(">", 1)
+        box = re.findall(r'viewBox="([^"]+)"', head)[0]
+        _, top, width, height = (float(number) / _SIZE for number in box.split())
+        self._glyphs |= {symbol[1]: symbol[0] for symbol in _SYMBOL.finditer(body)}
+        style = f"width:{width:.3f}em;height:{height:.3f}em;vertical-align:{-top - height:.3f}em"
+        return (
+            f'<svg class="math" role="img" aria-label="{escape(tex)}" viewBox="{box}" '
+            f'style="{style}">{_SYMBOL.sub("", body)}'
+        )
+
+    def glyphs(self) -> str:
+        return f'<svg class="glyphs" aria-hidden="true">{"".join(self._glyphs.values())}</svg>'
 
 
 def slug(text: str) -> str:

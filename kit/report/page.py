@@ -27,8 +27,7 @@ from kit.notebook.cells import role, tags
 from kit.notebook.chapters import Chapter
 from kit.notebook.library import lessons
 from kit.notebook.runs import Run
-from kit.report.formulas import Formulas
-from kit.report.markup import ChapterMarkup, slug
+from kit.report.markup import ChapterMarkup, Formulas, slug
 from kit.report.passages import listing, passages, solution_parts
 from kit.report.request import PageOptions
 

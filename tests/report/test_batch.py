@@ -13,7 +13,7 @@ from kit.errors import InputError
 from kit.notebook import scheduling
 from kit.notebook.runs import Run
 from kit.report.batch import build_batch, local_workforce
-from kit.report.request import PageOptions, Request
+from kit.report.request import Request
 from kit.report.rows import name_rows, read_sets
 
 HOSTILE = "=<script>alert(1)</script> $a$ | {b} ../../c"
@@ -103,8 +103,8 @@ def test_a_rerun_makes_what_is_changed_or_missing(notebook, tmp_path, monkeypatc
     def batch(*seeds, force=False):
         ran.clear()
         rows = name_rows([{"seed": seed} for seed in seeds])
-        options = {"workforce": local_workforce(1, 1, 60), "layout": PageOptions(), "force": force}
-        build_batch(rows, Request([str(notebook)], {}).prepare, tmp_path / "out", **options)
+        request = Request([str(notebook)], {})
+        build_batch(rows, request, tmp_path / "out", local_workforce(1, 1, 60), force=force)
         return ran
 
     monkeypatch.setattr(scheduling, "run_notebook", pretend)

@@ -10,8 +10,7 @@ from kit.lesson.outputs import MIME
 from kit.notebook.chapters import choose
 from kit.notebook.runs import Run
 from kit.report.build import collect
-from kit.report.formulas import Formulas
-from kit.report.markup import ChapterMarkup
+from kit.report.markup import ChapterMarkup, Formulas
 from kit.report.page import render_page
 from kit.report.passages import Listing, listing
 from kit.report.request import PageOptions

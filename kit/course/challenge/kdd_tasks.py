@@ -67,33 +67,27 @@ def score(private: Path, entries: Mapping[str, Path], final: bool) -> Board:
     truth = read_table(private / f"{split}.csv")
     parts = {AWAY if away else "": rows for away, rows in truth.groupby("new_hospital")}
 
-    def task_1(file: Path) -> dict[str, float]:
-        scores = read_scores(file, n_candidates=len(truth))
-        result: dict[str, float] = {}
-        for prefix, rows in parts.items():
+    def task_1(file: Path) -> list[float]:
+        scores, numbers = read_scores(file, n_candidates=len(truth)), []
+        for rows in parts.values():
             area = froc_interval(
                 rows["malignant"], scores[rows.index], rows["patient"], images_per_patient=4
             )
-            numbers = {"FROC": area.value, "low": area.low, "high": area.high}
-            result |= {prefix + name: value for name, value in numbers.items()}
-        return result
+            numbers += [area.value, area.low, area.high]
+        return numbers
 
-    def task_2(file: Path) -> dict[str, float]:
-        cleared = read_cleared(file, patients=truth["patient"])
-        result: dict[str, float] = {}
-        for prefix, rows in parts.items():
+    def task_2(file: Path) -> list[float]:
+        cleared, numbers = read_cleared(file, patients=truth["patient"]), list[float]()
+        for rows in parts.values():
             theirs = cleared[np.isin(cleared, rows["patient"])]
             judged = score_cleared(rows["malignant"], theirs, rows["patient"])
-            result |= {f"{prefix}cleared": judged.length, f"{prefix}cancers missed": judged.missed}
-        return result
+            numbers += [judged.length, judged.missed]
+        return numbers
 
-    first, invalid_1 = _measure(entries, f"{split}_scores.csv", task_1)
-    second, invalid_2 = _measure(entries, f"{split}_cleared.csv", task_2)
     formats_1 = {p + name: ".4f" for p in parts for name in ("FROC", "low", "high")}
     formats_2 = {p + name: ",.0f" for p in parts for name in ("cleared", "cancers missed")}
-    first, second = (
-        t.reindex(columns=["entry", *f]) for t, f in ((first, formats_1), (second, formats_2))
-    )
+    first, invalid_1 = _measure(entries, f"{split}_scores.csv", task_1, list(formats_1))
+    second, invalid_2 = _measure(entries, f"{split}_cleared.csv", task_2, list(formats_2))
     first = _ranked(first, first["FROC"])
     second = _ranked(second, second["cleared"].where(second["cancers missed"] == 0))
 
@@ -114,14 +108,13 @@ def score(private: Path, entries: Mapping[str, Path], final: bool) -> Board:
     table = pd.DataFrame({"entry": list(entries)}, dtype="str")
     table = table.merge(first, how="left").assign(reason=table["entry"].map(invalid_1))
     table = table.merge(second.rename(columns={"rank": "task 2 rank"}), how="left")
-    table = table.assign(**{"task 2 reason": table["entry"].map(invalid_2 | missed)}).sort_values(
-        "rank"
-    )
-    return Board("Screening challenge", table[["rank", *table.columns.drop("rank")]], sections)
+    table["task 2 reason"] = table["entry"].map(invalid_2 | missed)
+    table = table[["rank", *table.columns.drop("rank")]].sort_values("rank")
+    return Board("Screening challenge", table, sections)
 
 
 def _measure(
-    entries: Mapping[str, Path], name: str, task: Callable[[Path], dict[str, float]]
+    entries: Mapping[str, Path], name: str, task: Callable[[Path], list[float]], columns: list[str]
 ) -> tuple[pd.DataFrame, dict[str, str]]:
     """Each entry's numbers from its file of this name, and the reasons why others have none."""
     rows, invalid = [], {}
@@ -133,12 +126,12 @@ def _measure(
                 if name not in files:
                     raise InputError(f"It has no file called exactly {name}.")
                 write_text(copy, "\n".join(files.lines(name)))
-                rows.append({"entry": entrant, **task(copy)})
+                rows.append([entrant, *task(copy)])
             except InputError as reason:
                 invalid[entrant] = (
                     str(reason).replace(str(copy), name).replace(str(path), path.name)
                 )
-    return pd.DataFrame(rows), invalid
+    return pd.DataFrame(rows, columns=["entry", *columns]), invalid
 
 
 def _ranked(table: pd.DataFrame, by: pd.Series) -> pd.DataFrame:
