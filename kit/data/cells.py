@@ -153,7 +153,7 @@ class Cells:
         stray = None
         if n := self._n_rows(numbers.strays):
             row, words = int(numbers.strays[self.rows].argmax()), self._first(numbers.strays)
-            fact = f"is read as numbers; {count(n, 'cell')} with none, from row {row + 1:,} on, "
+            fact = f"is read as numbers; {count(n, 'cell')} of text, from row {row + 1:,} on, "
             remarks.append(Remark(fact + "became blank", words))
             stray = row, words[0]
         return Typed("number", whole_if_so(values), remarks, decimal=mark, stray=stray)

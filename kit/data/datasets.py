@@ -32,6 +32,12 @@ class Dataset:
         The column to predict. With two classes it holds 0 and 1.
     group, ids, time, source
         The columns that name a row's patient, identify it, date it, and say where it came from.
+
+    Examples
+    --------
+    >>> data = load_dataset("wisconsin")
+    >>> data.target, int(data.y.sum())
+    ('malignant', 212)
     """
 
     frame: pd.DataFrame

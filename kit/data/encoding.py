@@ -92,7 +92,7 @@ def _loses_digits(series: pd.Series) -> bool:
 
 
 def encode_table(table: pd.DataFrame) -> tuple[pd.DataFrame, list[str]]:
-    """The table as numbers, and the names of the columns that were text.
+    """Return the table as numbers, and the names of the columns that were text.
 
     Dates become seconds, and infinities blanks. Text becomes each value's place in alphabetical
     order, whatever its letter case, with -1 for a blank. This only renames values and learns

@@ -16,7 +16,7 @@ from kit.report import provenance
 from kit.report.build import build_report
 from kit.report.folder import RESULTS, OutputFolder
 from kit.report.index import INDEX_FILES, IndexEntry, render_index
-from kit.report.request import PageOptions, Request
+from kit.report.request import FRONT, PageOptions, Request
 from kit.report.rows import ParameterSet
 
 # How many reports run at a time, and a `Runner` that also takes the signal to `stop`.
@@ -40,9 +40,7 @@ def build_batch(
     note: Callable[[str], None] = lambda text: None,
 ) -> list[IndexEntry]:
     """Write each row's report in a folder of its own, and the index, even if interrupted."""
-    layout = PageOptions(
-        str(request.values.get("title", "")), str(request.values.get("author", ""))
-    )
+    title, author = (str(request.values.get(name, "")) for name in FRONT)
     top = OutputFolder(output)
     top.reserve(INDEX_FILES)
     size, run = workforce
@@ -82,5 +80,7 @@ def build_batch(
     try:
         in_parallel(attempt, rows, stop=stop, workers=size)
     finally:
-        top.write(render_index([*entries.values()], layout), remove_others=False)
+        top.write(
+            render_index([*entries.values()], PageOptions(title, author)), remove_others=False
+        )
     return [*entries.values()]

@@ -74,7 +74,7 @@ def as_text(table, rng):
     data = text.encode(rng.choice(["utf-8", "utf-8-sig", "utf-16", "cp1252"]))
     with zipfile.ZipFile(packed := io.BytesIO(), "w") as archive:
         archive.writestr("export/visits.csv", data)
-    return rng.choice([data, data, gzip.compress(data), packed.getvalue()])
+    return rng.choice([data, data, gzip.compress(data, mtime=0), packed.getvalue()])
 
 
 def assert_same(frame, table):

@@ -67,7 +67,7 @@ def load_nips(name: str, folder: PathLike) -> ChallengeData:
 
 
 def find_nips(folder: PathLike) -> list[str]:
-    """The names of those of the five original sets that a folder or zip holds.
+    """Return the names of those of the five original sets that a folder or zip holds.
 
     Examples
     --------
