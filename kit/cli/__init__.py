@@ -62,7 +62,6 @@ def main() -> None:
         print(f"kit: {error}", file=sys.stderr)
         sys.exit(2)
     except OSError as error:  # such as a folder that cannot be written, or a file open in Excel
-        if error.filename is None:
-            raise
-        print(f"kit: {error.filename2 or error.filename}: {error.strerror}.", file=sys.stderr)
+        place = error.filename2 or error.filename  # a full disk names no file
+        print(f"kit: {f'{place}: ' if place else ''}{error.strerror or error}.", file=sys.stderr)
         sys.exit(2)

@@ -47,7 +47,8 @@ def walk(source: Path | bytes, *, depth: int = 100) -> Iterator[list[Member]]:
     try:
         archive = zipfile.ZipFile(source if isinstance(source, Path) else io.BytesIO(source))
     except (*DAMAGE, ValueError):
-        raise InputError("it is neither a folder nor a whole zip") from None
+        name = source if isinstance(source, Path) else "it"
+        raise InputError(f"{name} is neither a folder nor a whole zip.") from None
     with archive:
         named = [(info.filename.replace("\\", "/"), info) for info in archive.infolist()]
         yield [
@@ -79,11 +80,8 @@ class Bundle:
         self.path, self.max_bytes = Path(path), max_bytes
         if not self.path.exists():
             raise InputError(f"{self.path} does not exist. Name a folder or a zip.")
-        try:
-            with walk(self.path, depth=_BUNDLE_DEPTH) as members:
-                self.names = {_base(member): member.name for member in reversed(members)}
-        except InputError:
-            raise InputError(f"{self.path} is neither a folder nor a whole zip.") from None
+        with walk(self.path, depth=_BUNDLE_DEPTH) as members:
+            self.names = {_base(member): member.name for member in reversed(members)}
 
     def __contains__(self, name: str) -> bool:
         return name.casefold() in self.names

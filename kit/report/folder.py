@@ -49,37 +49,30 @@ class OutputFolder:
         """Make sure, before any long work, that these files can be written."""
         if self.path.exists() and not self.path.is_dir():
             raise InputError(f"{self.path} is a file. Name a folder with -o.")
-        try:
-            for name in names:
-                if not self.is_free(name):
-                    raise InputError(
-                        f"{self.path / name} would be overwritten, and the kit did not write it, "
-                        "or it was changed since. Move it, or choose another folder with -o."
-                    )
-            self._note(self._written())
-        except OSError as error:
-            raise InputError(f"Cannot write in {self.path}: {error.strerror}.") from None
+        for name in names:
+            if not self.is_free(name):
+                raise InputError(
+                    f"{self.path / name} would be overwritten, and the kit did not write it, "
+                    "or it was changed since. Move it, or choose another folder with -o."
+                )
+        self._note(self._written())
 
     def write(self, files: Mapping[str, bytes], *, remove_others: bool) -> None:
         """Write all the files or none. `remove_others` clears what earlier reports left."""
         self.reserve(files)
         old = self._written()
         new = {name: [hashlib.sha256(content).hexdigest()] for name, content in files.items()}
-        try:
-            with ExitStack() as moves:
-                for name, content in files.items():
-                    moves.enter_context(written_whole(self.path / name)).write_bytes(content)
-                # If we are stopped between two moves, both versions are known as ours.
-                self._note(old | {name: old.get(name, []) + new[name] for name in new})
-        except OSError as error:
-            raise InputError(f"Cannot write in {self.path}: {error.strerror}.") from None
-        if remove_others:
-            for name in old.keys() - new.keys():
-                path = self.path / name
-                if self.is_free(name) and path.resolve().is_relative_to(self.path.resolve()):
-                    path.unlink(missing_ok=True)
-                    with suppress(OSError):
-                        path.parent.rmdir()  # only if empty
+        with ExitStack() as moves:
+            for name, content in files.items():
+                moves.enter_context(written_whole(self.path / name)).write_bytes(content)
+            # If we are stopped between two moves, both versions are known as ours.
+            self._note(old | {name: old.get(name, []) + new[name] for name in new})
+        for name in old.keys() - new.keys() if remove_others else ():
+            path = self.path / name
+            if self.is_free(name) and path.resolve().is_relative_to(self.path.resolve()):
+                path.unlink(missing_ok=True)
+                with suppress(OSError):
+                    path.parent.rmdir()  # only if empty
         self._note(new if remove_others else old | new)
 
     def mark_finished(self, key: str) -> None:

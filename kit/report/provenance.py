@@ -9,7 +9,6 @@ from importlib import metadata
 from pathlib import Path
 
 import kit
-from kit.errors import InputError
 from kit.notebook.chapters import Chapter, named_path
 from kit.report.request import PageOptions
 
@@ -79,12 +78,9 @@ def path_digest(path: Path, output: Path) -> str:
             elif entry.is_file():
                 yield entry
 
-    try:
-        if path.is_file():
-            return file_digest(path)
-        return _tree_digest(path, files(path, frozenset({path, output})))
-    except OSError as error:
-        raise InputError(f"Cannot read {error.filename}: {error.strerror}.") from None
+    if path.is_file():
+        return file_digest(path)
+    return _tree_digest(path, files(path, frozenset({path, output})))
 
 
 def cache_key(chapter: Chapter, data: dict[str, str], kit: str) -> str:

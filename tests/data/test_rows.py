@@ -110,10 +110,14 @@ def test_joined_exports_in_two_orders_are_refused(read):
     assert len(read("a,b,c\nb,a,c\nc,b,a\n")) == 2
 
 
-@pytest.mark.parametrize("rule", ["-----+-----+-----", ":---|---:|---"])
+@pytest.mark.parametrize("rule", ["-----+-----+-----", ":---|---:|---", "|-|-"])
 def test_a_line_ruled_under_the_header_is_no_row(read, rule):
     ruled = WARDS.replace(",", " | ").replace("open\n", f"open\n{rule}\n")
     pd.testing.assert_frame_equal(read(ruled), read(WARDS))
+
+
+def test_signs_are_labels_where_no_column_has_figures(read):
+    assert read("a,b\n-,-\n+,-\n-,+\n")["a"].tolist() == ["-", "+", "-"]
 
 
 def test_joined_exports(read):

@@ -28,6 +28,7 @@ from tests.running import run_here
 def stand_ins(tmp_path_factory):
     """Each lesson's name, opening and parameters, and then one small exercise of each kind."""
     folder = tmp_path_factory.mktemp("lessons")
+    shutil.copytree(library.notebooks_folder() / "own_data", folder / "own_data")
     written = nbformat.v4.new_markdown_cell("### BEGIN SOLUTION\nBecause.\n### END SOLUTION")
     for path in library.lessons():
         cells = nbformat.read(path, 4).cells

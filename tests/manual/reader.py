@@ -9,6 +9,7 @@ import pandas as pd
 from nbformat import v4
 
 from kit.data import load_kdd, write_cleared, write_scores
+from kit.notebook.library import table_chapters
 from tests.manual.pages import blocks
 
 PATIENTS = "import pandas as pd\npatients = pd.DataFrame({'age': [seed % 50, 40, 61]})"
@@ -87,6 +88,7 @@ MAKERS = {
     "seeds.csv": lambda path: path.write_text("seed\n1\n2\n"),
     "class.csv": lambda path: path.write_text("id,name\ns01,Ann\ns02,Ben\n"),
     "mine.ipynb": lambda path: write_notebook(path, parameters("seed: int = 0"), *exercise()),
+    "my_chapter.ipynb": lambda path: shutil.copy(table_chapters()[0], path),
     "my/*.ipynb": _own_notebooks,
     "submissions.zip": _submissions,
     "entries": _entries,

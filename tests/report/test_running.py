@@ -317,3 +317,10 @@ def test_nobodys_files_are_overwritten_or_deleted(tmp_path):
     folder.write({"page": b"2"}, remove_others=True)
     left = {path.name: data for path, data in contents(tmp_path).items() if path.suffix != ".json"}
     assert left == {"mine.html": b"mine", "kept": b"her notes", "page": b"2"}
+
+
+def test_a_folder_that_cannot_be_made_gets_one_message(write_notebook, tmp_path, run_kit):
+    (tmp_path / "file").touch()
+    done = run_kit("report", write_notebook("n", "1"), "-o", tmp_path / "file" / "out")
+    assert done.returncode == 2
+    assert done.stderr.startswith("kit: ") and len(done.stderr.splitlines()) == 1

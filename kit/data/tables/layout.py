@@ -12,7 +12,6 @@ from kit.errors import InputError
 MAX_COLUMNS = 200_000
 _MOST_ABOVE = 10  # lines of export details that are as wide as the table
 _FIGURE = re.compile(r"[\W_]*\d[\W\d_]*([eET][\W\d]+Z?)?|[-+]?inf(inity)?", re.IGNORECASE)
-_RULE = re.compile(r"(?:[:+]*[-=]{3,}+[:+]*)+")
 _UNIT = re.compile(r"[(\[].+[)\]]|[kcdmµμun]?(g|l|L|m|s|mol|Hz|V|Pa)(/.+)?|mmHg|%|°.|years|days")
 
 
@@ -63,8 +62,8 @@ def find_layout(head: list[Record], *, header: bool, notes: Notes) -> Layout:
     notes.skipped(head[:top], "above the table")
     if first - top == 2:
         notes.add(f"Lines {head[top][0]} and {head[top + 1][0]} are read as one header")
-    if header and first < len(rows) - 1 and _RULE.fullmatch("".join(rows[first])):
-        notes.skipped([head[first]], "which is ruled under the header")
+    if header and first < len(rows) - 1 and _is_rule(rows[first], figures):
+        notes.skipped([head[first]], "the dashes under the header")
         first += 1
     if header and first < len(rows) - 1 and _is_units(rows[first], rows[first + 1 :], figures):
         notes.skipped([head[first]], "the units under the header")
@@ -133,6 +132,11 @@ def _joined(upper: list[str], lower: list[str]) -> list[str]:
         group = above or group
         names.append(f"{group} {name}".strip() if name and name != group else above)
     return names
+
+
+def _is_rule(row: list[str], figures: list[int]) -> bool:
+    """Whether a line is only dashes. Without figures under them, short ones may be labels."""
+    return not "".join(row).strip("-–—=:+") and bool(figures or "---" in row[0])
 
 
 def _is_units(row: list[str], below: list[list[str]], figures: list[int]) -> bool:
