@@ -41,7 +41,7 @@ def split_text(
         data = b"\n".join(b" ".join(line.split()) for line in body.to_pybytes().splitlines())
         body = pa.py_buffer(data)
     table = _parse(body, len(layout.names), separator)
-    if table is not None and (b'"' not in data or _has_plain_quotes(data, body, table, separator)):
+    if table is not None and _has_plain_quotes(data, body, table, separator):
         return Rows(layout, table, np.arange(len(table)) + layout.start).data(notes), separator
     del table
     lines = io.TextIOWrapper(pa.BufferReader(body), "utf-8", newline="")
@@ -115,9 +115,12 @@ def _parse(body: pa.Buffer, width: int, separator: str) -> pa.Table | None:
 def _has_plain_quotes(data: bytes, body: pa.Buffer, table: pa.Table, separator: str) -> bool:
     """Whether each line is one row, and no quote follows a space, where Arrow would keep it."""
     start = len(data) - body.size
+    if data.find(b'"', start) < 0:
+        return True
     ends = data.count(b"\n", start) or data.count(b"\r", start)
     is_a_row_a_line = ends + (data[-1] not in b"\r\n") == len(table)
-    return is_a_row_a_line and data.find(f'{separator} "'.encode(), start) < 0
+    space = data.find(b" ", start)  # one byte is found many times faster than three
+    return is_a_row_a_line and (space < 0 or data.find(f'{separator} "'.encode(), start) < 0)
 
 
 def _checked(lines: Iterable[str], layout: Layout, separator: str) -> Iterator[Record]:

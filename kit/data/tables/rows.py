@@ -60,9 +60,12 @@ class Rows:
 
     def data(self, notes: Notes) -> pa.Table:
         """The table without empty rows, repeats of the header, footnotes and totals."""
-        again = self._headers_again(notes)
+        names = [name.lower() for name in self.layout.names]
+        bare = self._holding_only([*names, ""], np.arange(len(self.lines)))
+        empty = self._holding_only([""], bare)
+        again = self._headers_again(names, np.setdiff1d(bare, empty), notes)
         rows = self
-        if gone := [*again, *self._holding_only([""])]:
+        if gone := [*again, *empty]:
             kept = np.delete(np.arange(len(self.lines)), gone)
             rows = Rows(self.layout, self.table.take(kept), self.lines[kept], self.short)
         end = len(rows.lines)
@@ -81,12 +84,12 @@ class Rows:
             notes.add(f"Blanks fill {count(len(short), 'short line')}, from line {short[0]:,} on")
         return rows.table.slice(0, top).rename_columns(self.layout.names)
 
-    def _headers_again(self, notes: Notes) -> list[int]:
+    def _headers_again(self, names: list[str], among: Ints, notes: Notes) -> list[int]:
         """Where exports were joined. If one has its columns in another order, that is refused."""
-        again, names = [], [name.lower() for name in self.layout.names]
         if len(set(names)) < 2 or not any(name[:2].isalpha() for name in names):
             return []
-        for position in self._holding_only(names):
+        again = []
+        for position in among:
             line, row = self.record(position)
             cells = [cell.lower().lstrip("\ufeff") for cell in row]
             if cells == names:
@@ -99,9 +102,9 @@ class Rows:
                 )
         return again
 
-    def _holding_only(self, words: list[str]) -> Ints:
-        """The positions of the rows that hold nothing but these words, in any letter case."""
-        found, known = np.arange(len(self.lines)), pa.array(words)
+    def _holding_only(self, words: list[str], among: Ints) -> Ints:
+        """Those of these rows that hold nothing but these words, in any letter case."""
+        found, known = among, pa.array(words)
         for column in self.table.columns:
             if len(found):
                 some = column if len(found) == len(column) else column.take(found)

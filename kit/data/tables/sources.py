@@ -89,6 +89,8 @@ def parquet_table(data: bytes) -> pa.Table:
 def as_utf8(data: bytes, encoding: str | None, notes: Notes) -> bytes:
     """Text in UTF-8, without a byte-order mark or the NULs that pad fixed-width exports."""
     _refuse_other_formats(data)
+    if not encoding and data.isascii() and b"\0" not in data:
+        return data  # decoding would hold a large file three times over
     try:
         text, found = (data.decode(encoding), encoding) if encoding else decode(data)
     except EncodingError as error:
