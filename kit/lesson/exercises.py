@@ -107,8 +107,8 @@ def check(
 def _tell(payload: dict[str, Any], note: str, *, has_hints: bool) -> None:
     heading, colour = _HEADINGS[payload["status"]]
     html = f"<b>{heading}</b> {escape(note)}"
-    if payload["status"] == "raised":
-        payload["message"] = note  # for the feedback page of graded work
+    if payload["status"] == "raised" or "cause" in payload:
+        payload["message"] = note  # for the feedback page of graded work, and for the report
     if has_hints and payload["status"] in ("wrong", "blank", "raised"):
         call = f'show_hint("{escape(payload["id"])}")'
         html += f"<br><small>Stuck? Run <code>{call}</code> in a new cell.</small>"

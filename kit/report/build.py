@@ -120,6 +120,7 @@ def collect(
             "files": dict(files[chapter.name]),
             "records": {k: v for p in payloads(cells, "record") for k, v in p["values"].items()},
             "claims": payloads(cells, "claim"),
+            "findings": payloads(cells, "finding"),
             "seconds": round(runs[chapter.name].seconds, 2),
         }
     return {"format": FORMAT, "notebooks": notebooks, "versions": provenance.versions()}

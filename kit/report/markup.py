@@ -32,6 +32,8 @@ _BLOCK_MATH = (
 _PLACEHOLDER = re.compile(r'<span class="tex-(inline|block)">(.*?)</span>', re.S)
 _DOLLAR_STAND_IN = "\ue024"  # a private character, which no parser gives a meaning
 _ACTIVE = ["script", "iframe", "frame", "object", "embed", "link", "meta", "base", "form"]
+_PHONE_LINE = 46  # characters of a table that fit across a phone
+_MOST_STACKED = 16  # rows: a longer table is easier to scroll sideways than to read as a list
 
 
 class Formulas:
@@ -60,6 +62,8 @@ class Formulas:
         _, top, width, height = (float(number) / _SIZE for number in box.split())
         self._glyphs |= {symbol[1]: symbol[0] for symbol in _SYMBOL.finditer(body)}
         style = f"width:{width:.3f}em;height:{height:.3f}em;vertical-align:{-top - height:.3f}em"
+        if block:  # on a narrow screen it shrinks this far, and then scrolls
+            style += f";min-width:{0.75 * width:.3f}em"
         return (
             f'<svg class="math" role="img" aria-label="{escape(tex)}" viewBox="{box}" '
             f'style="{style}">{_SYMBOL.sub("", body)}'
@@ -85,6 +89,26 @@ def _math(md: mistune.Markdown) -> None:
 
     md.inline.register("math", _INLINE_MATH, inline, before="link")
     md.block.register("block_math", _BLOCK_MATH, block, before="list")
+
+
+def _fit_for_phone(table: Tag) -> None:
+    """Mark a short table that is too wide, and tell each cell its heading, for the style sheet."""
+    rows = [row.find_all(["th", "td"], recursive=False) for row in table.find_all("tr")]
+    if not table.thead or len(rows) > _MOST_STACKED or len(set(map(len, rows))) != 1:
+        return
+
+    def width(cell: Tag) -> int:
+        """Text wraps, though not into a sliver; a number with its interval stays on one line."""
+        text = cell.get_text().strip()
+        if cell.name == "td" and "right" in str(cell.get("style")):
+            return len(text)
+        return max([min(len(text) // 3, 16), *map(len, text.split())])
+
+    if sum(max(map(width, column)) + 2 for column in zip(*rows, strict=True)) > _PHONE_LINE:
+        table["class"] = " ".join([*table.get_attribute_list("class"), "stacked"])
+        for row in rows[1:]:
+            for heading, cell in zip(rows[0], row, strict=True):
+                cell["data-heading"] = heading.get_text().strip()
 
 
 class _Renderer(IPythonRenderer):
@@ -157,6 +181,7 @@ class ChapterMarkup:
         for table in soup.find_all("table"):
             table.wrap(soup.new_tag("div", attrs={"class": "scroll", "tabindex": "0"}))
             fit_for_print(table, soup)
+            _fit_for_phone(table)
         if soup.div:
             soup.div.unwrap()
         return Markup(str(soup))

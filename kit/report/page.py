@@ -21,13 +21,15 @@ from pygments.lexers import PythonLexer
 
 from kit import __version__
 from kit.lesson import Claim
+from kit.lesson.claims import SETTING, VERDICTS
 from kit.lesson.looks import number, sentence
 from kit.lesson.outputs import MIME
 from kit.notebook.cells import role, tags
 from kit.notebook.chapters import Chapter
-from kit.notebook.library import lessons
+from kit.notebook.library import is_appendix, lessons
 from kit.notebook.runs import Run
 from kit.report.markup import ChapterMarkup, Formulas, slug
+from kit.report.opening import Finding, Picture, choose_opening
 from kit.report.passages import listing, passages, solution_parts
 from kit.report.request import PageOptions
 
@@ -46,8 +48,12 @@ class _ChapterView:
         self.name, self.number, self.markup = chapter.name, place, markup
         self.anchor = markup.anchor
         self.title = markup.line(re.sub(r"^(\d+)([.)])", r"\1\\\2", chapter.title))
-        self.kind = "Lesson" if _lesson_number(chapter) is not None else "Chapter"
+        self.kind = "Chapter"
+        if _lesson_number(chapter) is not None:
+            self.kind = "Appendix" if is_appendix(chapter.path) else "Lesson"
         self.claims: list[tuple[str, Claim]] = []
+        self.findings: list[Finding] = []
+        self._picture: Picture | None = None  # the last one shown
         self.summary = self.body = Markup()
         self._counts: Counter[str] = Counter()
 
@@ -59,6 +65,25 @@ class _ChapterView:
     def enter_claim(self, payload: dict[str, Any]) -> tuple[str, Claim]:
         self.claims.append((self.count("claim"), Claim.from_json(payload)))
         return self.claims[-1]
+
+    def enter_figure(self, payload: dict[str, Any], image: Markup) -> Picture:
+        number = self.count("Figure")
+        about = payload["caption"], payload["data"]
+        self._picture = Picture(f"figure-{number}", f"Figure {number}", image, *about)
+        return self._picture
+
+    def enter_finding(self, payload: dict[str, Any]) -> Finding:
+        found = Finding(
+            text=payload["text"],
+            data=payload["data"],
+            key=payload["key"],
+            anchor=f"finding-{self.count('finding')}",
+            chapter=f"{self.kind} {self.number}",
+            in_appendix=self.kind == "Appendix",
+            picture=self._picture if payload["picture"] else None,
+        )
+        self.findings.append(found)
+        return found
 
 
 def render_page(
@@ -90,13 +115,16 @@ def render_page(
     usual_title = _COURSE_TITLE if is_course else "Report"
     if len(views) == 1 and not is_course:
         usual_title = views[0].title.striptags()
+    findings, picture = choose_opening([view.findings for view in views])
     return render_template(
         TEMPLATES / "page.html.j2",
         title=layout.title or usual_title,
         subtitle=_COURSE_SUBTITLE if is_course else "",
         layout=layout,
         chapters=views,
-        verdicts=Counter(claim.verdict for view in views for _, claim in view.claims),
+        findings=findings,
+        picture=picture,
+        verdicts=_tally([claim for view in views for _, claim in view.claims]),
         quick=any(chapter.values.get("quick") is True for chapter in chapters),
         parameters=_parameter_rows(numbered, defaults=layout.defaults),
         results=results,
@@ -109,10 +137,16 @@ def render_template(template: Path, /, **context: Any) -> str:
     loader = FileSystemLoader([template.parent, TEMPLATES])
     environment = Environment(loader=loader, autoescape=True, undefined=StrictUndefined)
     environment.globals["number"] = number
-    environment.filters["slug"] = slug
+    environment.filters |= {"slug": slug, "sentence": sentence}
     today = date.today()
     about = {"date": f"{today.day} {today:%B %Y}", "version": __version__}
     return environment.get_template(template.name).render(**about, **context)
+
+
+def _tally(claims: Sequence[Claim]) -> dict[str, int]:
+    """How often each verdict fell, in their usual order."""
+    counts = Counter(claim.verdict for claim in claims)
+    return {verdict: counts[verdict] for verdict in (*VERDICTS, SETTING) if counts[verdict]}
 
 
 def _lesson_number(chapter: Chapter) -> int | None:
@@ -147,7 +181,12 @@ def _exporter() -> TemplateExporter:
         "base64": lambda text: base64.b64encode(text.encode()).decode(),
     }
     template = (TEMPLATES / "chapter.html.j2").read_text(encoding="utf-8")
-    return TemplateExporter(raw_template=template, filters=filters, default_preprocessors=[])
+    return TemplateExporter(
+        raw_template=template,
+        extra_template_paths=[str(TEMPLATES)],
+        filters=filters,
+        default_preprocessors=[],
+    )
 
 
 def _export(

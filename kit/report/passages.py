@@ -13,6 +13,7 @@ from kit.lesson.outputs import payloads
 from kit.notebook.cells import (
     INJECTED,
     is_parameters,
+    lab_id,
     only_solution,
     role,
     tags,
@@ -20,9 +21,9 @@ from kit.notebook.cells import (
     without_solution,
 )
 
-_EXERCISE = re.compile(r"^#{2,6} +Exercise\b", re.M | re.I)
+_EXERCISE = re.compile(r"^#{2,6} +(Exercise\b|Lab:)", re.M | re.I)
 _HEADING = re.compile(r"^#{1,6} ", re.M)
-_PRESENTING = {"say", "record", "attach", "show", "claim"}
+_PRESENTING = {"say", "record", "attach", "show", "claim", "learned"}
 _DRAWING = re.compile(r"([\w, ()]+ = )?(plt\.subplots|sns\.\w+|plot_\w+)\(")
 
 
@@ -105,6 +106,8 @@ def listing(cell: NotebookNode) -> Listing | None:
     if not source.strip() or "remove-input" in tags(cell):
         return None
 
+    if lab_id(cell):
+        return Listing(source, "How the lab is judged", folded=True)
     if INJECTED in tags(cell):
         return Listing(source, "Parameters of this run", folded=True)
     if is_parameters(cell):
@@ -136,7 +139,9 @@ def _count_calls(statement: ast.stmt) -> int:
 def _only_presents(statement: ast.stmt) -> bool:
     """Prose and records always; a figure, table or claim unless its arguments compute it."""
     name = _called(statement)
-    return name in ("say", "record") or (name in _PRESENTING and _count_calls(statement) == 1)
+    return name in ("say", "record", "learned") or (
+        name in _PRESENTING and _count_calls(statement) == 1
+    )
 
 
 def solution_parts(cell: NotebookNode, exercise: Passage) -> dict[str, str]:
@@ -145,14 +150,15 @@ def solution_parts(cell: NotebookNode, exercise: Passage) -> dict[str, str]:
         return {"solution": without_markers(cell.source)}
     start = without_solution(cell.source)
     name = cell.metadata.nbgrader.get("grade_id")
-    answers = [p["answer"] for p in payloads(exercise.cells, "answer") if p["id"] == name]
-    answers = [answer for answer in answers if answer is not None]  # a lab has none
+    told = [p for p in payloads(exercise.cells, "answer") if p["id"] == name]
+    answers = [p["answer"] for p in told if p["answer"] is not None]  # a lab has none
     answer = json.dumps(_rounded(answers[0]), ensure_ascii=False) if answers else ""
     is_function = any("inputs=" in c.source for c in exercise.cells if role(c) == "check")
     return {
         "start": "" if start == cell.source.strip("\n") else start,
         "solution": only_solution(cell.source),
         "answer": "" if is_function or len(answer) > 100 else answer,
+        "judgement": "".join(p.get("message", "") for p in told),
     }
 
 

@@ -11,6 +11,7 @@ from kit.notebook.chapters import choose
 from kit.notebook.runs import Run
 from kit.report.build import collect
 from kit.report.markup import ChapterMarkup, Formulas
+from kit.report.opening import Finding, choose_opening
 from kit.report.page import render_page
 from kit.report.passages import Listing, listing
 from kit.report.request import PageOptions
@@ -158,3 +159,60 @@ def test_a_summary_opens_the_page(page):
     soup = page(markdown("Body."), showing("f()", {"text/markdown": "Trust it."}, tags=["summary"]))
     assert soup.select_one("#summary").text.strip() == "Trust it."
     assert "Trust it." not in soup.select_one("#chapter-1").text
+
+
+def finding(text, data="simulated rows", key=False, picture=False):
+    about = {"kind": "finding", "text": text, "data": data, "key": key, "picture": picture}
+    return showing("learned(text)", {MIME: about})
+
+
+def figure(alt):
+    about = {"kind": "figure", "alt": alt, "caption": "A <b> caption", "data": "real <i> rows"}
+    return showing("show(ax)", {MIME: about, "image/png": "AAAA"})
+
+
+def test_the_page_opens_with_eight_findings_and_the_best_ones_picture(page):
+    minor = [finding(f"Minor {n}.") for n in range(9)]
+    soup = page(
+        *(figure("first"), finding("With a picture.", picture=True), *minor),
+        *(figure("second"), finding("Key <b>.", key=True, picture=True), figure("third")),
+    )
+    items = soup.select("#findings li")
+    texts = [item.contents[0].strip() for item in items]
+    assert texts == ["With a picture.", *(f"Minor {n}." for n in range(6)), "Key <b>."]
+    for item, text in zip(items, texts, strict=True):
+        assert text in soup.find(id=item.a["href"][1:]).text
+    assert [image["alt"] for image in soup.select("#findings img")] == ["second"]
+    captions = [" ".join(caption.text.split()) for caption in soup("figcaption")]
+    assert captions[0] == captions[2] == "Figure 1.2. A <b> caption. Data: real <i> rows."
+    assert not page("x = 1").select("#findings")
+
+
+def test_every_lesson_is_heard_before_an_appendix_or_a_second_finding():
+    def found(name, data="simulated", key=True, in_appendix=False):
+        return Finding(name, data, key, name, "", in_appendix, None)
+
+    chapters = [[found(f"{n}b", "real", key=False), found(f"{n}a")] for n in range(8)]
+    chapters += [[found("real", "real")], [found("appendix", "real", in_appendix=True)]]
+    chosen, picture = choose_opening(chapters)
+    assert [each.text for each in chosen] == [*(f"{n}a" for n in range(7)), "real"]
+    assert picture is None
+
+
+def test_the_scorecard_tells_all_verdicts_and_scores_no_setting(page):
+    def claimed(interval, **options):
+        usual = {"id": "a", "statement": "So.", "source": "", "measure": "gain", "effect": 0}
+        about = usual | {"interval": interval, "data": "simulated", "expect": "above", "margin": 1}
+        return showing("claim()", {MIME: {"kind": "claim", **about, **options}})
+
+    soup = page(
+        claimed([1, 2], contest_interval=[-3, 5]),
+        claimed([1, 2], setting="Built in"),
+        claimed([-0.5, 0.5]),
+        claimed([-2, 2]),
+    )
+    tally = [span.text for span in soup.select(".tally span")]
+    assert tally == ["Agrees 1", "No real difference 1", "Too close to call 1", "Setting 1"]
+    first, second, *_ = (row.text for row in soup.select("#scorecard tr:has(td)"))
+    assert "contest's size: too close to call" in first and "not scored" in second
+    assert "Built in." in soup.select(".claim")[1].text
