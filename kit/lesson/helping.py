@@ -26,7 +26,7 @@ def show_hint(id: str, number: int = 1) -> None:
 def show_solution(id: str) -> None:
     """Show the solution of a lesson's exercise, or the model answer to a written question.
 
-    >>> show_solution("00-marks")  # doctest: +ELLIPSIS
+    >>> show_solution("00-share")  # doctest: +ELLIPSIS
     {'text/markdown': '**One solution.**...}
     """
     if exercise := _found(id):

@@ -52,6 +52,7 @@ class _Keeper:
             if not name.startswith("_") and name not in shell.user_ns_hidden
         }
         self.hers: dict[str, Any] = {}  # her values of the lesson's names, as this cell began
+        self.takers: dict[str, str] = {}  # for each such name, the id of her cell that took it
         self.is_given = False
         shell.events.register("pre_run_cell", self.before)
         shell.events.register("post_run_cell", self.after)
@@ -64,6 +65,9 @@ class _Keeper:
         self.variables.update({name: self.lessons[name] for name in self.taken()})
 
     def before(self, cell: Any) -> None:
+        for name in self.taken():  # or her `rows = rows[:5]` would do something else on a rerun
+            if cell.cell_id and self.takers.get(name) == cell.cell_id:
+                self.variables[name] = self.lessons[name]
         is_known = bool(self.cells & {cell.cell_id, digest(cell.raw_cell)})
         self.is_given, self.hers = is_known or cell.raw_cell.startswith(GIVEN), self.taken()
         if self.is_given:
@@ -73,6 +77,7 @@ class _Keeper:
         source = self.shell.transform_cell(result.info.raw_cell) if result else ""
         if not self.is_given:
             if source.strip() and (new := sorted(self.taken().keys() - self.hers.keys())):
+                self.takers |= dict.fromkeys(new, result.info.cell_id)
                 _tell(new)
         elif _CHECK.search(source):
             self.variables.update(self.hers)  # she may well go on with this exercise

@@ -1,3 +1,5 @@
+"""`kit lab`, and a new learner's first hour in JupyterLab."""
+
 import os
 import socket
 import subprocess
@@ -8,26 +10,63 @@ from contextlib import suppress
 import nbformat
 import psutil
 import pytest
+from typer.testing import CliRunner
 
-from kit.notebook.cells import only_solution, role
+from kit.cli import app
+from kit.lesson.catalogue import exercises_in
+from kit.lesson.progress import read_progress
+from kit.notebook.cells import lab_id
 from kit.notebook.library import lessons
 
-
-def lesson_00_solutions():
-    cells = nbformat.read(lessons()[0], 4).cells
-    return {cell.id: only_solution(cell.source) for cell in cells if role(cell) == "solution"}
+FIRST, SECOND = (path.name for path in lessons()[:2])
 
 
-def test_a_second_run_restores_what_is_missing_and_overwrites_nothing(run_kit, tmp_path):
-    assert run_kit("lab", "--no-open", cwd=tmp_path).returncode == 0
-    first, second = sorted((tmp_path / "lessons").iterdir())[:2]
-    cells = nbformat.read(first, 4).cells
-    for solution in lesson_00_solutions().values():
-        assert not [cell for cell in cells if solution in cell.source]
-    first.write_text("my work")
-    second.unlink()
-    assert ": 1 copied" in run_kit("lab", "lessons", "--no-open", cwd=tmp_path).stdout
-    assert first.read_text() == "my work" and second.exists()
+@pytest.fixture
+def kit_lab(tmp_path, monkeypatch):
+    """Runs `kit lab --no-open`, on the first two lessons."""
+    monkeypatch.chdir(tmp_path)
+    two = lessons()[:2]
+    monkeypatch.setattr("kit.notebook.chapters.lessons", lambda: two)
+
+    def run(*words):
+        done = CliRunner().invoke(app, ["lab", "--no-open", *words])
+        assert done.exit_code == 0, done.output
+        return done.output
+
+    return run
+
+
+def test_her_copy_holds_no_help_and_shows_no_machinery(kit_lab, tmp_path):
+    kit_lab()
+    for lesson in lessons()[:2]:
+        cells = nbformat.read(tmp_path / "lessons" / lesson.name, 4).cells
+        text = "\n".join(cell.source for cell in cells)
+        hints = [hint for exercise in exercises_in(lesson).values() for hint in exercise.hints]
+        assert hints and not [hint for hint in hints if hint in text]
+        assert "SOLUTION" not in text and "hint=" not in text and not any(map(lab_id, cells))
+        code = [cell for cell in cells if cell.cell_type == "code"]
+        seen = "\n".join(cell.source for cell in code if "jupyter" not in cell.metadata)
+        assert not [name for name in ("say(", "show(", "claim(", "record(", "alt=") if name in seen]
+    assert (tmp_path / "lessons/glossary.md").exists()
+
+
+def test_a_second_run_restores_what_is_missing_and_overwrites_nothing(kit_lab, tmp_path):
+    kit_lab()
+    (tmp_path / "lessons" / FIRST).write_text("my work")
+    (tmp_path / "lessons" / SECOND).unlink()
+    assert ": 1 copied" in kit_lab("lessons")
+    assert (tmp_path / "lessons" / FIRST).read_text() == "my work"
+
+
+def test_inside_her_folder_it_nests_no_copy_and_sets_only_parameters(kit_lab, tmp_path):
+    kit_lab("--port", "9000", "--no-browser", "mine")
+    os.chdir(tmp_path / "mine")
+    before = (tmp_path / "mine" / FIRST).read_text("utf-8").replace("share = ...", "share = 1")
+    (tmp_path / "mine" / FIRST).write_text(before, "utf-8")
+    assert "2 given the new values" in kit_lab("-p", "seed=7")
+    after = (tmp_path / "mine" / FIRST).read_text("utf-8")
+    assert after == before.replace("seed: int = 0", "seed: int = 7")
+    assert [path.name for path in tmp_path.rglob("*") if path.is_dir()] == ["mine"]
 
 
 @pytest.fixture
@@ -37,7 +76,7 @@ def lab(tmp_path):
         port = probe.getsockname()[1]
     options = ["--no-browser", "--ip=127.0.0.1", f"--port={port}", "--IdentityProvider.token=t"]
     own = dict.fromkeys(["JUPYTER_CONFIG_DIR", "JUPYTER_DATA_DIR", "IPYTHONDIR"], str(tmp_path))
-    command = [sys.executable, "-m", "kit", "lab", "mes leçons", "--quick", *options]
+    command = [sys.executable, "-m", "kit", "lab", *options, "mes leçons", "--quick"]
     server = subprocess.Popen(command, cwd=tmp_path, env=os.environ | own)
     try:
         for _ in range(600):
@@ -54,21 +93,66 @@ def lab(tmp_path):
         server.wait()
 
 
-def test_a_learner_answers_an_exercise_in_jupyterlab(lab, browser):
-    page = browser.new_page(viewport={"width": 1300, "height": 9000})
-    page.set_default_timeout(180_000)
+def test_a_learner_works_through_a_lesson_in_jupyterlab(lab, browser, tmp_path):
+    # Tall, since JupyterLab draws only the cells in sight.
+    page = browser.new_page(viewport={"width": 1300, "height": 12000})
+    page.set_default_timeout(120_000)
+
+    def choose(menu, item):
+        page.get_by_role("menuitem", name=menu, exact=True).click()
+        page.locator(".lm-Menu").get_by_text(item, exact=True).click()
+
+    def told(text):
+        page.locator(".jp-OutputArea").get_by_text(text).first.wait_for()
+
+    def answer(id, code):
+        page.locator(".cm-content", has_text=f"# Answer {id}").click()
+        page.keyboard.press("ControlOrMeta+A")
+        page.keyboard.insert_text(f"# Answer {id}\n{code}")
+        page.keyboard.press("Shift+Enter")
+        page.keyboard.press("Shift+Enter")
+
     page.goto(lab)
     page.get_by_text("| Idle").wait_for()
-    page.get_by_role("menuitem", name="Run", exact=True).click()
-    page.locator(".lm-Menu").get_by_text("Run All Cells", exact=True).click()
-    # Blank answers stop nothing: the last check is reached too.
-    page.get_by_text("Not answered yet.").nth(1).wait_for()
+    choose("Run", "Run All Cells")
+    told("Exercises, as last saved")  # blank answers stop nothing: the last cell is reached
+    assert page.get_by_text("Not answered yet.").count() == 2
 
-    page.locator(".cm-content", has_text="# Answer 00-marks").click()
-    page.keyboard.press("ControlOrMeta+End")
-    page.keyboard.insert_text(f"\n{lesson_00_solutions()['00-marks']}")
+    # `sick` is the lesson's name too, and later cells need it.
+    share = "sick = candidates[candidates.patient.map(sick)]\nshare = sick.malignant.mean()"
+    answer("00-share", f"{share} * 100")
+    told("That looks like a percentage")
+    told("The lesson also uses sick")
+    answer("00-votes", "def mean_over_patients(table, column):\n    return table.loc[column]")
+    told("Your function raised KeyError")
+    answer("00-votes", "def mean_over_patients(table, column):\n    return table[column].mean()")
+    told("Average twice")
+
+    hint = "has one number for each patient"
+    assert page.get_by_text(hint).count() == 0
+    page.locator(".cm-content", has_text="check('00-votes'").click()
+    page.keyboard.press("Alt+Enter")
+    page.wait_for_function("document.activeElement.matches('.cm-content:not(:has(.cm-line span))')")
+    page.keyboard.insert_text('show_hint("00-votes")')
     page.keyboard.press("Shift+Enter")
+    told(hint)
+
+    answer("00-share", share)
+    told("✓ Right.")
+    page.get_by_text("Double-click here").last.dblclick()
+    page.locator(".cm-content", has_text="Double-click here").click()
+    page.keyboard.press("ControlOrMeta+A")
+    page.keyboard.insert_text("It need not work everywhere.")
     page.keyboard.press("Shift+Enter")
-    page.get_by_text("✓ Right.").wait_for()
+
+    choose("Kernel", "Restart Kernel and Run All Cells…")
+    page.get_by_role("button", name="Confirm Kernel Restart").click()
+    page.get_by_text("Exercises, as last saved").wait_for(state="hidden")
+    told("Exercises, as last saved")
+    assert page.get_by_text("✓ Right.").count() == page.get_by_text("✗ Not yet.").count() == 1
     assert page.locator("[data-mime-type='application/vnd.jupyter.stderr']").count() == 0
+
+    page.keyboard.press("ControlOrMeta+S")
+    page.locator(".lm-TabBar-tab.jp-mod-dirty").wait_for(state="hidden")
+    assert str(read_progress(tmp_path / "mes leçons")[0]) == "2 of 3 done; left: 00-votes"
     page.close()

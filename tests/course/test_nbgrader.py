@@ -6,6 +6,7 @@ import sys
 
 import nbformat
 
+from kit.lesson.catalogue import exercises_in
 from kit.notebook.cells import role, without_markers
 from kit.notebook.library import lessons
 
@@ -27,10 +28,10 @@ def test_a_lesson_goes_through_nbgrader_as_it_is(tmp_path):
     shutil.copy(lesson, tmp_path / "source/week1")
     nbgrader("generate_assignment", "week1")
     released = nbformat.read(tmp_path / "release/week1" / lesson.name, 4)
-    (solution,) = (c.source for c in nbformat.read(lesson, 4).cells if c.id == "00-marks")
+    solution = exercises_in(lesson)["00-share"].answer
     assert "BEGIN SOLUTION" not in nbformat.writes(released)
     for cell in released.cells:
-        if role(cell) == "solution" and cell.metadata.nbgrader.grade_id == "00-marks":
+        if role(cell) == "solution" and cell.metadata.nbgrader.grade_id == "00-share":
             cell.source = without_markers(solution)  # the other exercises stay blank
     (tmp_path / "submitted/ann/week1").mkdir(parents=True)
     nbformat.write(released, tmp_path / "submitted/ann/week1" / lesson.name)
