@@ -29,7 +29,7 @@ _BLOCK_MATH = (
     r"^ {0,3}(?:\$\$(?P<lines>(?:(?!\$\$)[\s\S])+)\$\$"
     r"|(?P<environment>\\begin\{(?P<name>\w+\*?)\}[\s\S]+?\\end\{(?P=name)\}))[ \t]*$"
 )
-_PLACEHOLDER = re.compile(r'<span class="tex-(inline|block)">(.*?)</span>', re.S)
+_PLACEHOLDER = re.compile(r'<span class="tex-(inline|block)">(.*?)</span>([.,;:)]*)', re.S)
 _DOLLAR_STAND_IN = "\ue024"  # a private character, which no parser gives a meaning
 _ACTIVE = ["script", "iframe", "frame", "object", "embed", "link", "meta", "base", "form"]
 _PHONE_LINE = 46  # characters of a table that fit across a phone
@@ -94,7 +94,8 @@ def _math(md: mistune.Markdown) -> None:
 def _fit_for_phone(table: Tag) -> None:
     """Mark a short table that is too wide, and tell each cell its heading, for the style sheet."""
     rows = [row.find_all(["th", "td"], recursive=False) for row in table.find_all("tr")]
-    if not table.thead or len(rows) > _MOST_STACKED or len(set(map(len, rows))) != 1:
+    is_raw = "dataframe" in table.get_attribute_list("class")  # its rows have no names to list
+    if is_raw or not table.thead or len(rows) > _MOST_STACKED or len(set(map(len, rows))) != 1:
         return
 
     def width(cell: Tag) -> int:
@@ -148,10 +149,16 @@ class ChapterMarkup:
         )
         html = str(parse(text.replace(DOLLAR, _DOLLAR_STAND_IN)))
         html = _PLACEHOLDER.sub(
-            lambda found: self._formulas.draw(unescape(found[2]), block=found[1] == "block"),
+            self._formula,
             str(self.html(html.replace(_DOLLAR_STAND_IN, "$"), embed=not computed)),
         )
         return Markup(html)
+
+    def _formula(self, found: re.Match[str]) -> str:
+        kind, tex, punctuation = found.groups()
+        drawn = self._formulas.draw(unescape(tex), block=kind == "block") + punctuation
+        # A line may break after any picture, which would leave the comma to start the next.
+        return f'<span class="unbroken">{drawn}</span>' if punctuation else drawn
 
     def line(self, text: str) -> Markup:
         """Markdown that is not a paragraph, such as a title."""

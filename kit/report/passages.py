@@ -87,8 +87,11 @@ class Listing:
     folded: bool = False
 
 
-def listing(cell: NotebookNode) -> Listing | None:
-    """The code, less the calls whose whole effect the reader sees anyway; None if that is all."""
+def listing(cell: NotebookNode, in_lesson: bool = False) -> Listing | None:
+    """The code, less the calls whose whole effect the reader sees anyway; None if that is all.
+
+    A lesson keeps what it presents in cells of their own, which fold as in a learner's copy.
+    """
     try:
         statements = ast.parse(cell.source).body
     except SyntaxError:  # IPython's magics
@@ -119,6 +122,7 @@ def listing(cell: NotebookNode) -> Listing | None:
     if _DRAWING.match(source) and ".fit" not in source:
         return Listing(source, "Code of the figure", folded=True)
     hidden = "hide-input" in tags(cell) or cell.metadata.get("jupyter", {}).get("source_hidden")
+    hidden = hidden or (in_lesson and calls & _PRESENTING - {"record", "attach"})
     others = [statement for statement in statements if _called(statement) not in _PRESENTING]
     # Beside a `say`, code that calls nothing only chooses the words.
     is_wording = "say" in calls and not any(map(_count_calls, others))

@@ -96,7 +96,7 @@ def lab(tmp_path):
 def test_a_learner_works_through_a_lesson_in_jupyterlab(lab, browser, tmp_path):
     # Tall, since JupyterLab draws only the cells in sight.
     page = browser.new_page(viewport={"width": 1300, "height": 12000})
-    page.set_default_timeout(120_000)
+    page.set_default_timeout(90_000)
 
     def choose(menu, item):
         page.get_by_role("menuitem", name=menu, exact=True).click()

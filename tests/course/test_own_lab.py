@@ -1,0 +1,77 @@
+"""The manual's example of an instructor's lab, in self-study and from handout to gradebook."""
+
+import json
+import re
+from pathlib import Path
+
+import pytest
+
+from kit.course.key import load_key
+from kit.course.trials import draw_trials
+from kit.lesson.outputs import payloads
+from tests.course.classroom import Copy, read_gradebook, write_master
+from tests.running import run_code
+
+pytestmark = pytest.mark.xdist_group("own_lab")
+MANUAL = (Path(__file__).parents[2] / "docs/teaching.md").read_text("utf-8")
+SOLUTION, LAB, CHECK = re.findall(r"(?s)```text\n(.*?)```", MANUAL.split("## Your own labs")[1])[:3]
+SETUP = """from sklearn.ensemble import RandomForestClassifier
+from sklearn.model_selection import cross_val_score
+from kit.lesson import check"""
+SPLIT = 'X, y = table.drop(columns="y"), table["y"]; '
+FOREST = f"{SPLIT}m = RandomForestClassifier(30).fit(X, y); "
+# For each student: the body of her function, its cause, and what she must be told.
+ATTEMPTS = {
+    "honest": (f"{FOREST}return m, cross_val_score(m, X, y).mean()", "passed", "You promised"),
+    "hopeful": (f"{FOREST}return m, m.score(X, y)", "wrong-promise", "on new rows it scored"),
+    "raising": ("return table['age']", "raised", "KeyError"),
+    "misshapen": ("return 0.7", "form", "could not use"),
+    "silent": ("print(0.7)", "blank", "returns nothing"),
+}
+
+
+@pytest.mark.parametrize("name", ATTEMPTS)
+def test_in_self_study_the_check_names_the_cause(name):
+    body, cause, words = ATTEMPTS[name]
+    shown = run_code(f"{SETUP}\ndef forecast(table):\n    {body}\n{LAB}\n{CHECK}", {"seed": 0})
+    (told,) = payloads([{"outputs": shown}], "answer")
+    assert (told["cause"], told["status"] == "right") == (cause, cause == "passed")
+    assert words in shown[0].data["text/plain"]
+
+
+@pytest.mark.parametrize("id", ["01-lap", "99-lab", "forecasts"])
+def test_an_unknown_id_is_never_right_and_says_that_it_was_not_judged(id):
+    (shown,) = run_code(f"from kit.lesson import check\ncheck({id!r}, 1)", {})
+    assert re.search("have no exercise|was not judged", shown.data["text/plain"])
+
+
+@pytest.fixture(scope="module")
+def course(tmp_path_factory, run_kit):
+    folder = tmp_path_factory.mktemp("own_lab")
+    cells = [("code", source) for source in (SETUP, SOLUTION, LAB, CHECK)]
+    write_master(folder, [("markdown", "# Forecasts"), ("parameters", "seed: int = 0"), *cells])
+    (folder / "roster.csv").write_text("id\nhonest\nhopeful\nraising\n")
+    done = run_kit("handout", "sums.ipynb", "--roster", "roster.csv", "-o", "week", cwd=folder)
+    assert done.returncode == 0, done.stderr
+    return folder
+
+
+def test_grading_judges_as_self_study_does(course, run_kit):
+    for path in course.glob("week/students/*/sums.ipynb"):
+        assert "make_classification" not in path.read_text("utf-8")
+        body = ATTEMPTS[path.parent.name][0]
+        path.write_text(str(Copy(path).edit("...  # Your code here", body)), "utf-8")
+    done = run_kit("grade", "week", "week/students", "-o", "marks", cwd=course)
+    assert done.returncode == 0, done.stderr
+    points = {id: row["forecast"] for id, row in read_gradebook(course / "marks").items()}
+    assert points == {"honest": "1", "hopeful": "0", "raising": "0"}
+    for id in points:
+        assert ATTEMPTS[id][2] in (course / f"marks/feedback/{id}.html").read_text("utf-8")
+
+
+def test_the_secret_draws_the_tables_and_her_process_gets_no_labels(course, tmp_path):
+    truth = draw_trials(load_key(course / "week/private"), tmp_path)["forecast"].truth
+    assert truth.tobytes() not in (tmp_path / "forecast").read_bytes()
+    stored = json.loads((course / "week/private/key.json").read_text("utf-8"))
+    (tmp_path / "key.json").write_text(json.dumps(stored | {"secret": "0" * 32}), "utf-8")
+    assert (draw_trials(load_key(tmp_path), tmp_path)["forecast"].truth != truth).any()
