@@ -18,7 +18,7 @@ from kit.errors import did_you_mean
 from kit.lesson.catalogue import Exercise, exercises_near, find_exercise
 from kit.lesson.labs import find_lab, lab_seed
 from kit.lesson.looks import BAD, GOOD, OPEN, box
-from kit.lesson.mistakes import NOTHING_RETURNED, in_short, raised
+from kit.lesson.mistakes import NOTHING_RETURNED, her_line, in_short, raised
 from kit.lesson.names import her_names, lesson_names
 from kit.lesson.outputs import emit, to_json
 
@@ -188,7 +188,7 @@ def _as_data(answer: Any, inputs: Iterable[Any] | None, variables: dict[str, Any
         except NotImplementedError:
             answer = None
         except Exception as error:
-            raise _NoAnswerError("raised", raised(error, variables)) from None
+            raise _NoAnswerError("raised", raised(error, her_line(error, variables))) from None
         if _is_blank(answer):
             raise _NoAnswerError("blank", NOTHING_RETURNED)
     if _is_blank(answer):

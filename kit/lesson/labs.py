@@ -132,8 +132,10 @@ def try_function(
     except NotImplementedError:
         return {"cause": BLANK, "message": NOTHING_RETURNED}
     except Exception as error:
-        if her_line(error, variables):
-            return {"cause": RAISED, "message": raised(error, variables)}
+        # A lab that stands in her notebook shares her variables, but its lines are not hers.
+        labs_cell = run.__code__.co_filename if hasattr(run, "__code__") else ""
+        if line := her_line(error, variables, outside=labs_cell):
+            return {"cause": RAISED, "message": raised(error, line)}
         return {"cause": FORM, "message": _unusable(error)}
 
 

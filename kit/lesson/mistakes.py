@@ -15,10 +15,15 @@ def in_short(error: BaseException) -> str:
     return text + "." if len(text) <= LONGEST_ERROR else text[:LONGEST_ERROR] + "…"
 
 
-def her_line(error: BaseException, variables: Mapping[str, Any]) -> str:
-    """The last line that ran of the notebook with these variables; nothing if none did."""
+def her_line(error: BaseException, variables: Mapping[str, Any], *, outside: str = "") -> str:
+    """The last line that ran of the notebook with these variables; nothing if none did.
+
+    `outside` is the file name of a cell whose lines do not count.
+    """
     steps = [
-        step for step in traceback.walk_tb(error.__traceback__) if step[0].f_globals is variables
+        (frame, number)
+        for frame, number in traceback.walk_tb(error.__traceback__)
+        if frame.f_globals is variables and frame.f_code.co_filename != outside
     ]
     if not steps:
         return ""
@@ -27,5 +32,5 @@ def her_line(error: BaseException, variables: Mapping[str, Any]) -> str:
     return f"It happened in line {number} of its cell" + (f": {text}" if text else ".")
 
 
-def raised(error: BaseException, variables: Mapping[str, Any]) -> str:
-    return f"Your function raised {in_short(error)} {her_line(error, variables)}".strip()
+def raised(error: BaseException, line: str) -> str:
+    return f"Your function raised {in_short(error)} {line}".strip()

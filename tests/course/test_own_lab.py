@@ -33,7 +33,9 @@ ATTEMPTS = {
 @pytest.mark.parametrize("name", ATTEMPTS)
 def test_in_self_study_the_check_names_the_cause(name):
     body, cause, words = ATTEMPTS[name]
-    shown = run_code(f"{SETUP}\ndef forecast(table):\n    {body}\n{LAB}\n{CHECK}", {"seed": 0})
+    variables = {"seed": 0}
+    run_code(compile(LAB, "<the lab's cell>", "exec"), variables)
+    shown = run_code(f"{SETUP}\ndef forecast(table):\n    {body}\n{CHECK}", variables)
     (told,) = payloads([{"outputs": shown}], "answer")
     assert (told["cause"], told["status"] == "right") == (cause, cause == "passed")
     assert words in shown[0].data["text/plain"]
