@@ -23,9 +23,10 @@ from kit.notebook.library import notebooks_folder
 from kit.notebook.parameters import read_parameters, with_defaults
 
 GLOSSARY = "glossary.md"
-# A double click on the glossary then shows it as a page, not as its source.
-_VIEWERS = {
-    "@jupyterlab/docmanager-extension:plugin": {"defaultViewers": {"markdown": "Markdown Preview"}}
+# The glossary opens as a page, not as its source, and no question about news covers the lesson.
+_SETTINGS = {
+    "@jupyterlab/docmanager-extension:plugin": {"defaultViewers": {"markdown": "Markdown Preview"}},
+    "@jupyterlab/apputils-extension:notification": {"fetchNews": "false"},
 }
 
 
@@ -116,7 +117,7 @@ def open_jupyterlab(folder: Path, first: str, options: Sequence[str] = ()) -> in
     with tempfile.TemporaryDirectory(prefix="kit-") as scratch:
         # Another environment's `python3` kernel, which has no kit, must not win over this one.
         write_text(Path(scratch, "kernels", "python3", "kernel.json"), THIS_PYTHON.to_json())
-        write_text(Path(scratch, "overrides.json"), json.dumps(_VIEWERS))
+        write_text(Path(scratch, "overrides.json"), json.dumps(_SETTINGS))
         command.append(f"--LabApp.app_settings_dir={scratch}")
         paths = os.pathsep.join(filter(None, [scratch, os.environ.get("JUPYTER_PATH")]))
         server = subprocess.Popen(command, env=os.environ | {"JUPYTER_PATH": paths})
