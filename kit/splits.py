@@ -122,9 +122,20 @@ def deal_folds(kinds: Ints | Bools, rng: np.random.Generator, n_folds: int | Non
     return folds
 
 
-def rarer_class(y: Bools, units: Ints) -> int:
-    """How many units hold a row of the class that fewer of them hold."""
-    return min(len(np.unique(units[y == label])) for label in (False, True))
+def dealt(
+    kinds: Ints, units: Ints, rng: np.random.Generator, n_folds: int = N_FOLDS
+) -> list[tuple[Ints, Ints]]:
+    """Training and test rows of folds that keep units whole. A unit counts as its rarest kind."""
+    rarity = np.argsort(np.argsort(-np.bincount(kinds), kind="stable"))
+    of_unit = pd.Series(rarity[kinds]).groupby(units).max()
+    folds = deal_folds(of_unit.to_numpy(), rng, n_folds)[of_unit.index.get_indexer(units)]
+    return [(np.flatnonzero(folds != k), np.flatnonzero(folds == k)) for k in np.unique(folds)]
+
+
+def rarer_class(y: Bools | Ints, units: Ints) -> int:
+    """How many units hold a row of the rarer class; of many classes, of the second commonest."""
+    counts = sorted(len(np.unique(units[y == label])) for label in np.unique(y))
+    return counts[-2] if len(counts) > 1 else 0
 
 
 def held_out(tested: Bools, units: Ints, may_train: Bools | bool = True) -> tuple[Ints, Ints]:
@@ -132,11 +143,11 @@ def held_out(tested: Bools, units: Ints, may_train: Bools | bool = True) -> tupl
     return np.flatnonzero(may_train & ~np.isin(units, units[tested])), np.flatnonzero(tested)
 
 
-def scorable(sources: Ints, y: Bools, units: Ints, fewest: int) -> Ints:
+def scorable(sources: Ints, y: Bools | Ints, units: Ints, fewest: int) -> Ints:
     """Each row's source, renumbered; -1 where it has fewer than `fewest` units of a class."""
-    counts = pd.Series(units).groupby([sources, y]).nunique().unstack(fill_value=0)
-    enough = (counts.min(axis=1) >= fewest) & (counts.index >= 0) & (counts.shape[1] == 2)
-    return counts.index[enough].get_indexer(sources)
+    parts = pd.Series(sources).groupby(sources).indices
+    enough = [k for k in parts if k >= 0 and rarer_class(y[parts[k]], units[parts[k]]) >= fewest]
+    return pd.Index(enough, dtype=int).get_indexer(sources)
 
 
 def within(sources: Ints, folds: Ints) -> Ints:

@@ -1,6 +1,7 @@
 """`kit audit`: look for leakage in a table."""
 
 import json
+from enum import StrEnum
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -11,6 +12,17 @@ from kit.errors import InputError
 
 if TYPE_CHECKING:
     from kit.leakage import Audit
+
+
+class FailOn(StrEnum):
+    """Which verdicts stop a pipeline."""
+
+    LEAK = "leak"
+    QUESTION = "question"
+    NEVER = "never"
+
+    def status(self, verdict: str) -> int:
+        return int(self != FailOn.NEVER and verdict in ("leak", self))
 
 
 def audit(
@@ -24,6 +36,12 @@ def audit(
     time: options.Time = None,
     test: Annotated[Path | None, options.TEST] = None,
     drop: options.Drop = None,
+    keep: options.Keep = None,
+    no_groups: options.NoGroups = False,
+    task: options.Task = None,
+    fail_on: Annotated[
+        FailOn, Option(help="The mildest verdict that gives exit status 1.")
+    ] = FailOn.LEAK,
     price: Annotated[
         bool, Option("--price", help="Also score a model with the leaks and without them.")
     ] = False,
@@ -45,6 +63,7 @@ def audit(
 
     from kit import leakage
     from kit.leakage.run import run_checks
+    from kit.models.comparison import METRIC_NAMES
     from kit.table.reading import read_both, reading_for
     from kit.table.roles import Roles
     from kit.table.table import Table
@@ -57,6 +76,9 @@ def audit(
         source=source,
         time=time,
         drop=drop or [],
+        keep=keep or [],
+        no_groups=no_groups,
+        task=task,
     )
     frame, held_out = read_both(table, test, reading_for(roles, **options.reading(context)))
     options.print_notes(frame.attrs["notes"])
@@ -82,8 +104,9 @@ def audit(
     else:
         _print(result)
         if priced:
-            print(f"\nAUC of a linear model, with its 95% interval\n{priced}")
-    raise Exit(1 if result.leaks else 0)
+            measure = METRIC_NAMES[priced.comparison.metrics[0]]
+            print(f"\n{measure} of a linear model, with its 95% interval\n{priced}")
+    raise Exit(fail_on.status(result.verdict))
 
 
 def _print(result: "Audit") -> None:

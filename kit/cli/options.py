@@ -16,7 +16,7 @@ def option(metavar: str, meaning: str, *flags: str, **settings: Any) -> Any:
 
 
 # Each command gives these their type, since one requires them and another does not.
-TARGET = option("COL", "The label: two classes.")
+TARGET = option("COL", "The label: classes or a quantity.")
 TEST = option("TABLE", "The test table, to check the split.")
 WINDOW = option("LO HI", "The false-alarm rates that FROC scores.")
 
@@ -35,6 +35,11 @@ Ids = Annotated[list[str] | None, option("COL", "Another ID to test. Repeatable.
 Source = Annotated[str | None, option("COL", "Where a row came from, such as its hospital.")]
 Time = Annotated[str | None, option("COL", "When: dates or numbers.")]
 Drop = Annotated[list[str] | None, option("COL", "A column to ignore. Repeatable.")]
+Keep = Annotated[list[str] | None, option("COL", "A column that is known in time. Repeatable.")]
+NoGroups = Annotated[bool, Option("--no-groups", help="Rows are separate cases: guess no groups.")]
+Task = Annotated[
+    str | None, option("KIND", "binary, multiclass or regression. Default: by the label.")
+]
 Lesion = Annotated[str | None, option("COL", "Count lesions found, not patients.")]
 
 # What FROC counts and a table of candidates cannot tell.

@@ -73,9 +73,9 @@ def report(
     time: options.Time = None,
     test: Annotated[str | None, options.TEST] = None,
     drop: options.Drop = None,
-    keep: Annotated[
-        list[str] | None, option("COL", "A column that you vouch for; repeatable.")
-    ] = None,
+    keep: options.Keep = None,
+    no_groups: options.NoGroups = False,
+    task: options.Task = None,
     score: Annotated[
         list[str] | None, option("COL", "Your own model's scores; repeatable.")
     ] = None,

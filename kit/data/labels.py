@@ -50,7 +50,7 @@ def as_labels(series: pd.Series, *, positive: object = None) -> Labels:
     codes, distinct = pd.factorize(series)
     if pd.api.types.is_float_dtype(series) and len(distinct) > cells.MOST_LEVELS:
         raise _continuous(where, distinct)
-    keys = [_label_key(value) for value in distinct]
+    keys = [label_key(value) for value in distinct]
     blank = np.array([key == "" for key in keys] + [True])[codes]
     if blank.any():
         raise InputError(
@@ -68,7 +68,7 @@ def as_labels(series: pd.Series, *, positive: object = None) -> Labels:
 
     shown = listed((name[:40] for name in classes.values()), 12)
     if positive is not None:
-        chosen, why = _label_key(positive), "as asked"
+        chosen, why = label_key(positive), "as asked"
         if chosen not in classes:
             raise InputError(
                 f"{where} never holds {str(positive)!r}. Give --positive one of {shown}."
@@ -96,7 +96,7 @@ def as_labels(series: pd.Series, *, positive: object = None) -> Labels:
     return Labels(y, name, note)
 
 
-def _label_key(value: Any) -> str:
+def label_key(value: Any) -> str:
     """One spelling for each class: 1, 1.0 and +1 are one, and so are "Yes" and "yes."."""
     if str(value).strip() in BLANKS:
         return ""

@@ -14,7 +14,17 @@ from kit.leakage.kinds import Form
 
 MOST_RANGES, MOST_RANKED = 12, 20
 RANKED: tuple[Form, ...] = ("areas", "levels")
-_STYLES = {"leak": "bold red", "warning": "bold yellow"}
+_STYLES = {"leak": "bold red", "question": "bold yellow", "warning": "bold", "clear": "bold green"}
+
+
+@dataclass(frozen=True)
+class Screen:
+    """What is read first: the verdict, what to do or to answer, and what was checked."""
+
+    verdict: str
+    lead: str
+    items: list[str]
+    scope: str
 
 
 @dataclass(frozen=True)
@@ -50,7 +60,7 @@ def tabulated(evidence: pd.DataFrame, form: Form, axis: str) -> dict[str, Any]:
         cells |= {"from": list(shown["first"]), "to": list(shown["last"])}
     if form == "sources":
         cells["recognised, AUC"] = ["" if np.isnan(v) else f"{v:.2f}" for v in shown["auc"]]
-    if form == "areas":
+    if form in ("areas", "scores"):
         cells[axis] = [f"{value:.3f}" for value in shown["value"]]
     else:
         counts = zip(shown["count"], shown["total"], strict=True)
@@ -87,7 +97,7 @@ def card_text(card: Card, width: int = 100) -> Text:
 
 
 def audit_text(
-    headline: str, cards: list[Card], checks: list[tuple[str, str, str]], width: int = 100
+    screen: Screen, cards: list[Card], checks: list[tuple[str, str, str]], width: int = 100
 ) -> Text:
     """`checks` holds each one's name, status and reason."""
     lines = [
@@ -97,7 +107,17 @@ def audit_text(
         )
         for name, status, reason in checks
     ]
-    top = Text(textwrap.fill(headline, width), "bold")
+    top = Text(f"Verdict: {screen.verdict}. {screen.lead}", _STYLES[screen.verdict])
+    top = Text("\n").join(
+        [
+            top,
+            *(
+                Text(textwrap.fill(f"  {number}. {item}", width, subsequent_indent=" " * 5))
+                for number, item in enumerate(screen.items, start=1)
+            ),
+            Text(textwrap.fill(screen.scope, width)),
+        ]
+    )
     return Text("\n\n").join([top, *(card_text(c, width) for c in cards), Text("\n").join(lines)])
 
 

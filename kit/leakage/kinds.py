@@ -2,35 +2,72 @@
 
 from typing import Literal, Self
 
-Form = Literal["ranges", "shares", "levels", "areas", "sources"]
+Form = Literal["ranges", "shares", "levels", "areas", "scores", "sources"]
 
 
 class Kind(str):
     """A fixed name, which the JSON holds, with what it takes to tell of such a finding.
 
-    `heading` is the title of its figure. `clause` says it in a few words, with {} for its
-    columns. `form` is that of its evidence: "ranges" along an order, "shares" of counts, "levels"
-    (shares, the surest first, and all rows last), "areas" (AUCs, the strongest first) or "sources".
+    `heading` is the title of its figure, and `clause` says it in a few words. `form` is that of its
+    evidence: "ranges" along an order, "shares" of counts, "levels" (shares, the surest first, and
+    all rows last), "areas" (AUCs, the strongest first), a model's "scores", or "sources". For the
+    first screen, a leak has a `todo`, and a warning that asks has a `question` with the way to
+    answer it. In all of these, {} stands for the finding's columns.
     """
 
     heading: str
     clause: str
     form: Form
+    todo: str
+    question: str
 
-    def __new__(cls, name: str, heading: str = "", clause: str = "", form: Form = "shares") -> Self:
+    def __new__(
+        cls,
+        name: str,
+        heading: str = "",
+        clause: str = "",
+        form: Form = "shares",
+        *,
+        todo: str = "",
+        question: str = "",
+    ) -> Self:
         kind = super().__new__(cls, name)
         kind.heading, kind.clause, kind.form = heading, clause, form
+        kind.todo, kind.question = todo, question
         return kind
 
 
+_DROP = "Keep {} out of your models, and distrust scores that used it."
+_SPLIT_AGAIN = "Make a new test table."
+_OVERSAMPLE_LATER = "Go back to the original rows, and oversample only inside the training folds."
+_REMOVE = "Remove the copies before you split."
+_AS_OFTEN = "Will new cases repeat old ones as often? If so, give --no-groups; else remove them."
+_GROUPS = "Will new cases come from the same groups, by {}? If so, give --no-groups; else --group."
+
 ID_RANGES = Kind(
-    "id-ranges", "The label changes along the ID", "ranges of {} predict the label", "ranges"
+    "id-ranges",
+    "The label changes along the ID",
+    "ranges of {} predict the label",
+    "ranges",
+    todo=_DROP,
+    question="Were the values of {} given out by place, period or outcome? If so, give it as --id.",
+)
+MAY_BE_ID = Kind(
+    "may-be-id",
+    "The label changes along the column",
+    "{} predicts the label, and may be an ID",
+    "ranges",
+    question="Is {}, which differs in every row, an ID? If so, give it as --id; else as --keep.",
 )
 ROW_ORDER = Kind(
     "row-order",
     "The label changes along the file",
     "the order of the rows predicts the label",
     "ranges",
+    question=(
+        "Are neighbouring rows separate cases, though they tend to share their label? "
+        "If so, give --no-groups; else --group or --time."
+    ),
 )
 SOURCE_RATES = Kind(
     "source-rates",
@@ -43,6 +80,7 @@ SOURCE_SHOWS = Kind(
     "The sources differ in prevalence",
     "the share of positives differs with {}, and other columns reveal which is which",
     "sources",
+    todo="Test on a source that the model has not seen: dropping the column is not enough.",
 )
 STRETCHES_SHOW = Kind(
     "stretches-show",
@@ -56,9 +94,17 @@ HIDDEN_SOURCE = Kind(
     "groups that are ever positive differ from the rest in {} (often just honest risk factors, "
     "unless they were collected elsewhere)",
     "areas",
+    question=(
+        "Were all groups collected alike, though {} set the positive ones apart? "
+        "If so, give these as --keep; else name the --source."
+    ),
 )
 GIVES_LABEL = Kind(
-    "gives-label", "What single columns say about the label", "{} all but gives the label", "areas"
+    "gives-label",
+    "What single columns say about the label",
+    "{} all but gives the label",
+    "areas",
+    todo=_DROP,
 )
 STRONG_COLUMN = Kind(
     "strong-column",
@@ -74,6 +120,7 @@ BLANKS_GIVE_LABEL = Kind(
     "What blanks say about the label",
     "blanks in {} all but give the label",
     "areas",
+    todo=_DROP,
 )
 STRONG_BLANKS = Kind(
     "strong-blanks",
@@ -91,21 +138,68 @@ SHARED_GROUPS = Kind(
     "shared-groups",
     "The test table shares groups with the training table",
     "the test table shares values of {} with this one",
+    todo="Split again by {}.",
+    question=(
+        "Will new cases share values of {} with old ones, as the test rows do? "
+        "If so, give --no-groups; else --group."
+    ),
 )
-COPIES = Kind("copies", "Rows that are copies", "some rows are copies")
-COPIES_IN_TEST = Kind("copies-in-test", "Rows that are copies", "test rows repeat training rows")
-GROUPS = Kind("groups", "Rows come in groups", "{} ties rows into groups")
-PREFIX_GROUPS = Kind("prefix-groups", "Rows come in groups", "a prefix of {} ties rows into groups")
+COPIES = Kind(
+    "copies", "Rows that are copies", "some rows are copies", todo=_REMOVE, question=_AS_OFTEN
+)
+NEAR_COPIES = Kind(
+    "near-copies",
+    "Rows that are copies",
+    "some rows are near copies",
+    todo=_REMOVE,
+    question=_AS_OFTEN,
+)
+COPIES_IN_TEST = Kind(
+    "copies-in-test", "Rows that are copies", "test rows repeat training rows", todo=_SPLIT_AGAIN
+)
+INTERPOLATED = Kind(
+    "interpolated",
+    "Rows that were made from others",
+    "some rows were interpolated from others",
+    todo=_OVERSAMPLE_LATER,
+)
+INTERPOLATED_TEST = Kind(
+    "interpolated-in-test",
+    "Rows that were made from others",
+    "rows were interpolated before the test table was split off",
+    todo=_OVERSAMPLE_LATER,
+)
+GROUPS = Kind("groups", "Rows come in groups", "{} ties rows into groups", question=_GROUPS)
+PREFIX_GROUPS = Kind(
+    "prefix-groups",
+    "Rows come in groups",
+    "a prefix of {} ties rows into groups",
+    question=_GROUPS.replace("{}", "a prefix of {}"),
+)
 TEST_BEFORE_TRAINING = Kind(
     "test-before-training",
     "Training and test rows are mixed in time",
     "test rows come before training rows",
+    todo="Train on the rows before one moment, and test on those after it.",
 )
 DRIFT = Kind(
     "drift", "The label changes with time", "the share of positives moves with {}", "ranges"
+)
+CARRIERS = Kind("carriers", "A few columns carry the score", "the score rests on {}", "scores")
+WORDS = Kind("words", "Some words settle the label", "words in {} give the label away", "levels")
+SHIFT = Kind(
+    "shift",
+    "What tells the tables apart",
+    "the test table differs in {}",
+    "areas",
+    question=(
+        "Is the test table meant to differ in {}? If so, give --keep; else prepare both alike."
+    ),
 )
 OTHER = Kind("other", "The evidence", "something is amiss")
 
 # Whose only question is when a column is recorded.
 ON_COLUMNS = {GIVES_LABEL, STRONG_COLUMN, PURE_LEVEL, BLANKS_GIVE_LABEL, STRONG_BLANKS, PURE_BLANKS}
-SPOIL_THE_TEST = {SHARED_GROUPS, COPIES_IN_TEST, TEST_BEFORE_TRAINING}
+ON_COLUMNS |= {CARRIERS, WORDS}
+ANSWERED_BY_KEEP = ON_COLUMNS | {MAY_BE_ID, HIDDEN_SOURCE, SHIFT}
+SPOIL_THE_TEST = {INTERPOLATED_TEST, SHARED_GROUPS, COPIES_IN_TEST, TEST_BEFORE_TRAINING}

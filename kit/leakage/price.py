@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from sklearn.compose import make_column_transformer
-from sklearn.dummy import DummyClassifier
+from sklearn.dummy import DummyClassifier, DummyRegressor
 from sklearn.pipeline import make_pipeline
 
 from kit.arrays import Ints
@@ -87,8 +87,9 @@ def price_of_leak(
     ----------
     frame, result : the table, and its `Audit`
     columns : further columns to price as a leak
-    model : a classifier that takes a data frame; by default the report's logistic regression
-    cv, metric, images_per_patient, n_jobs, random_state : as for `compare_models`
+    model : an estimator that takes a data frame; by default the report's linear model
+    metric : for two classes; of many it is their mean AUC, and of a quantity R²
+    cv, images_per_patient, n_jobs, random_state : as for `compare_models`
 
     Returns
     -------
@@ -102,29 +103,37 @@ def price_of_leak(
     >>> price.estimates["with the leak"].low > 0.9 > price.estimates["without the column"].high
     True
     """
-    if len(frame) != result.rows:
-        raise InputError(f"The audit saw {result.rows:,} rows, but this table has {len(frame):,}.")
-    frame = frame.rename(columns=str).reset_index(drop=True)
+    if len(frame) != (n := len(result.real)):
+        raise InputError(f"The audit saw {n:,} rows, but this table has {len(frame):,}.")
+    frame = frame[result.real].rename(columns=str).reset_index(drop=True)
+    target = result.table.target
+    y, binary, quantity = target.values, target.task == "binary", target.task == "regression"
     extra = [
         find_column(frame, name) for name in ([columns] if isinstance(columns, str) else columns)
     ]
     if result.target in extra:
         raise InputError(f"{result.target!r} is the target; it cannot be priced as a leak.")
-    binned = [name for f in result.findings if f.kind == kinds.ID_RANGES for name in f.columns]
+    ranged = [
+        f for f in result.findings if f.kind.form == "ranges" and binary
+    ]  # bins need two classes
+    binned = [name for f in ranged if f.kind == kinds.ID_RANGES for name in f.columns]
     leaking = list(dict.fromkeys([*(name for f in result.findings for name in f.drop), *extra]))
     honest = [name for name in result.features if name not in leaking]
     features = frame[[*honest, *leaking]]
     features, text = encode_table(features) if model is None else (features, [])
     ids = frame[binned]  # as written, since their order is what leaks
-    if by_order := any(finding.kind == kinds.ROW_ORDER for finding in result.leaks):
+    if by_order := any(
+        f.kind == kinds.ROW_ORDER and f.effect and f.effect.value >= limits.MATERIAL_AUC
+        for f in ranged
+    ):
         free_name = "row" + "_" * max(map(len, frame.columns))
         ids = ids.assign(**{free_name: np.arange(len(frame))})
 
     def model_of(names: Iterable[str], prefix: str = "") -> Any:
-        categories = [prefix + name for name in names if name in text]
-        return default_pipeline(categories) if model is None else model
+        categories = [prefix + name for name in names if name in text and name not in result.ids]
+        return default_pipeline(categories, regression=quantity) if model is None else model
 
-    plain = Variant(DummyClassifier(), result.y[:, None])
+    plain = Variant(DummyRegressor() if quantity else DummyClassifier(), y[:, None])
     if honest:
         plain = Variant(model_of(honest), features[honest])
     models, notes = {WITHOUT: plain}, []
@@ -139,37 +148,35 @@ def price_of_leak(
         models = {WITH: Variant(model_of(features), features), **models}
     else:
         notes.append("No column was found to leak, so there is no score with one.")
-    patients = np.arange(len(frame)) if result.patients is None else result.patients
+    patients = result.table.units.of_row
     options: dict[str, Any] = {
         "patients": patients,
-        "metrics": [metric],
+        "metrics": [metric if binary else target.metric],
         "images_per_patient": images_per_patient,
         "random_state": random_state,
     }
-    comparison = compare_models(
-        models, None, result.y, cv=cv, baseline=WITHOUT, n_jobs=n_jobs, **options
-    )
+    comparison = compare_models(models, None, y, cv=cv, baseline=WITHOUT, n_jobs=n_jobs, **options)
     estimates = {name: comparison.estimate(name) for name in models}
     if WITH in models:
         what = [listed(leaking), "the row order" if by_order else ""]
         notes.append(f"With the leak, the model also gets {', and '.join(filter(None, what))}.")
         if comparison.difference(WITH).low <= 0:
             notes[-1] += " That does not clearly raise its score."
-    source = _scorable_sources(result, patients, notes)
+    source = _scorable_sources(result, patients, notes) if target.task != "multiclass" else None
     if source is None:
         return Price(estimates, comparison, notes)
 
     def by_part(scores: pd.DataFrame, part: Ints) -> Estimate:
-        return compare_scores(scores[[WITHOUT]], result.y, folds=part, **options).estimate(WITHOUT)
+        return compare_scores(scores[[WITHOUT]], y, folds=part, **options).estimate(WITHOUT)
 
     estimates[WITHIN] = by_part(comparison.predictions, within(source, comparison.folds))
     turn = np.where(source < 0, -1, source % MOST_FITS)
     splits = [held_out(turn == k, patients) for k in range(turn.max() + 1)]
-    if any(len(np.unique(result.y[train])) < 2 for train, _ in splits):
+    if any(len(np.unique(y[train])) < 2 for train, _ in splits):
         notes.append("No source can be left out: the others would lack a class to train on.")
     else:
         unseen = compare_models(
-            {WITHOUT: plain}, None, result.y, cv=splits, n_draws=1, n_jobs=n_jobs, **options
+            {WITHOUT: plain}, None, y, cv=splits, n_draws=1, n_jobs=n_jobs, **options
         )
         estimates[UNSEEN] = by_part(unseen.predictions, source)
     return Price(estimates, comparison, notes)
@@ -180,8 +187,8 @@ def _scorable_sources(result: Audit, patients: Ints, notes: list[str]) -> Ints |
     if result.sources is None:
         notes.append("No source was declared or found, so there are no scores by source.")
         return None
-    codes, names = np.asarray(result.sources.codes), result.sources.categories
-    source = scorable(codes, result.y, patients, limits.FEWEST_IN_SOURCE)
+    codes, names = np.asarray(result.sources.codes)[result.real], result.sources.categories
+    source = scorable(codes, result.table.target.strata, patients, limits.FEWEST_IN_SOURCE)
     if few := list(names.delete(np.unique(codes[source >= 0]))):
         notes.append(
             f"Not scored, with fewer than {limits.FEWEST_IN_SOURCE} cases of a class: "

@@ -1,16 +1,16 @@
 """What an audit returns."""
 
-import json
-from dataclasses import asdict, astuple, dataclass, field
+from dataclasses import asdict, astuple, dataclass
 from enum import StrEnum
 from typing import Any, Literal
 
+import numpy as np
 import pandas as pd
 from rich.text import Text
 
 from kit.arrays import Bools, Ints
-from kit.leakage import display, kinds
-from kit.metrics import Estimate
+from kit.leakage import display, verdict
+from kit.leakage.findings import Finding, Worth
 from kit.table.table import Table
 from kit.wording import count
 
@@ -23,103 +23,6 @@ class Verdict(StrEnum):
     LEAK = "leak"
     QUESTION = "question"
     CLEAR = "clear"
-
-
-@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
-class Finding:
-    """Something seen, why it matters, and what to do. No sentence quotes an individual's ID.
-
-    Attributes
-    ----------
-    check, kind, severity, columns
-        Which check saw it; a fixed name, such as "id-ranges", for programs to decide by; "leak" or
-        "warning"; the columns at fault.
-    summary, consequence, remedy
-        What was seen, what it does to a score, and what to do.
-    measure, effect
-        The effect's name, and its size with a 95% interval, if it has one.
-    p_value, threshold
-        The test's p-value, and the share of the audit's 1% that it had to beat. Both are None
-        for a plain count, such as patients on both sides of a split.
-    evidence : DataFrame
-        What `kit.plots.plot_finding` draws: `label`, and `value` from `low` to `high`. A share
-        also has `count` and `total`; a range its `first` and `last` value, which are IDs; a
-        source the `auc` of recognising it, from `auc_low` to `auc_high`.
-    axis
-        What `value` is.
-    features
-        The features that betray a source.
-    drop, split
-        The remedy for a program: columns to leave out, and "group", "source" or "time" to split by.
-    same_as
-        The ID whose finding already shows these ranges, because both are the order of the rows.
-    may_be_proxy
-        Whether supposed groups may rather be a code that follows from the outcome.
-
-    Examples
-    --------
-    >>> from kit.leakage import audit
-    >>> table = pd.DataFrame({"bill": [9.5, 0.5] * 50, "sick": [1, 0] * 50})
-    >>> (finding,) = audit(table, target="sick").findings
-    >>> finding.kind, finding.drop, finding.effect.value
-    ('gives-label', ['bill'], 1.0)
-    """
-
-    check: str
-    kind: kinds.Kind = kinds.OTHER
-    severity: Literal["leak", "warning"]
-    columns: list[str]
-    summary: str
-    consequence: str
-    remedy: str
-    measure: str = ""
-    effect: Estimate | None = None
-    p_value: float | None = None
-    threshold: float | None = None
-    evidence: pd.DataFrame = field(default_factory=pd.DataFrame)
-    axis: str = ""
-    features: list[str] = field(default_factory=list)
-    drop: list[str] = field(default_factory=list)
-    split: Literal["group", "source", "time"] | None = None
-    same_as: str | None = None
-    may_be_proxy: bool = False
-
-    def to_dict(self) -> dict[str, Any]:
-        """As JSON data."""
-        evidence = json.loads(self.evidence.to_json(orient="records"))
-        effect = self.effect and {
-            "value": self.effect.value,
-            "interval": list(self.effect.interval),
-        }
-        return {**vars(self), "effect": effect, "evidence": evidence}
-
-    def _card(self) -> display.Card:
-        names = ", ".join(self.columns[:4])
-        more = f" and {len(self.columns) - 4:,} more" if len(self.columns) > 4 else ""
-        head = self.severity, f"{self.check}: {names}{more}" if names else self.check, self.summary
-        if self.same_as is not None:
-            return display.Card(*head, {"What to do": self.remedy})
-        paragraphs = {"Why it matters": self.consequence, "What to do": self.remedy}
-        if self.effect:
-            size = format(self.effect, ".1%" if self.kind.form in ("shares", "levels") else ".3f")
-            if self.p_value is not None:
-                p = "p < 1e-12" if self.p_value < 1e-12 else f"p = {self.p_value:.2g}"
-                size += f"; {p}, against a threshold of {self.threshold:.2g}"
-            measure = self.measure[:1].upper() + self.measure[1:]
-            paragraphs = {"Evidence": f"{measure}: {size}.", **paragraphs}
-        if self.evidence.empty:
-            return display.Card(*head, paragraphs)
-        table = display.tabulated(self.evidence, self.kind.form, self.axis)
-        ranks_columns = self.kind.form == "areas" and self.kind in kinds.ON_COLUMNS
-        if ranks_columns and len(self.evidence) > len(self.columns):
-            table["footnote"] = "(Below the first row are other columns, for comparison.)"
-        return display.Card(*head, paragraphs, **table)
-
-    def __repr__(self) -> str:
-        return display.card_text(self._card()).plain
-
-    def _repr_html_(self) -> str:
-        return str(display.html().card(self._card()))
 
 
 @dataclass(frozen=True)
@@ -153,10 +56,17 @@ class Audit:
 
     Attributes
     ----------
+    verdict
+        "leak" if one is proven; else "question" if a finding asks one; else "clear".
     findings, checks
         The findings, worst first, and the status of every check.
+    task
+        "binary", "multiclass" or "regression".
     rows, positives, groups
-        Counts. `groups` is None where none were declared or found.
+        Counts, of the rows with a label. `positives` is None but for two classes, and `groups`
+        where none were declared or found.
+    worth
+        A small model's score `before` and `after` it loses the `doubtful` columns; or None.
     notes
         How the table was understood, in sentences.
     ids, features
@@ -164,29 +74,46 @@ class Audit:
     y, patients, sources : arrays with one value per row
         The label; the number of the row's group (copies of a row are a group too), or None; the
         name of its source, declared or found, or None. Split by these.
+        Of many classes `y` holds numbers from 0, the commonest first.
+    real : array with one value per row
+        False where a row is set aside, with a blank label or as interpolated. The arrays above
+        mean nothing there.
 
     Examples
     --------
     >>> from kit.leakage import audit
     >>> table = pd.DataFrame({"bill": [9.5, 0.5] * 50, "sick": [1, 0] * 50})
     >>> result = audit(table, target="sick")
-    >>> result.rows, len(result.leaks), result.drop
-    (100, 1, ['bill'])
+    >>> str(result.verdict), result.rows, len(result.leaks), result.drop
+    ('leak', 100, 1, ['bill'])
     """
 
     findings: list[Finding]
     checks: list[Check]
     rows: int
-    positives: int
+    positives: int | None
     groups: int | None
     target: str
     notes: list[str]
     ids: list[str]
     features: list[str]
-    y: Bools
+    y: np.ndarray
     patients: Ints | None
     sources: pd.Categorical | None
     table: Table  # as the checks settled it; not public
+    real: Bools
+    worth: Worth | None = None
+    rests_on: str = ""  # a sentence on the columns behind a good score that raised no question
+
+    @property
+    def verdict(self) -> Verdict:
+        if self.leaks:
+            return Verdict.LEAK
+        return Verdict.QUESTION if any(f.asks for f in self.findings) else Verdict.CLEAR
+
+    @property
+    def task(self) -> str:
+        return self.table.target.task
 
     @property
     def leaks(self) -> list[Finding]:
@@ -200,14 +127,11 @@ class Audit:
 
     @property
     def doubtful(self) -> list[str]:
-        """Columns under a warning, which only someone who knows the data can judge.
+        """Columns under a question, which only someone who knows the data can settle.
 
         Only a code that fixes the label can also be in `drop`: it is a group or a proxy.
         """
-        asked = (n for f in self.findings if f.kind in kinds.ON_COLUMNS for n in f.columns)
-        codes = (n for f in self.findings if f.may_be_proxy for n in f.columns)
-        drop = set(self.drop)
-        return list(dict.fromkeys([*(name for name in asked if name not in drop), *codes]))
+        return list(dict.fromkeys(name for f in self.findings for name in f.doubtful))
 
     def to_frame(self) -> pd.DataFrame:
         """One row a finding."""
@@ -224,26 +148,35 @@ class Audit:
         """What `kit audit --json` prints."""
         return {
             "format": FORMAT,
+            "verdict": str(self.verdict),
+            "task": self.task,
             "rows": self.rows,
+            "unlabelled": len(self.real) - self.rows,
             "positives": self.positives,
             "groups": self.groups,
             "findings": [finding.to_dict() for finding in self.findings],
             "checks": [asdict(check) for check in self.checks],
             "drop": self.drop,
             "doubtful": self.doubtful,
+            "worth": self.worth and self.worth.to_dict(),
             "notes": self.notes,
         }
 
-    def _headline(self) -> str:
+    def _screen(self) -> display.Screen:
         found = count(len(self.leaks), "leak") if self.leaks else "No leak found"
         if warnings := len(self.findings) - len(self.leaks):
             found += f", {count(warnings, 'warning')}"
         ran = sum(check.status != "skipped" for check in self.checks)
+        positives = "" if self.positives is None else f" ({self.positives:,} positive)"
         groups = "" if self.groups is None else f" in {count(self.groups, 'group')}"
-        return (
-            f"{found}. {count(self.rows, 'row')} ({self.positives:,} positive){groups}; "
+        scope = (
+            f"{found}. {count(self.rows, 'row')}{positives}{groups}; "
             f"{ran} of {len(self.checks)} checks ran."
         )
+        items = verdict.items(self.findings, self.doubtful, self.worth)
+        if self.verdict == Verdict.CLEAR:
+            scope += f" {verdict.could_hide(self.table.units)} {self.rests_on}"
+        return display.Screen(self.verdict, verdict.LEADS[self.verdict], items, scope.strip())
 
     def _parts(self) -> tuple[list[display.Card], list[tuple[str, str, str]]]:
         checks = [(check.check, str(check.status), check.reason) for check in self.checks]
@@ -251,10 +184,10 @@ class Audit:
 
     def styled(self, width: int = 100) -> Text:
         """For a terminal of this width, in colour."""
-        return display.audit_text(self._headline(), *self._parts(), width)
+        return display.audit_text(self._screen(), *self._parts(), width)
 
     def __repr__(self) -> str:
         return self.styled().plain
 
     def _repr_html_(self) -> str:
-        return str(display.html().audit(self._headline(), self.notes, *self._parts()))
+        return str(display.html().audit(self._screen(), self.notes, *self._parts()))

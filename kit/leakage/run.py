@@ -1,22 +1,43 @@
 """The list of checks, and running them on a table."""
 
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
+import numpy as np
 import pandas as pd
 
-from kit.leakage import limits
-from kit.leakage.checks import copies, giveaways, groups, identifier, order, overlap, source, time
+from kit.leakage import kinds, limits
+from kit.leakage.checks import (
+    carriers,
+    copies,
+    giveaways,
+    groups,
+    identifier,
+    interpolated,
+    order,
+    overlap,
+    shift,
+    source,
+    time,
+    words,
+)
 from kit.leakage.checks.outcome import Earlier, Outcome
+from kit.leakage.findings import Finding
+from kit.leakage.questions import answered, priced
 from kit.leakage.results import Audit, Check
 from kit.table.roles import Roles
 from kit.table.table import Table
 from kit.wording import listed
 
+GRADES = ("leak", "question", "warning")
+
 
 @dataclass(frozen=True)
 class Inquiry:
-    """One check. `share` is its part of the false alarms, and a lower `turn` runs sooner."""
+    """One check. `share` is its part of the false alarms, and a lower `turn` runs sooner.
+
+    Those of turn 0 run once for each yes/no contrast of the target, and the others once.
+    """
 
     name: str
     question: str
@@ -25,19 +46,21 @@ class Inquiry:
     turn: int = 0
 
 
-# In the order in which they are shown. Groups and copies settle the unit of the others.
+# In the order in which they are shown. The early turns settle the rows and units of the others.
 CHECKS = [
     Inquiry("identifier", "Does an ID predict the label?", identifier.check),
     Inquiry("order", "Does the order of the rows?", order.check),
     Inquiry("source", "Do sources differ?", source.check),
     Inquiry("proxy", "Does one column give the label?", giveaways.check_values),
     Inquiry("missingness", "Do blanks?", giveaways.check_blanks),
-    Inquiry(
-        "overlap", "Are test groups also in training?", overlap.check, share=0
-    ),  # it only counts
-    Inquiry("duplicates", "Are rows repeated?", copies.check, turn=-1),
+    Inquiry("overlap", "Are test groups also in training?", overlap.check, share=0, turn=1),
+    Inquiry("duplicates", "Were rows made from others?", copies.check, turn=-1),
+    Inquiry("duplicates", "Were rows made from others?", interpolated.check, share=0, turn=-3),
     Inquiry("groups", "Do rows belong together?", groups.check, turn=-2),
     Inquiry("time", "Does time matter?", time.check),
+    Inquiry("carriers", "Do a few columns carry the score?", carriers.check, share=0, turn=1),
+    Inquiry("words", "Do words give the label?", words.check, share=0),
+    Inquiry("shift", "Is the test table unlike this one?", shift.check, share=0, turn=1),
 ]
 
 
@@ -52,9 +75,12 @@ def audit(
     time: str | None = None,
     test: pd.DataFrame | None = None,
     drop: Iterable[str] = (),
+    keep: Iterable[str] = (),
+    no_groups: bool = False,
+    task: str | None = None,
     random_state: int = 0,
 ) -> Audit:
-    """Look for leakage in a table with a two-class target (KDD report, section 2).
+    """Look for leakage in a table (KDD report, section 2).
 
     Every test takes the patient as its unit, and together they raise a false alarm in at most
     about 1% of tables. A "leak" is both significant and large enough to matter.
@@ -69,6 +95,9 @@ def audit(
     time : the column of dates, or numbers, that says when
     test : the test table, to check the split. It needs no labels.
     drop : columns to ignore
+    keep : columns that are known in time, about which nothing is to be asked
+    no_groups : whether rows may be taken as separate cases, so that no groups are guessed
+    task : "binary", "multiclass" or "regression"; by default as the label's values suggest
     random_state : the seed of permutations and folds
 
     Returns
@@ -83,20 +112,67 @@ def audit(
     [('leak', 'id-ranges', ['id'])]
     """
     roles = Roles(
-        target=target, positive=positive, group=group, ids=ids, source=source, time=time, drop=drop
+        target=target,
+        positive=positive,
+        group=group,
+        ids=ids,
+        source=source,
+        time=time,
+        drop=drop,
+        keep=keep,
+        no_groups=no_groups,
+        task=task,
     )
     return run_checks(Table.of(frame, roles, test, random_state))
 
 
-def run_checks(table: Table) -> Audit:
+def run_checks(given: Table) -> Audit:
     """Run every check, each on the table as the earlier ones have settled it."""
+    table = given
     outcomes: dict[str, Outcome] = {}
     alpha = limits.FALSE_ALARMS / sum(check.share for check in CHECKS)
-    for check in sorted(CHECKS, key=lambda check: check.turn):
-        outcomes[check.name] = check.run(table, alpha * check.share, outcomes)
-        table = outcomes[check.name].settled or table
 
-    findings = [finding for check in CHECKS for finding in outcomes[check.name].findings]
+    def run(check: Inquiry, view: Table, earlier: Earlier, parts: int = 1) -> Outcome:
+        outcome = check.run(view, alpha * check.share / parts, earlier)
+        return replace(outcome, findings=[answered(f, given.roles) for f in outcome.findings])
+
+    for turn in sorted({check.turn for check in CHECKS}):
+        checks = [check for check in CHECKS if check.turn == turn]
+        views = list(table.views()) if turn == 0 else [("", table)]
+        settled = dict(outcomes)
+        for contrast, view in views:
+            earlier = dict(settled)
+            for check in checks:
+                outcome = earlier[check.name] = run(check, view, earlier, len(views))
+                outcomes[check.name] = _merged(outcomes.get(check.name), outcome, contrast)
+                table = outcome.settled or table
+    return _result(given, table, outcomes)
+
+
+def _merged(first: Outcome | None, later: Outcome, contrast: str) -> Outcome:
+    """Two outcomes of one check as one. Of like findings, the surest stays."""
+    meaning = f' Here "positive" means {contrast}.' if contrast else ""
+    findings = [
+        replace(f, summary=f.summary + meaning) if f.p_value is not None else f
+        for f in later.findings
+    ]
+    if first is None:
+        return replace(later, findings=findings)
+    surest: dict[tuple[str, ...], Finding] = {}
+    for f in sorted(
+        [*first.findings, *findings], key=lambda f: (GRADES.index(f.grade), f.p_value or 0)
+    ):
+        surest.setdefault((f.kind, *f.columns), f)
+    ran = later if first.skipped or not contrast else first
+    return replace(ran, findings=list(surest.values()), sources=first.sources or later.sources)
+
+
+def _result(given: Table, table: Table, outcomes: Earlier) -> Audit:
+    questions = {check.name: check.question for check in CHECKS}
+    findings = [f for name in questions for f in outcomes[name].findings]
+    findings, worth = priced(findings, table.ids, outcomes["carriers"].handed_on)
+    findings.sort(key=lambda f: (GRADES.index(f.grade), f.kind not in kinds.ON_COLUMNS))
+
     units, grouping, sources = table.units, table.grouping, outcomes["source"].sources
     notes = list(table.notes)
     if grouping and units.mixed:
@@ -106,30 +182,32 @@ def run_checks(table: Table) -> Audit:
         notes.append(f"Taken for IDs, not features: {listed(evident)}.")
     named_group = [grouping.column.name] if grouping and grouping.certain else []
     return Audit(
-        findings=sorted(findings, key=lambda finding: finding.severity != "leak"),
-        checks=[_status(check, outcomes[check.name]) for check in CHECKS],
-        rows=len(table.y),
-        positives=int(table.y.sum()),
-        groups=len(units) if grouping else None,
+        findings=findings,
+        checks=[_status(*pair, outcomes[pair[0]], findings) for pair in questions.items()],
+        rows=len(given.y),
+        positives=int(given.y.sum()) if given.target.task == "binary" else None,
+        groups=table.n_groups,
         target=table.roles.target,
         notes=notes,
         ids=list(dict.fromkeys([*named_group, *table.ids])),
         features=[column.name for column in table.features],
-        y=table.y,
-        patients=units.of_row if units.grouped or grouping else None,
-        sources=sources and pd.Categorical.from_codes(sources.of_row, sources.names),
+        y=given.as_given(given.target.values, 0),
+        real=table.as_given(np.ones(len(table.y), bool), 0),
+        patients=table.as_given(units.of_row, -1) if units.grouped or grouping else None,
+        sources=sources
+        and pd.Categorical.from_codes(table.as_given(sources.of_row, -1), sources.names),
         table=table,
+        worth=worth,
+        rests_on=outcomes["carriers"].remark,
     )
 
 
-def _status(check: Inquiry, outcome: Outcome) -> Check:
+def _status(name: str, question: str, outcome: Outcome, findings: list[Finding]) -> Check:
     if not outcome.findings:
-        return Check(
-            check.name, "skipped" if outcome.skipped else "passed", outcome.reason, check.question
-        )
+        return Check(name, "skipped" if outcome.skipped else "passed", outcome.reason, question)
     sentences = []
-    for severity in ("leak", "warning"):
-        if found := [finding for finding in outcome.findings if finding.severity == severity]:
+    for grade in GRADES:
+        if found := [f for f in findings if f.check == name and f.grade == grade]:
             names = listed(dict.fromkeys(name for finding in found for name in finding.columns))
-            sentences.append(f"A {severity} on {names}." if names else f"A {severity}.")
-    return Check(check.name, "found", " ".join(sentences), check.question)
+            sentences.append(f"A {grade} on {names}." if names else f"A {grade}.")
+    return Check(name, "found", " ".join(sentences), question)

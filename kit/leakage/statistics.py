@@ -16,6 +16,9 @@ from kit.metrics.estimate import proportion
 from kit.splits import N_FOLDS
 from kit.table.units import Units
 
+MOST_DEALS = 16_000
+SURE = 5  # standard deviations
+
 
 def shares(labels: ArrayLike, counts: ArrayLike, totals: ArrayLike) -> pd.DataFrame:
     """A finding's evidence: for each label, `count` of `total` with its interval."""
@@ -49,10 +52,8 @@ def information(rates: Floats, y: Bools, weights: Floats | None = None) -> float
     return float(1 + loss / (xlogy(base, base) + xlogy(1 - base, 1 - base)))
 
 
-def is_material(effect: Estimate, rates: Floats, y: Bools) -> bool:
-    return (
-        effect.value >= limits.MATERIAL_AUC or information(rates, y) >= limits.MATERIAL_INFORMATION
-    )
+def is_material(effect: Estimate, information: float) -> bool:
+    return effect.value >= limits.MATERIAL_AUC or information >= limits.MATERIAL_INFORMATION
 
 
 def can_be_significant(sick: Bools) -> bool:
@@ -81,7 +82,7 @@ def permutation_p(
         for s in np.unique(strata)
     ]
     values = statistics(np.bincount(cells[sick], minlength=n_cells)[None])
-    for wanted in (100, ceil(2 / alpha)):
+    for wanted in (100, ceil(2 / alpha), ceil(min(20 / alpha, MOST_DEALS))):
         while (size := min(wanted - len(values), 400)) > 0:
             dealt = sum(rng.multivariate_hypergeometric(*deck, size=size) for deck in decks)
             values = np.vstack([values, statistics(np.asarray(dealt))])
@@ -90,7 +91,8 @@ def permutation_p(
         skew = np.clip((z**3).mean(axis=0), 0.1, 3)
         largest = (6 / skew * (np.cbrt(1 + skew * z / 2) - 1) + skew / 6).max(axis=1)
         p = float(np.mean(largest >= largest[0] - 1e-6))
-        if p > 0.05:  # more draws would not bring it down to the threshold
+        # More draws would not bring it down to the threshold, or could not lift it above.
+        if p > 0.05 or (wanted > 100 and (p > 2 * limits.BORDERLINE * alpha or largest[0] > SURE)):
             break
     return p
 

@@ -18,12 +18,12 @@ from sklearn.utils import _safe_indexing, indexable
 from sklearn.utils.parallel import Parallel, delayed
 from threadpoolctl import threadpool_limits
 
-from kit.arrays import Floats, Ints, as_binary, check_lengths, number_patients
+from kit.arrays import Floats, Ints, check_lengths, number_patients
 from kit.errors import InputError
 from kit.metrics.froc import WINDOW, Window
-from kit.models.comparison import NOT_TESTED, Comparison, check_choices, compare_scores
+from kit.models.comparison import NOT_TESTED, Comparison, check_choices, compare_scores, labels_for
 from kit.postprocess import odds_rerank
-from kit.splits import PatientKFold, patient_split
+from kit.splits import PatientKFold, dealt, patient_split
 
 
 @dataclass(frozen=True)
@@ -95,7 +95,8 @@ def compare_models(
         "half" is the KDD report's single split by patient. A row may be tested only once.
         Folds that divide a patient get a warning.
     metrics : list of "froc", "auc", "average_precision"
-        "froc" needs `images_per_patient`, and is the area over `window`.
+        "froc" needs `images_per_patient`, and is the area over `window`. Or "macro_auc" alone,
+        for many classes; or "r2" alone, for regressors and numbers.
     baseline : name, by default the first model
     n_jobs : fits at a time, by default one for each core
         The results do not depend on it.
@@ -116,10 +117,10 @@ def compare_models(
     >>> compare_models(models, X, y, n_jobs=1).difference("Bayes").low > 0.4
     True
     """
-    labels = as_binary(y).astype(int)
+    check_choices(list(models), metrics, baseline, images_per_patient)
+    labels = labels_for(y, metrics) * 1  # booleans become 0/1
     ids = np.arange(len(labels)) if patients is None else np.asarray(patients)
     check_lengths(y=labels, patients=number_patients(ids)[0])
-    check_choices(list(models), metrics, baseline, images_per_patient)
     variants = {name: _as_variant(name, model, X, labels) for name, model in models.items()}
     splits = _splits(cv, next(iter(variants.values())).X, labels, ids, random_state)
     folds = np.full(len(labels), NOT_TESTED)
@@ -186,10 +187,12 @@ def fit_over_folds(
         console = Console(stderr=True)
         results = track(results, "Fitting", total=len(tasks), console=console, transient=True)
 
-    predictions = {name: np.full(n_rows, np.nan) for name in variants}
+    predictions: dict[str, Floats] = {}
     seconds = dict.fromkeys(variants, 0.0)
     raised: dict[str, type[Warning]] = {}
     for (name, *_, test), (scores, took, caught) in zip(tasks, results, strict=True):
+        if name not in predictions:
+            predictions[name] = np.full((n_rows, *np.shape(scores)[1:]), np.nan)
         predictions[name][test] = scores
         seconds[name] += took / len(splits)
         raised |= {f"{name}: {message}": category for message, category in caught}
@@ -221,6 +224,9 @@ def _splits(
             raise InputError(f"cv is 'half', a number of folds or a splitter, not {cv!r}.")
         return [patient_split(y, patients, random_state=seed)]
     if isinstance(cv, int | np.integer):
+        if y.dtype.kind == "f" or y.max() > 1:
+            kinds = np.zeros(len(y), int) if y.dtype.kind == "f" else y
+            return dealt(kinds, number_patients(patients)[0], np.random.default_rng(seed), int(cv))
         cv = PatientKFold(int(cv), shuffle=True, random_state=seed)
     if not hasattr(cv, "split"):
         return [(np.asarray(train), np.asarray(test)) for train, test in cv]
@@ -228,6 +234,20 @@ def _splits(
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", category=UserWarning, module="sklearn.model_selection")
         return list(cv.split(X, y, patients))
+
+
+def scores_of(model: Any, X: Any, y: np.ndarray, *, probabilities: bool) -> Floats:
+    """A fitted model's scores for labels like `y`: one a row, or of many classes one a class."""
+    if y.dtype.kind == "f":
+        return model.predict(X)
+    by_margin = hasattr(model, "decision_function") and not probabilities
+    scores = model.decision_function(X) if by_margin else model.predict_proba(X)
+    if y.max() <= 1:
+        return scores if by_margin else scores[:, 1]
+    # The training rows may have lacked a class.
+    every = np.full((len(scores), y.max() + 1), -np.inf if by_margin else 0.0)
+    every[:, model.classes_] = scores if scores.ndim == 2 else np.column_stack([-scores, scores])
+    return every
 
 
 def _fit_and_score(
@@ -249,10 +269,7 @@ def _fit_and_score(
         start = time.process_time()
         model = clone(variant.estimator).fit(X_train, labels, **per_row)
         took = time.process_time() - start
-        if hasattr(model, "decision_function") and not variant.probabilities:
-            scores = model.decision_function(X_test)
-        else:
-            scores = model.predict_proba(X_test)[:, 1]
+        scores = scores_of(model, X_test, y, probabilities=variant.probabilities)
     if variant.rerank is not None:
-        scores = variant.rerank(scores, patients[test])
+        scores = np.asarray(variant.rerank(scores, patients[test]))
     return scores, took, [(str(warning.message), warning.category) for warning in caught]

@@ -1,7 +1,7 @@
 """Several scorings of the same held-out rows, compared with paired intervals."""
 
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 import pandas as pd
@@ -23,6 +23,7 @@ from kit.metrics.estimate import Estimate
 from kit.metrics.froc import WINDOW, Window, area_under
 
 METRIC_NAMES = {"froc": "FROC", "auc": "AUC", "average_precision": "average precision"}
+METRIC_NAMES |= {"macro_auc": "mean AUC", "r2": "R²"}
 NOT_TESTED = -1
 
 
@@ -40,7 +41,8 @@ class Comparison:
     fit_seconds : mapping
         Each model's processor time for one fit.
     predictions : DataFrame, one column a model
-        Each row's held-out score; NaN where the row was only trained on.
+        Each row's held-out score; NaN where the row was only trained on. Of many classes, the
+        number of the likeliest.
     folds : array
         The fold in which each row was tested, or -1.
     fold_scores : DataFrame
@@ -60,6 +62,7 @@ class Comparison:
     level: float
     _draws: Mapping[tuple[str, str], Floats]  # the score itself, then its bootstrap draws
     fit_seconds: Mapping[str, float] = field(default_factory=dict)
+    _factors: Mapping[str, float] = field(default_factory=dict)
 
     @property
     def models(self) -> list[str]:
@@ -71,7 +74,11 @@ class Comparison:
 
     def estimate(self, model: str, *, metric: str | None = None) -> Estimate:
         """One model's score, by default on the first metric."""
-        return self._with_interval(self._find(model, metric))
+        draws = self._find(model, metric)
+        if model in self._factors:
+            lowest = -np.inf if "r2" in self.metrics else 0
+            draws = np.clip(draws[0] + self._factors[model] * (draws - draws[0]), lowest, 1)
+        return self._with_interval(draws)
 
     def difference(
         self, model: str, baseline: str | None = None, *, metric: str | None = None
@@ -106,6 +113,10 @@ class Comparison:
                 row["fit seconds"] = f"{self.fit_seconds[model]:.1f}"
             rows[model] = row
         return pd.DataFrame.from_dict(rows, orient="index").rename_axis("model")
+
+    def widened(self, factor: float, models: Iterable[str]) -> "Comparison":
+        """The same with wider intervals for these models, for luck that the draws leave out."""
+        return replace(self, _factors=dict.fromkeys(models, factor))
 
     def __repr__(self) -> str:
         return self.table().to_string()
@@ -159,20 +170,23 @@ def compare_scores(
     >>> compare_scores(scores, [0, 1, 0, 1]).difference("model").value
     0.25
     """
-    positive = as_binary(y)
-    patient = np.arange(len(positive)) if patients is None else number_patients(patients)[0]
-    fold = np.zeros(len(positive), int) if folds is None else as_vector(folds, "The fold")
+    baseline = check_choices(list(scores), metrics, baseline, images_per_patient)
+    labels = labels_for(y, metrics)
+    patient = np.arange(len(labels)) if patients is None else number_patients(patients)[0]
+    fold = np.zeros(len(labels), int) if folds is None else as_vector(folds, "The fold")
     if fold.dtype.kind not in "iu":
         fold = _numbered(fold)
-    columns = {name: as_vector(scores[name], "The score") for name in scores}
-    check_lengths(
-        y=positive, patients=patient, folds=fold, **{repr(n): columns[n] for n in columns}
-    )
-    baseline = check_choices(list(columns), metrics, baseline, images_per_patient)
+    by_class = "macro_auc" in metrics
+    columns = {
+        n: np.asarray(scores[n]) if by_class else as_vector(scores[n], "The score") for n in scores
+    }
+    if by_class and any(v.shape[1:] != (labels.max() + 1,) for v in columns.values()):
+        raise InputError("macro_auc takes a column of scores for each class, in sorted order.")
+    check_lengths(y=labels, patients=patient, folds=fold, **{repr(n): columns[n] for n in columns})
 
     tested = fold != NOT_TESTED
     parts = {k: fold == k for k in np.unique(fold[tested]).tolist()}
-    parts = {k: rows for k, rows in parts.items() if 0 < positive[rows].mean() < 1}
+    parts = {k: rows for k, rows in parts.items() if labels[rows].min() < labels[rows].max()}
     if not parts:
         raise InputError("A score needs positive and negative rows in one fold, and none has both.")
     drawn_from, renumbered = np.unique(patient[tested], return_inverse=True)
@@ -182,7 +196,7 @@ def compare_scores(
     def score_folds(values: np.ndarray, metric: str) -> list["_FoldScore"]:
         setting = Setting(len(drawn_from), images_per_patient or 1.0, window)
         return [
-            SCORERS[metric](positive[rows], as_scores(values[rows]), patient[rows], setting)
+            SCORERS[metric](labels[rows], values[rows], patient[rows], setting)
             for rows in parts.values()
         ]
 
@@ -190,23 +204,36 @@ def compare_scores(
     as_they_are = np.ones((len(drawn_from), 1))
     values = {key: [score(as_they_are)[0] for score in each] for key, each in scorers.items()}
     draws = {key: [np.mean(values[key], keepdims=True)] for key in scorers}
-    n_corners = 2 * max(positive[rows].sum() for rows in parts.values()) + 2
+    n_corners = 2 * max(rows.sum() for rows in parts.values()) + 2
     rng = np.random.default_rng(random_state)
     for weights in draw_weights(len(drawn_from), n_draws, rng, n_corners=n_corners):
         for key, each in scorers.items():
-            by_fold = np.array([score(weights) for score in each])
-            # A draw that leaves a fold without positives is scored on the other folds.
-            draws[key].append(share(np.nansum(by_fold, axis=0), (~np.isnan(by_fold)).sum(axis=0)))
+            draws[key].append(_mean([score(weights) for score in each]))
 
     fold_scores = [(*key, k, v) for key in values for k, v in zip(parts, values[key], strict=True)]
     return Comparison(
         baseline=baseline,
-        predictions=pd.DataFrame(columns, dtype=float),
+        predictions=pd.DataFrame(
+            {n: _likeliest(v) if by_class else v for n, v in columns.items()}, dtype=float
+        ),
         folds=fold,
         fold_scores=pd.DataFrame(fold_scores, columns=["model", "metric", "fold", "value"]),
         level=level,
         _draws={key: np.concatenate(blocks) for key, blocks in draws.items()},
     )
+
+
+def labels_for(y: ArrayLike, metrics: Sequence[str]) -> np.ndarray:
+    """The labels as these metrics take them: numbers, classes numbered in order, or booleans."""
+    if "r2" in metrics:
+        return as_scores(y)
+    if "macro_auc" in metrics:
+        return np.unique(as_vector(y, "The label"), return_inverse=True)[1]
+    return as_binary(y)
+
+
+def _likeliest(scores: Floats) -> Floats:
+    return np.where(np.isnan(scores[:, 0]), np.nan, scores.argmax(axis=1))
 
 
 def _numbered(folds: np.ndarray) -> Ints:
@@ -225,6 +252,8 @@ def check_choices(
         raise InputError("A comparison needs at least one model and one metric.")
     if isinstance(metrics, str) or not set(metrics) <= set(METRIC_NAMES):
         raise InputError(f"metrics is a list out of {list(METRIC_NAMES)}, not {metrics!r}.")
+    if len(set(metrics)) > 1 and {"macro_auc", "r2"} & set(metrics):
+        raise InputError("macro_auc is for many classes, and r2 for numbers: each stands alone.")
     if "froc" in metrics and not (images and images > 0):
         raise InputError("FROC counts false alarms per image: give images_per_patient.")
     if baseline is not None and baseline not in models:
@@ -246,6 +275,7 @@ _FoldScore = Callable[[Floats], Floats]
 
 
 def _tally(y: Bools, scores: Floats, patient: Ints, setting: Setting) -> Tally:
+    scores = as_scores(scores)
     return Tally(scores[y], patient[y], scores[~y], patient[~y], setting.n_patients)
 
 
@@ -271,6 +301,7 @@ def _average_precision(y: Bools, scores: Floats, patient: Ints, setting: Setting
 
 
 def _froc(y: Bools, scores: Floats, patient: Ints, setting: Setting) -> _FoldScore:
+    scores = as_scores(scores)
     best = pd.Series(scores[y]).groupby(patient[y]).max()  # a patient is found once
     tally = Tally(
         best.to_numpy(), best.index.to_numpy(), scores[~y], patient[~y], setting.n_patients
@@ -284,4 +315,34 @@ def _froc(y: Bools, scores: Floats, patient: Ints, setting: Setting) -> _FoldSco
     return score
 
 
-SCORERS = {"froc": _froc, "auc": _auc, "average_precision": _average_precision}
+def _macro_auc(y: Ints, scores: Floats, patient: Ints, setting: Setting) -> _FoldScore:
+    """The mean AUC of each class that is present against the rest."""
+    each = [_auc(y == k, scores[:, k], patient, setting) for k in np.unique(y)]
+    return lambda weights: _mean([score(weights) for score in each])
+
+
+def _r2(y: Floats, scores: Floats, patient: Ints, setting: Setting) -> _FoldScore:
+    centred = y - y.mean()
+    terms = np.ones(len(y)), centred, centred**2, (y - as_scores(scores)) ** 2
+    sums = np.array([np.bincount(patient, term, setting.n_patients) for term in terms])
+
+    def score(weights: Floats) -> Floats:
+        n, total, squares, errors = sums @ weights
+        spread = squares - share(total**2, n)
+        return 1 - share(errors, np.where(spread > 1e-9 * squares, spread, 0))
+
+    return score
+
+
+def _mean(parts: list[Floats]) -> Floats:
+    """A draw that leaves a part without positives is scored on the other parts."""
+    return share(np.nansum(parts, axis=0), (~np.isnan(parts)).sum(axis=0))
+
+
+SCORERS: dict[str, Callable[..., _FoldScore]] = {
+    "froc": _froc,
+    "auc": _auc,
+    "average_precision": _average_precision,
+    "macro_auc": _macro_auc,
+    "r2": _r2,
+}

@@ -1,9 +1,9 @@
 """The models that the kit fits to a user's table."""
 
 from sklearn.compose import make_column_transformer
-from sklearn.ensemble import HistGradientBoostingClassifier
+from sklearn.ensemble import HistGradientBoostingClassifier, HistGradientBoostingRegressor
 from sklearn.impute import SimpleImputer
-from sklearn.linear_model import LogisticRegression
+from sklearn.linear_model import LogisticRegression, Ridge
 from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.preprocessing import OneHotEncoder, OrdinalEncoder, StandardScaler
 
@@ -13,7 +13,9 @@ MAX_LEVELS = 30  # of a category; the rarer ones count as one
 MIN_LEVEL_ROWS = 5
 
 
-def default_pipeline(text: list[str], *, boosting: bool = False, random_state: int = 0) -> Pipeline:
+def default_pipeline(
+    text: list[str], *, boosting: bool = False, regression: bool = False, random_state: int = 0
+) -> Pipeline:
     """Logistic regression, or gradient boosting, for what `encode_table` returns.
 
     The columns named in `text` are categories, of which the 30 commonest are told apart. The linear
@@ -23,7 +25,8 @@ def default_pipeline(text: list[str], *, boosting: bool = False, random_state: i
     ----------
     text : the names of the columns that are categories
     boosting : whether to take gradient boosting
-    random_state : its seed
+    regression : whether the label is a quantity; the linear model is then ridge regression
+    random_state : the seed of boosting
 
     Returns
     -------
@@ -37,11 +40,14 @@ def default_pipeline(text: list[str], *, boosting: bool = False, random_state: i
     >>> default_pipeline(text).fit(X, [0, 0, 1, 1]).predict(X)
     array([0, 0, 1, 1])
     """
-    return boosted_model(text, random_state % 2**32) if boosting else linear_model(text)
+    if boosting:
+        trees = HistGradientBoostingRegressor if regression else HistGradientBoostingClassifier
+        return boosted_model(text, trees, random_state % 2**32)
+    return linear_model(text, Ridge if regression else LogisticRegression)
 
 
 # The report prints the source of these two, so that its reader has the model without the kit.
-def linear_model(text: list[str]) -> Pipeline:
+def linear_model(text: list[str], model: type) -> Pipeline:
     levels = OneHotEncoder(
         handle_unknown="infrequent_if_exist",
         min_frequency=MIN_LEVEL_ROWS,
@@ -50,10 +56,10 @@ def linear_model(text: list[str]) -> Pipeline:
     fill = SimpleImputer(strategy="median", add_indicator=True, keep_empty_features=True)
     numbers = make_pipeline(fill, StandardScaler())
     columns = make_column_transformer((levels, text), remainder=numbers)
-    return make_pipeline(columns, LogisticRegression(max_iter=2000))
+    return make_pipeline(columns, model(max_iter=2000))
 
 
-def boosted_model(text: list[str], seed: int) -> Pipeline:
+def boosted_model(text: list[str], model: type, seed: int) -> Pipeline:
     # The trees split on categories themselves, many times faster than on one-hot columns.
     levels = OrdinalEncoder(
         handle_unknown="use_encoded_value",
@@ -62,7 +68,7 @@ def boosted_model(text: list[str], seed: int) -> Pipeline:
         max_categories=MAX_LEVELS,
     )
     numbers = SimpleImputer(strategy="constant", fill_value=-LARGEST, keep_empty_features=True)
-    trees = HistGradientBoostingClassifier(
+    trees = model(
         categorical_features=list(range(len(text))),
         max_leaf_nodes=15,
         l2_regularization=10,

@@ -42,7 +42,9 @@ def plot_finding(finding: Finding, *, show_ids: bool = False, ax: Axes | None = 
     evidence, title = leading_rows(finding.evidence, finding.kind.form), finding.kind.heading
     if finding.kind.form == "ranges":
         ax = ax or plt.subplots(figsize=(6.8, 3.2))[1]
-        _draw_ranges(finding, ax, edges=show_ids or finding.kind != kinds.ID_RANGES)
+        _draw_ranges(
+            finding, ax, edges=show_ids or finding.kind not in (kinds.ID_RANGES, kinds.MAY_BE_ID)
+        )
     else:
         ax = ax or plt.subplots(figsize=(6.8, 1.3 + 0.36 * len(evidence)))[1]
         _draw_rows(finding, evidence, ax)
@@ -84,9 +86,9 @@ def _draw_ranges(finding: Finding, ax: Axes, *, edges: bool) -> None:
 
 
 def _draw_rows(finding: Finding, evidence: pd.DataFrame, ax: Axes) -> None:
-    rows, is_share = np.arange(len(evidence)), finding.kind.form != "areas"
+    rows, is_share = np.arange(len(evidence)), finding.kind.form not in ("areas", "scores")
     at_fault = evidence["label"].isin(finding.columns) | is_share
-    at_fault |= finding.kind == kinds.HIDDEN_SOURCE
+    at_fault |= finding.kind in (kinds.HIDDEN_SOURCE, kinds.CARRIERS)
     colours = np.where(at_fault, MALIGNANT, BENIGN)
     recognised = finding.kind.form == "sources" and evidence["auc"].notna().any()
     upper = rows - 0.12 * recognised
@@ -98,7 +100,10 @@ def _draw_rows(finding: Finding, evidence: pd.DataFrame, ax: Axes) -> None:
     ax.tick_params(axis="y", length=0, pad=8)
     ax.spines["left"].set_visible(False)
     ax.grid(axis="x")
-    if not is_share:
+    if finding.kind.form == "scores":
+        ax.set_xlim(min(0.5, evidence["low"].min()), 1)
+        ax.set_xlabel(f"{finding.axis} of a small model (95% interval)")
+    elif not is_share:
         ax.set_xlim(min(0.5, evidence["low"].min()), 1)
         ax.set_xlabel(f"{finding.axis} (0.5 is guessing; 95% interval)")
     elif recognised:

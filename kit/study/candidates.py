@@ -11,7 +11,7 @@ from kit.errors import InputError
 from kit.metrics import Estimate, froc_curve, froc_difference, rule_out
 from kit.metrics.froc import WINDOW, Window, check_window
 from kit.postprocess import rerank_and_score
-from kit.study.decisions import are_probabilities
+from kit.study.decisions import are_probabilities, check_two_classes
 from kit.study.scores import Scores
 
 RAW, POOL, ODDS = "as scored", "patients take turns", "by the odds of a new find"
@@ -39,6 +39,7 @@ class Candidates:
         all_patients: int | None = None,
         window: Window = WINDOW,
     ) -> None:
+        check_two_classes(study, "FROC")
         if not study.table.roles.group:
             raise InputError("FROC counts patients found: name their column with --group.")
         if (images is None) == (images_per_patient is None):

@@ -5,7 +5,7 @@ from collections.abc import Callable
 import numpy as np
 import pandas as pd
 from scipy import sparse
-from sklearn.metrics import roc_curve
+from sklearn.metrics import confusion_matrix, roc_curve
 
 from kit.arrays import Bools, Floats
 from kit.errors import InputError
@@ -31,6 +31,28 @@ def _shares(study: Scores, pairs: list[tuple[Bools, Bools]]) -> list[Estimate]:
     return list(map(Estimate.from_draws, share(tops.sum(1), bottoms.sum(1)), draws))
 
 
+def check_two_classes(study: Scores, what: str) -> None:
+    if study.audit.task != "binary":
+        raise InputError(f"{what} is for two classes. Pick one against the rest with --positive.")
+
+
+def against_the_truth(study: Scores) -> pd.DataFrame:
+    """The held-out predictions beside the label, in counts and bands that show no single row.
+
+    Of many classes: how many rows of each were predicted as each. Of a quantity: in bands of like
+    predictions, the mean `predicted` and `observed`, and the `low` and `high` tenth of the latter.
+    """
+    tested = study.split.folds >= 0
+    y, predicted = study.y[tested], study.predictions[tested]
+    if classes := study.table.target.classes:
+        counts = confusion_matrix(y, predicted.astype(int), labels=range(len(classes)))
+        return pd.DataFrame(counts, pd.Index(classes, name="class"), list(classes))
+    band = pd.qcut(pd.Series(predicted).rank(method="first"), int(np.clip(len(y) // 15, 2, 10)))
+    rows = pd.DataFrame({"predicted": predicted, "observed": y}).groupby(band, observed=True)
+    ends = {"low": rows["observed"].quantile(0.1), "high": rows["observed"].quantile(0.9)}
+    return rows.mean().assign(**ends).reset_index(drop=True)
+
+
 def are_probabilities(scores: Floats) -> bool:
     return bool(np.nanmin(scores) >= 0 and np.nanmax(scores) <= 1)
 
@@ -41,6 +63,7 @@ def calibration(study: Scores, scores: Floats) -> pd.DataFrame | None:
     The interval is the wider of the groups' bootstrap and Wilson's, which a pure band needs.
     Scores that are not between 0 and 1 give None.
     """
+    check_two_classes(study, "Calibration")
     if not are_probabilities(scores):
         return None
     y, tested = study.y, study.split.folds >= 0
@@ -89,6 +112,7 @@ def thresholds(study: Scores, scores: Floats, miss_cost: float | None = None) ->
     is cut where the other folds put the threshold, and `folds cut at` is the range of those cuts.
     With a single fold that is not possible, and it is cut in hindsight.
     """
+    check_two_classes(study, "A threshold")
     if miss_cost is not None and not 0 < miss_cost < np.inf:
         raise InputError(f"--miss-cost is a number above 0, not {miss_cost:g}.")
     rules = (

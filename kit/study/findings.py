@@ -1,40 +1,15 @@
 """The audit's findings as the report tells them: in a few words, and with what was done."""
 
-from kit.leakage import Finding, kinds, limits
+from kit.leakage import Finding, kinds
+from kit.lesson import literal
 from kit.study.scores import Scores
 from kit.study.wording import names
 from kit.table.roles import REPAIRED, Role
 
 
-def worst_first(study: Scores) -> list[Finding]:
-    """Leaks before warnings, and within each those about a column that models would use."""
-    return sorted(
-        study.audit.findings, key=lambda f: (f.severity != "leak", f.kind not in kinds.ON_COLUMNS)
-    )
-
-
 def tell_findings(study: Scores) -> list[tuple[Finding, str, str]]:
     """Each finding, worst first, with a clause on it and what the study did, as Markdown."""
-    return [(found, in_brief(found), _response_to(found, study)) for found in worst_first(study)]
-
-
-def is_about(finding: Finding, columns: list[str]) -> bool:
-    """Whether all that it asks is when these columns are known."""
-    return finding.kind in kinds.ON_COLUMNS and set(finding.columns) <= set(columns)
-
-
-def in_brief(finding: Finding) -> str:
-    """A finding as one clause of Markdown."""
-    clause = finding.kind.clause.format(names(finding.columns, 2))
-    if finding.may_be_proxy:
-        return f"{clause}, or is known only after the outcome"
-    if (
-        finding.kind.form == "ranges"
-        and finding.effect
-        and finding.effect.value < limits.MATERIAL_AUC
-    ):
-        return f"{clause} a little"
-    return clause
+    return [(f, literal(f.in_brief()), _response_to(f, study)) for f in study.audit.findings]
 
 
 def _response_to(finding: Finding, study: Scores) -> str:
@@ -50,11 +25,13 @@ def _response_to(finding: Finding, study: Scores) -> str:
         done.append("The row number is never a feature.")
     if finding.kind in kinds.SPOIL_THE_TEST:
         done.append("The headline does not use the test table.")
+    elif finding.kind == kinds.INTERPOLATED or (finding.check, finding.severity) == (
+        "duplicates",
+        "leak",
+    ):
+        done.append("No model learns from such rows, or is tested on them.")
     elif finding.split == "group":
-        whole = finding.check == "groups" or (study.grouped and not study.audit.groups)
-        done.append(
-            f"Such rows are {'' if whole else 'not '}kept together when the table is split."
-        )
+        done.append("Such rows are kept together when the table is split.")
     elif finding.split:
         followed = study.split.kind == {"source": "sources", "time": "time"}[finding.split]
         done.append(f"The table is {'' if followed else 'not '}split by {finding.split}.")

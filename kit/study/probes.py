@@ -45,7 +45,7 @@ class Selection:
 def select(study: Scores) -> Selection:
     """Run the probe test on all rows, and again within each fold's training rows."""
     parts = [np.arange(study.split.n_rows), *(train for train, _ in study.split.pairs)]
-    parts = [_sample(rows, study.y, study.units, study.seed) for rows in parts]
+    parts = [_sample(rows, study.table.y, study.units, study.seed) for rows in parts]
     whole, *folds = (_probe(study, rows) for rows in parts)
     by_fold = [list(test.names[test.support]) for test in folds]
     (score,) = study.beside_headline({"only those that beat the probes": by_fold})
@@ -53,8 +53,8 @@ def select(study: Scores) -> Selection:
 
 
 def _probe(study: Scores, rows: Ints) -> ProbeTest:
-    y = study.y[rows]
-    n_bands = int(np.clip(min(y.sum(), (~y).sum()) // 15, 2, MOST_BANDS))
+    y = study.strata[rows]
+    n_bands = int(np.clip(np.sort(np.bincount(y, minlength=2))[-2] // 15, 2, MOST_BANDS))
     bands = {
         name: _bands(values, name in study.text, n_bands)
         for name, values in study.X[study.features].iloc[rows].items()
@@ -62,18 +62,19 @@ def _probe(study: Scores, rows: Ints) -> ProbeTest:
     return against_probes(pd.DataFrame(bands), y, study.units[rows], study.seed)
 
 
-def against_probes(bands: pd.DataFrame, y: Bools, units: Ints, seed: int) -> ProbeTest:
+def against_probes(bands: pd.DataFrame, y: Bools | Ints, units: Ints, seed: int) -> ProbeTest:
     """The probe test, with each column's evidence discounted for what its groups repeat.
 
     Probes that swap whole groups would not do: only groups of like size can swap, and where size
     goes with the label, as with return visits, such probes predict it as well as the column does.
     """
-    test = probe_test(bands, y, ranker=evidence, fdr=FDR, random_state=seed)
+    last = y == y.max()  # the test takes two classes, but only its ranker reads the labels
+    test = probe_test(bands, last, ranker=lambda X, _: evidence(X, y), fdr=FDR, random_state=seed)
     groups = pd.factorize(units)[0]
     if groups.max() + 1 == len(y):
         return test
     codes = bands.to_numpy()
-    scores = evidence(codes, y, np.array([_design_effect(c, y, groups) for c in codes.T]))
+    scores = evidence(codes, y, np.array([_design_effect(c, last, groups) for c in codes.T]))
     return replace(test, scores=scores)
 
 
@@ -111,21 +112,23 @@ def _bands(values: pd.Series, is_text: bool, n_bands: int) -> Ints:
     return np.where(values.isna(), 0, band + 1)
 
 
-def evidence(bands: Floats, y: Bools, discount: Floats | float = 1) -> Floats:
-    """How unevenly the positives fall over each column's bands, in standard deviations.
+def evidence(bands: Floats, y: Bools | Ints, discount: Floats | float = 1) -> Floats:
+    """How unevenly the classes fall over each column's bands, in standard deviations.
 
     This is Pearson's chi-square on Wilson and Hilferty's normal scale, so that columns with few
     and with many bands compare. It sees U-shapes and blanks, but no interplay between columns.
     """
     width, n_columns = int(bands.max()) + 1, bands.shape[1]
     cells = bands.astype(np.intp) + width * np.arange(n_columns)
-    totals, hits = (
-        np.bincount(part.ravel("K"), minlength=width * n_columns).reshape(n_columns, width)
-        for part in (cells, cells[y.astype(bool)])
-    )
-    rate = y.mean()
-    spread = np.maximum(totals, 1) * rate * (1 - rate)
-    chi_square = ((hits - totals * rate) ** 2 / spread).sum(axis=1) / discount
-    freedom = np.maximum((totals > 0).sum(axis=1) - 1, 1)
+    counts = [
+        np.bincount(cells[y == k].ravel("K"), minlength=width * n_columns) for k in np.unique(y)
+    ]
+    seen = np.reshape(counts, (-1, n_columns, width))
+    totals = seen.sum(axis=0)
+    expected = totals * seen.sum(axis=2, keepdims=True) / len(y)
+    chi_square = ((seen - expected) ** 2 / np.where(totals, expected, 1)).sum(
+        axis=(0, 2)
+    ) / discount
+    freedom = np.maximum(((totals > 0).sum(axis=1) - 1) * (len(seen) - 1), 1)
     variance = 2 / (9 * freedom)
     return (np.cbrt(chi_square / freedom) - 1 + variance) / np.sqrt(variance)

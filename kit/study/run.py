@@ -9,6 +9,7 @@ from typing import Any
 import pandas as pd
 
 from kit.errors import InputError
+from kit.leakage.results import Verdict
 from kit.study import candidates, decisions, findings, probes, summary, takeaways
 from kit.study.columns import describe
 from kit.study.scores import Scores
@@ -31,6 +32,8 @@ class Study(Scores):
         `pairs`, each row's fold as `folds`, the sources tested as `names`, and `notes`.
     comparison, model, headline, predictions
         The models' held-out scores; the one chosen; its score as an `Estimate`; its predictions.
+    metric, measure, baseline, linear
+        "auc", "macro_auc" or "r2", and its name in words; the names of the two simplest models.
     y, units, grouped
         Each row's label and group, and whether any group has several rows.
     features, doubtful
@@ -53,7 +56,6 @@ class Study(Scores):
     source_file: tuple[Path, dict[str, Any]] | None = None  # and the arguments that read it
 
     # Each of these has a file of its own.
-    verdict = property(summary.verdict)
     on_trust = summary.on_trust
     on_score = summary.on_score
     on_flags = summary.on_flags
@@ -62,6 +64,7 @@ class Study(Scores):
     condition = property(summary.condition)
     caveat = summary.caveat
     tell_findings = findings.tell_findings
+    against_the_truth = decisions.against_the_truth
     calibration = decisions.calibration
     thresholds = decisions.thresholds
     trade_off = decisions.trade_off
@@ -82,13 +85,22 @@ class Study(Scores):
         return probes.select(self) if self.features else None
 
     @property
-    def positive(self) -> str:
-        """The label's positive value."""
+    def verdict(self) -> Verdict:
+        return self.audit.verdict
+
+    @property
+    def classes(self) -> tuple[str, ...]:
+        """The label's values, the commonest first, if there are more than two."""
+        return self.table.target.classes
+
+    @property
+    def positive(self) -> str | None:
+        """The label's positive value, if it has two."""
         return self.table.target.positive
 
     @property
     def frame(self) -> pd.DataFrame:
-        """The table that was studied."""
+        """The table that was studied, without the rows that were set aside."""
         return self.table.frame
 
     @property
@@ -113,6 +125,7 @@ class Study(Scores):
         return {
             "format": FORMAT,
             "verdict": str(self.verdict),
+            "metric": self.metric,
             "headline": asdict(self.headline),
             "without_doubtful": asdict(without[0].score) if without else None,
             "model": self.model,
@@ -123,11 +136,10 @@ class Study(Scores):
         }
 
     def _repr_markdown_(self) -> str:
-        steps = (f"{n}. {step}" for n, step in enumerate(self.next_steps(), start=1))
-        return "\n\n".join([self.on_trust(), self.on_score(), "\n".join(steps)])
+        return f"{self.on_trust()}\n\n{self.on_score()}"
 
     def __repr__(self) -> str:
-        return f"Study: {self.verdict}; AUC {self.headline:.3f} from {self.model}"
+        return f"Study: {self.verdict}; {self.measure} {self.headline:.3f} from {self.model}"
 
 
 def study(
@@ -142,6 +154,8 @@ def study(
     test: pd.DataFrame | None = None,
     drop: Iterable[str] = (),
     keep: Iterable[str] = (),
+    no_groups: bool = False,
+    task: str | None = None,
     score: Iterable[str] = (),
     lesion: str | None = None,
     quick: bool = False,
@@ -151,12 +165,12 @@ def study(
 
     Parameters
     ----------
-    frame, target, positive, group, ids, source, time, test, drop, random_state
+    frame, target, positive, group, ids, source, time, test, drop, keep, no_groups, task
         As for `kit.leakage.audit`.
-    keep : columns that you vouch for, whatever the audit says
     score : columns with your own models' scores, to judge on the same rows
     lesion : the column of lesions, for FROC to count those and not patients
     quick : fewer training rows and draws, for a first look
+    random_state : the seed of the tests, folds and models
 
     Returns
     -------
@@ -180,6 +194,8 @@ def study(
         time=time,
         drop=drop,
         keep=keep,
+        no_groups=no_groups,
+        task=task,
         score=score,
         lesion=lesion,
     )

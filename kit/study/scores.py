@@ -7,25 +7,30 @@ from functools import cached_property
 
 import numpy as np
 import pandas as pd
-from sklearn.dummy import DummyClassifier
+from sklearn.dummy import DummyClassifier, DummyRegressor
 from sklearn.exceptions import ConvergenceWarning
 
 from kit.arrays import Floats, Ints
-from kit.data import as_labels, encode_table
+from kit.data import encode_table
 from kit.data.columns import as_numbers
 from kit.errors import InputError
 from kit.leakage.run import run_checks
 from kit.metrics import Estimate
 from kit.models import Comparison, Variant, compare_scores, default_pipeline
 from kit.models.compare import fit_over_folds
+from kit.models.comparison import METRIC_NAMES
 from kit.splits import rarer_class, scorable, within
 from kit.study.columns import roles_of
 from kit.study.split import FEWEST, MOST_SOURCES, Split, choose_split, shuffled
 from kit.table.roles import FEATURES, REPAIRED, Role
 from kit.table.table import Table
+from kit.table.target import labelled_rows
 from kit.wording import listed
 
 BASELINE, LINEAR, BOOSTING = "the base rate", "logistic regression", "gradient boosting"
+AVERAGE, RIDGE = "the average", "ridge regression"  # the first two, for a quantity
+# Each pair of folds trains on one another, which all but doubles the variance on noise.
+SHARED_TRAINING = 1.8**0.5
 MOST_COLUMNS = 20_000
 MOST_TRAINING_ROWS, QUICK_TRAINING_ROWS = 200_000, 5_000
 LARGE = 2_000_000  # cells; a larger table gets fewer side comparisons and draws
@@ -57,11 +62,25 @@ class Scores:
                 f"It has {frame.shape[1]:,} columns, and a report takes at most {MOST_COLUMNS:,}. "
                 "`kit audit` takes more."
             )
-        self.own_scores = {f"your '{name}'": as_numbers(frame[name]) for name in roles.score}
+        if roles.score and table.target.task == "multiclass":
+            raise InputError(
+                "--score takes one score a row, so it needs two classes or a quantity."
+            )
         self.audit = run_checks(table)
-        self.table, self.quick, self.seed = self.audit.table, quick, table.seed
-        self.y, self.units = table.y, self.table.units.of_row
-        self.grouped = self.table.units.grouped
+        table = self.audit.table
+        self.table = table = table if table.copies is None else table.without(table.copies)
+        self.quick, self.seed, frame = quick, table.seed, table.frame
+        self.own_scores = {f"your '{name}'": as_numbers(frame[name]) for name in roles.score}
+        self.y, self.strata, self.units = (
+            table.target.values,
+            table.target.strata,
+            table.units.of_row,
+        )
+        self.grouped = table.units.grouped
+        self.metric, self.measure = table.target.metric, METRIC_NAMES[table.target.metric]
+        self.is_quantity = table.target.task == "regression"
+        self.baseline, self.linear = (AVERAGE, RIDGE) if self.is_quantity else (BASELINE, LINEAR)
+        self.chance = 0 if self.is_quantity else 0.5
 
         self.X, text = encode_table(frame[list(table.columns)])
         self.roles = roles_of(self.audit, self.X, text)
@@ -78,21 +97,26 @@ class Scores:
         self.n_draws = 200 if quick else 400 if self.is_large else 1000
         times = table.columns[roles.time].values.astype(float) if roles.time else None
         by_source = any(finding.split == "source" for finding in self.audit.findings)
-        sources = self.audit.sources if by_source else None
-        self.split = self._capped(choose_split(self.y, self.units, times, sources, self.seed))
+        found = self.audit.sources
+        self.sources = None if found is None else found[table.positions]
+        sources = self.sources if by_source else None
+        self.split = self._capped(choose_split(self.strata, self.units, times, sources, self.seed))
 
     def named(self, *roles: Role) -> list[str]:
         return [name for name, role in self.roles.items() if role in roles]
 
     def _capped(self, split: Split) -> Split:
         most = QUICK_TRAINING_ROWS if self.quick else MOST_TRAINING_ROWS
-        return split.capped(self.y, most, self.seed)
+        return split.capped(self.strata, most, self.seed)
 
     def _variant(self, model: str, X: pd.DataFrame) -> Variant:
-        if model == BASELINE or X.columns.empty:
-            return Variant(DummyClassifier(), np.zeros((len(X), 1)))
+        if model == self.baseline or X.columns.empty:
+            guess = DummyRegressor() if self.is_quantity else DummyClassifier()
+            return Variant(guess, np.zeros((len(X), 1)))
         text = [name for name in X if name in self.text]
-        pipeline = default_pipeline(text, boosting=model == BOOSTING, random_state=self.seed)
+        pipeline = default_pipeline(
+            text, boosting=model == BOOSTING, regression=self.is_quantity, random_state=self.seed
+        )
         return Variant(pipeline, X, probabilities=True)
 
     def _predict(
@@ -101,38 +125,46 @@ class Scores:
         n_jobs = -1 if len(pairs[0][0]) * self.X.shape[1] > WORTH_WORKERS else 1
         # A fit that stopped early is still scored as it is, and the reader can do nothing about it.
         with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
-            return fit_over_folds(variants, self.y, pairs, n_jobs=n_jobs)[0]
+            return fit_over_folds(variants, self.y * 1, pairs, n_jobs=n_jobs)[0]
 
     def _fit(self, models: Sequence[str], columns: list[str], split: Split) -> dict[str, Floats]:
         X = self.X[columns]
         variants = {model: [self._variant(model, X)] * len(split.pairs) for model in models}
         return self._predict(variants, split.pairs)
 
-    def _compare(
-        self, scores: Mapping[str, Floats], folds: Ints, metrics: Sequence[str] = ("auc",)
-    ) -> Comparison:
+    def _compare(self, scores: Mapping[str, Floats], folds: Ints, *more_metrics: str) -> Comparison:
         """Score fold by fold, with intervals from resampling whole groups."""
-        return compare_scores(
+        comparison = compare_scores(
             scores,
             self.y,
             patients=self.units,
             folds=folds,
-            metrics=metrics,
+            metrics=[self.metric, *more_metrics],
             n_draws=self.n_draws,
             random_state=self.seed,
         )
+        fitted = set(scores) - set(self.own_scores)
+        return comparison.widened(SHARED_TRAINING, fitted) if folds.max() else comparison
+
+    @cached_property
+    def _held_out(self) -> dict[str, Floats]:
+        models = [self.baseline, *([self.linear, BOOSTING] if self.features else [])]
+        return self._fit(models, self.features, self.split) | self.own_scores
+
+    def _chosen(self, comparison: Comparison) -> str:
+        """The simpler model unless the other wins beyond chance, so that choosing gains little."""
+        return BOOSTING if comparison.difference(BOOSTING, self.linear).low > 0 else self.linear
 
     @cached_property
     def comparison(self) -> Comparison:
         """The base rate, both models and the user's own scores, on the same test rows."""
-        models = [BASELINE, *([LINEAR, BOOSTING] if self.features else [])]
-        scores = self._fit(models, self.features, self.split) | self.own_scores
-        return self._compare(scores, self.split.folds, ("auc", "average_precision"))
+        more = ["average_precision"] if self.metric == "auc" else []
+        return self._compare(self._held_out, self.split.folds, *more)
 
     @cached_property
     def model(self) -> str:
         """The model behind the headline; the user's own, if the table has no features."""
-        return _chosen(self.comparison) if self.features else next(iter(self.own_scores))
+        return self._chosen(self.comparison) if self.features else next(iter(self.own_scores))
 
     @property
     def headline(self) -> Estimate:
@@ -141,7 +173,7 @@ class Scores:
 
     @property
     def predictions(self) -> Floats:
-        """The headline model's held-out scores; NaN for rows that are never tested."""
+        """The headline model's held-out scores, or likeliest classes; NaN where never tested."""
         return np.where(self.split.folds < 0, np.nan, self.comparison.predictions[self.model])
 
     @cached_property
@@ -151,9 +183,9 @@ class Scores:
         if not self.features or (by_row and every == self.features):
             return []
         rows = np.arange(len(self.y))
-        split = self.split if by_row else self._capped(shuffled(self.y, rows, self.seed))
-        hasty = self._compare(self._fit([LINEAR, BOOSTING], every, split), split.folds)
-        model = _chosen(hasty)
+        split = self.split if by_row else self._capped(shuffled(self.strata, rows, self.seed))
+        hasty = self._compare(self._fit([self.linear, BOOSTING], every, split), split.folds)
+        model = self._chosen(hasty)
         if every == self.features:
             return [Step("rows shuffled", model, hasty.estimate(model))]
         steps = [Step("rows shuffled, no repair", model, hasty.estimate(model))]
@@ -165,7 +197,7 @@ class Scores:
 
     @cached_property
     def without_doubtful(self) -> list[Step]:
-        """The headline's model without all the columns under a warning, then without each."""
+        """The headline's model without all the columns under a question, then without each."""
         if not self.doubtful:
             return []
         sets = {f"without {listed(self.doubtful, 2)}": self.doubtful}
@@ -181,7 +213,7 @@ class Scores:
 
     @property
     def hinges(self) -> bool:
-        """Whether the columns under a warning are worth so much that nothing may reassure."""
+        """Whether the columns under a question are worth so much that nothing may reassure."""
         if not self.doubtful:
             return False
         return self.headline.value - self.without_doubtful[0].score.value >= self.slight
@@ -193,7 +225,7 @@ class Scores:
             for label, by_fold in columns.items()
             if any(names != self.features for names in by_fold)
         }
-        scores = dict.fromkeys([self.model, *columns], self.predictions)
+        scores = dict.fromkeys([self.model, *columns], self._held_out[self.model])
         scores |= self._predict(variants, self.split.pairs)
         both = self._compare(scores, self.split.folds)
         return [
@@ -203,7 +235,7 @@ class Scores:
     @cached_property
     def within_sources(self) -> Step | None:
         """The headline's predictions, judged within each source, if the folds mix the sources."""
-        sources, folds = self.audit.sources, self.split.folds
+        sources, folds = self.sources, self.split.folds
         found = [finding for finding in self.audit.findings if finding.check == "source"]
         if sources is None or not found:
             return None
@@ -212,10 +244,10 @@ class Scores:
         codes = np.where(folds < 0, -1, sources.codes).astype(int)
         largest = pd.Series(codes[codes >= 0]).value_counts().index[:MOST_SOURCES_SCORED]
         codes = scorable(
-            np.where(np.isin(codes, largest), codes, -1), self.y, self.units, 2 * FEWEST
+            np.where(np.isin(codes, largest), codes, -1), self.strata, self.units, 2 * FEWEST
         )
         try:
-            scored = self._compare({self.model: self.predictions}, within(codes, folds))
+            scored = self._compare({self.model: self._held_out[self.model]}, within(codes, folds))
         except InputError:  # no part has both classes
             return None
         label = "within each source" if found[0].columns else "within each stretch of the file"
@@ -228,23 +260,21 @@ class Scores:
         if test is None or not self.features:
             return "there is no test table" if test is None else "no model was fitted"
         try:
-            theirs = test[self.features]
-            y = as_labels(test[table.roles.target], positive=table.target.positive).y
+            test = test.iloc[labelled_rows(test[table.roles.target])]
+            theirs, y = test[self.features], table.target.read(test[table.roles.target])
         except (KeyError, InputError):
-            return "it lacks the label or a column of the model, or a label is blank"
+            return "it lacks the label or a column of the model, or has other classes"
         units = np.arange(len(test))
         if table.roles.group:
             codes = pd.factorize(test[table.roles.group])[0]
             units = np.where(codes < 0, -1 - units, codes)
-        if rarer_class(y, units) < FEWEST:
+        if rarer_class(y > np.median(y) if self.is_quantity else y, units) < FEWEST:
             return f"it has fewer than {FEWEST} cases of one class"
         X = encode_table(pd.concat([table.frame[self.features], theirs], ignore_index=True))[0]
         rows = np.arange(len(self.y)), np.arange(len(self.y), len(X))
         found = self._predict({"test": [self._variant(self.model, X)]}, [rows])["test"][rows[1]]
-        scored = compare_scores({"test": found}, y, patients=units, random_state=self.seed)
+        found = found[:, np.unique(y)] if found.ndim == 2 else found
+        scored = compare_scores(
+            {"test": found}, y, patients=units, metrics=[self.metric], random_state=self.seed
+        )
         return scored.estimate("test")
-
-
-def _chosen(comparison: Comparison) -> str:
-    """The simpler model unless the other wins beyond chance, so that the choice gains little."""
-    return BOOSTING if comparison.difference(BOOSTING, LINEAR).low > 0 else LINEAR

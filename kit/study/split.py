@@ -6,9 +6,9 @@ from typing import Literal
 import numpy as np
 import pandas as pd
 
-from kit.arrays import Bools, Floats, Ints
+from kit.arrays import Floats, Ints
 from kit.errors import InputError
-from kit.splits import N_FOLDS, PatientKFold, held_out, rarer_class
+from kit.splits import N_FOLDS, PatientKFold, dealt, held_out, rarer_class
 
 FEWEST = 5  # groups or rows of each class, to give a score at all
 MOST_SOURCES = 10  # more are left out several at a time
@@ -37,14 +37,14 @@ class Split:
     def trains_on_the_rest(self) -> bool:
         return all(len(train) + len(test) == self.n_rows for train, test in self.pairs)
 
-    def capped(self, y: Bools, most: int, seed: int) -> "Split":
+    def capped(self, y: Ints, most: int, seed: int) -> "Split":
         """The same, training on about `most` rows at the most, with the classes in proportion."""
         if all(len(train) <= most for train, _ in self.pairs):
             return self
         rng = np.random.default_rng(seed)
 
         def fewer(train: Ints) -> Ints:
-            sides = [rng.permutation(train[y[train] == label]) for label in (False, True)]
+            sides = [rng.permutation(train[y[train] == label]) for label in np.unique(y)]
             kept = [side[: -(-most * len(side) // len(train))] for side in sides]
             return np.sort(np.concatenate(kept))
 
@@ -53,27 +53,36 @@ class Split:
         return replace(self, pairs=pairs, notes=[*self.notes, note])
 
 
-def shuffled(y: Bools, units: Ints, seed: int) -> Split:
+def shuffled(y: Ints, units: Ints, seed: int) -> Split:
     """Random folds that keep each unit whole and share out the classes."""
     grouped = units.max() + 1 < len(y)
-    # The splitter deals out units with a positive row evenly; do that for the rarer class.
-    rare = y if len(np.unique(units[y])) <= len(np.unique(units[~y])) else ~y
-    pairs = list(PatientKFold(N_FOLDS, random_state=seed).split(y, rare, units))
+    if y.max() > 1:
+        pairs = dealt(y, units, np.random.default_rng(seed))
+    else:
+        # The splitter deals out units with a positive row evenly; do that for the rarer class.
+        rare = y == min((1, 0), key=lambda label: len(np.unique(units[y == label])))
+        pairs = list(PatientKFold(N_FOLDS, random_state=seed).split(y, rare, units))
     return Split("groups" if grouped else "rows", pairs, len(y))
 
 
 def choose_split(
-    y: Bools, units: Ints, times: Floats | None, sources: pd.Categorical | None, seed: int
+    y: Ints, units: Ints, times: Floats | None, sources: pd.Categorical | None, seed: int
 ) -> Split:
-    """By time if there is one; else by source if there are some; always by group."""
+    """By time if there is one; else by source if there are some; always by group.
+
+    `y` holds the classes, or the quarters of a quantity.
+    """
     if rarer_class(y, units) < FEWEST:
         grouped = units.max() + 1 < len(y)
         noun = "groups" if grouped else "rows"
         advice = " If the groups are sites, give them as --source." if grouped else ""
+        negative, positive = (len(np.unique(units[y == label])) for label in (0, 1))
+        have = f"{positive:,} {noun} are positive and {negative:,} negative, "
+        have += f"and it takes {FEWEST} of each"
+        if y.max() > 1:
+            have = f"it takes {FEWEST} {noun} in each of two classes, or quarters of a quantity"
         raise InputError(
-            f"Too few cases for a score: {len(np.unique(units[y])):,} {noun} are positive and "
-            f"{len(np.unique(units[~y])):,} negative, and it takes {FEWEST} of each.{advice} "
-            "`kit audit` can still check the table."
+            f"Too few cases for a score: {have}.{advice} `kit audit` can still check the table."
         )
     unmet = ""
     if times is not None:
@@ -87,12 +96,12 @@ def choose_split(
     return replace(shuffled(y, units, seed), unmet=unmet)
 
 
-def _can_score(pair: tuple[Ints, Ints], y: Bools, units: Ints, fewest: int) -> bool:
+def _can_score(pair: tuple[Ints, Ints], y: Ints, units: Ints, fewest: int) -> bool:
     train, test = (rarer_class(y[rows], units[rows]) for rows in pair)
     return train >= 2 and test >= fewest
 
 
-def _by_time(times: Floats, y: Bools, units: Ints, seed: int) -> Split | None:
+def _by_time(times: Floats, y: Ints, units: Ints, seed: int) -> Split | None:
     """Cut into periods, and test each but the first with a model of those before it."""
     dated = np.isfinite(times)
     if not dated.any():
@@ -121,7 +130,7 @@ def _by_time(times: Floats, y: Bools, units: Ints, seed: int) -> Split | None:
     return None
 
 
-def _by_source(sources: pd.Categorical, y: Bools, units: Ints) -> Split | None:
+def _by_source(sources: pd.Categorical, y: Ints, units: Ints) -> Split | None:
     """Test each source with a model of the others."""
     codes, names = np.asarray(sources.codes, dtype=int), list(map(str, sources.categories))
     notes = []

@@ -7,7 +7,7 @@ from kit.lesson import literal
 from kit.wording import listed
 
 _LONGEST_NAME = 60
-_OPTION = re.compile(r"(?<= )--(group|id|source|time|test|drop|keep|positive)\b")
+_OPTION = re.compile(r"(?<= )--(group|id|source|time|test|drop|keep|positive|no-groups|task)\b")
 
 
 def names(columns: Iterable[str], most: int = 3) -> str:

@@ -1,8 +1,9 @@
 """What makes a column evidently an ID."""
 
 import re
+from dataclasses import replace
 from functools import cached_property
-from typing import Any, Literal
+from typing import Any, Literal, Self
 
 import numpy as np
 import pandas as pd
@@ -45,10 +46,10 @@ class Column(TypedColumn):
         numbered = words and words[-1] in ("no", "nr", "nbr", "number", "key", "code")
         return "number" if numbered or re.fullmatch(r"index|row|(unnamed|column)?\d+", key) else ""
 
-    def is_evident_id(self, rows: Ints | slice = slice(None)) -> bool:
-        """Whether it is nearly unique among these rows, and no measurement or free text."""
+    def _if_nearly_unique(self, rows: Ints | slice) -> tuple[NDArray[Any], NDArray[Any]] | None:
+        """The filled values among these rows, and the distinct ones."""
         if not self.is_discrete:
-            return False
+            return None
         values = self.values[rows]
         for part in (values[:: max(len(values) // 2000, 1)], values):
             filled = part[~self.blank(part)]
@@ -56,7 +57,25 @@ class Column(TypedColumn):
             if len(distinct) < max(
                 NEARLY_UNIQUE * len(filled), FEWEST_IDS_SHARE * len(part), FEWEST_IDS
             ):
-                return False
+                return None
+        return filled, distinct
+
+    def pooled(self) -> Self:
+        """The column with the test table's rows after its own."""
+        if self.test is None:
+            return self
+        return replace(self, values=np.concatenate([self.values, self.test]), test=None)
+
+    def may_be_id(self) -> bool:
+        """Whether it has another whole number in every row, as an ID or a fine measurement has."""
+        found = self._if_nearly_unique(slice(None)) if self.kind == "number" else None
+        return found is not None and len(found[1]) == len(self.values)
+
+    def is_evident_id(self, rows: Ints | slice = slice(None)) -> bool:
+        """Whether it is nearly unique among these rows, and no measurement or free text."""
+        if (found := self._if_nearly_unique(rows)) is None:
+            return False
+        filled, distinct = found
         if self.named_as in ("person", "id"):
             return True
         if self.levels is not None:
@@ -65,7 +84,8 @@ class Column(TypedColumn):
             return bool((some.contains(r"\d") & ~some.contains(r"\s") & ~amount).mean() > 0.9)
         # A measurement would hit the same value about half as often as neighbouring values.
         ranked, ties = np.sort(distinct), len(filled) - len(distinct)
-        near = np.searchsorted(ranked, ranked + 5, "right") - np.arange(len(ranked)) - 1
+        reach = 5 * np.gcd.reduce(np.diff(ranked).clip(1, 2**53).astype(np.int64))  # in its steps
+        near = np.searchsorted(ranked, ranked + reach, "right") - np.arange(len(ranked)) - 1
         if near.sum() / 10 >= 7 + 10 * ties:
             return True
         one_width = ranked[0] >= LONG_NUMBER and len(f"{ranked[0]:.0f}") == len(f"{ranked[-1]:.0f}")

@@ -15,7 +15,7 @@ class Role(StrEnum):
     """What becomes of a column, in the words of the report."""
 
     USED = "used"
-    DOUBTFUL = "used, under a warning"
+    DOUBTFUL = "used, under a question"
     KEPT = "used, on your word"
     TARGET = "the label"
     SCORE = "your model's scores"
@@ -42,6 +42,7 @@ class Roles:
 
     target: str
     positive: object = None
+    task: str | None = None
     group: str | None = None
     ids: Iterable[str] = ()
     source: str | None = None
@@ -50,6 +51,7 @@ class Roles:
     keep: Iterable[str] = ()
     score: Iterable[str] = ()
     lesion: str | None = None
+    no_groups: bool = False  # her word that no rows belong together
 
     def found_in(self, frame: pd.DataFrame) -> Self:
         """The same, spelled as in the frame; or an error if a column is absent or has two roles."""
@@ -65,6 +67,7 @@ class Roles:
             self,
             target=find_column(frame, self.target),
             positive=None if self.positive == "" else self.positive,
+            task=self.task or None,
             group=one(self.group),
             ids=several(self.ids),
             source=one(self.source),
@@ -74,6 +77,8 @@ class Roles:
             score=several(self.score),
             lesion=one(self.lesion),
         )
+        if roles.group and roles.no_groups:
+            raise InputError("--no-groups says that no rows belong together. Leave out --group.")
         declared = roles.declared()
         for name in roles.keep:
             if (role := declared.get(name)) not in (None, Role.SOURCE, Role.TIME):

@@ -1,7 +1,7 @@
 """The table that checks and models read: its columns typed, its label read, its rows in units."""
 
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Self
@@ -11,14 +11,13 @@ import numpy as np
 import pandas as pd
 
 from kit.arrays import Bools, Ints
-from kit.data import as_labels
 from kit.data.columns import as_dates, find_column, name_key
-from kit.data.labels import Labels
 from kit.errors import InputError
 from kit.table.columns import Column
 from kit.table.roles import UNSEEN, Roles
+from kit.table.target import Target, labelled_rows
 from kit.table.units import Units
-from kit.wording import listed
+from kit.wording import count, listed
 
 
 @dataclass(frozen=True)
@@ -34,16 +33,21 @@ class Grouping:
 class Table:
     """It never changes: what finds groups or copies makes a new one."""
 
-    frame: pd.DataFrame
+    frame: pd.DataFrame  # the rows that have a label
+    positions: Ints  # of these, among all `n_given`
+    n_given: int
     test: pd.DataFrame | None  # under the names of `frame`, as far as it has its columns
     roles: Roles
-    target: Labels
+    target: Target
+    y: Bools  # the contrast in view
     columns: Mapping[str, Column]  # all but the target and those set aside
     ids: tuple[str, ...]  # declared or evident
     units: Units
     seed: int
     notes: tuple[str, ...]
     grouping: Grouping | None = None
+    n_groups: int | None = None
+    copies: Bools | None = None  # rows that repeat an earlier one, where that inflates a score
 
     @classmethod
     def of(cls, frame: pd.DataFrame, roles: Roles, test: pd.DataFrame | None, seed: int) -> Self:
@@ -52,13 +56,18 @@ class Table:
             raise InputError(f"The seed is a whole number from 0 up, not {seed!r}.")
         frame = _checked(frame, "table")
         roles = roles.found_in(frame)
-        target = as_labels(frame[roles.target], positive=roles.positive)
-        if target.y.all() or not target.y.any():
-            raise InputError(f"Column {roles.target!r} has one class only. It takes rows of both.")
+        n_given, positions = len(frame), labelled_rows(frame[roles.target])
+        if not len(positions):
+            raise InputError(f"Column {roles.target!r} is blank in every row.")
+        if len(positions) < n_given:
+            frame = frame.iloc[positions]
+        target = Target.of(frame[roles.target], roles.positive, roles.task)
+        notes = [target.note]
+        if unlabelled := n_given - len(positions):
+            notes.append(f"Set aside, with a blank label: {count(unlabelled, 'row')}.")
 
         declared = roles.declared()
         names = [name for name in frame.columns if declared.get(name) not in UNSEEN]
-        notes = [target.note]
         if test is not None:
             test = _renamed(_checked(test, "test table"), frame, roles)
             absent = [name for name in names if name not in test]
@@ -72,9 +81,21 @@ class Table:
                 )
         columns = {name: _column(name, frame, test, roles) for name in names}
         evident = (n for n in names if n not in declared and columns[n].is_evident_id())
-        units = Units.of(None, target.y, "rows", _stream(seed, "patients"))
-        ids = (*roles.ids, *evident)
-        table = cls(frame, test, roles, target, columns, ids, units, int(seed), tuple(notes))
+        y = next(iter(target.contrasts.values()))
+        table = cls(
+            frame=frame,
+            positions=positions,
+            n_given=n_given,
+            test=test,
+            roles=roles,
+            target=target,
+            y=y,
+            columns=columns,
+            ids=(*roles.ids, *evident),
+            units=Units.of(None, y, "rows", _stream(seed, "patients")),
+            seed=int(seed),
+            notes=tuple(notes),
+        )
         if roles.group is None:
             return table
 
@@ -84,10 +105,6 @@ class Table:
         if blank.any():
             notes.append(f"{blank.sum():,} rows have no {group.name!r}; each is its own group.")
         return replace(table, notes=tuple(notes)).grouped_by(Grouping(group, certain=True))
-
-    @property
-    def y(self) -> Bools:
-        return self.target.y
 
     @cached_property
     def features(self) -> list[Column]:
@@ -106,7 +123,43 @@ class Table:
         table = replace(self.in_units(grouping.column.codes(), noun), grouping=grouping)
         # An ID may be unique to a patient or an image, and not to a row.
         evident = (c.name for c in table.features if c.is_evident_id(table.units.rows))
-        return replace(table, ids=(*self.ids, *evident))
+        return replace(table, ids=(*self.ids, *evident), n_groups=len(table.units))
+
+    def views(self) -> Iterator[tuple[str, Self]]:
+        """The table with each of its target's contrasts as `y`, after that contrast's name."""
+        for name, y in self.target.contrasts.items():
+            same = y is self.y
+            yield (
+                name,
+                self if same else replace(self, y=y).in_units(self.units.of_row, self.units.noun),
+            )
+
+    def as_given(self, values: np.ndarray, blank: float) -> np.ndarray:
+        """A value for each of the user's rows, with `blank` for those that are set aside."""
+        every = np.full(self.n_given, blank, values.dtype)
+        every[self.positions] = values
+        return every
+
+    def without(self, gone: Bools) -> Self:
+        """The table with these rows set aside."""
+        stay = ~gone
+        target = replace(self.target, values=self.target.values[stay])
+        columns = {n: replace(c, values=c.values[stay]) for n, c in self.columns.items()}
+        grouping = self.grouping
+        if grouping:
+            column = replace(grouping.column, values=grouping.column.values[stay])
+            grouping = replace(grouping, column=column)
+        table = replace(
+            self,
+            frame=self.frame[stay],
+            positions=self.positions[stay],
+            target=target,
+            y=next(iter(target.contrasts.values())),
+            columns=columns,
+            grouping=grouping,
+            copies=None,
+        )
+        return table.in_units(self.units.of_row[stay], self.units.noun)
 
     def in_units(self, codes: Ints, noun: str) -> Self:
         """The table with the rows of each code as one unit; a row with -1 stands alone."""

@@ -14,7 +14,10 @@ from tests.formats.interface import keys_of
 FOLDER = Path(__file__).with_name("audit-1")
 COMMANDS = json.loads((FOLDER / "commands.json").read_text("utf-8"))
 # Where a later version has corrected a severity or a sentence: {table: {check: {key: value}}}.
-CORRECTED = {}
+CORRECTED = {
+    "row-order": {"order": {"severity": "warning"}},
+    "copies-within": {"duplicates": {"severity": "leak"}},
+}
 
 each_table = pytest.mark.parametrize("name", COMMANDS)
 pytestmark = pytest.mark.xdist_group("audits of release 1")
@@ -29,8 +32,12 @@ def then_and_now(name):
 
 
 def paired_findings(name):
+    checks = {check["check"] for check in then_and_now(name)[0]["checks"]}
     old, new = (
-        sorted(result["findings"], key=lambda finding: (finding["check"], finding["columns"]))
+        sorted(
+            (finding for finding in result["findings"] if finding["check"] in checks),
+            key=lambda finding: (finding["check"], finding["columns"]),
+        )
         for result in then_and_now(name)
     )
     assert [finding["check"] for finding in new] == [finding["check"] for finding in old]
@@ -60,8 +67,10 @@ def test_the_same_checks_find_the_same_effects(name):
     for before, now in paired_findings(name):
         for key in ("columns", "drop", "split", "features", "same_as"):
             assert now[key] == before[key], key
-        assert now["effect"]["value"] == pytest.approx(before["effect"]["value"], abs=1e-4)
-        assert now["effect"]["interval"] == pytest.approx(before["effect"]["interval"], abs=1e-4)
+        # The score of ranges is now the mean over several deals of the folds.
+        slack = 0.02 if now["check"] in ("identifier", "order", "time") else 1e-4
+        assert now["effect"]["value"] == pytest.approx(before["effect"]["value"], abs=slack)
+        assert now["effect"]["interval"] == pytest.approx(before["effect"]["interval"], abs=slack)
 
 
 def test_the_price_is_the_same():

@@ -73,7 +73,9 @@ def test_results_keep_their_chapters_records_and_headline(renewed):
     assert new["format"] == old["format"] and "kit" in str(new["versions"])
     assert keys_of(old["notebooks"]) - keys_of(new["notebooks"]) == set()
     before, now = (each["notebooks"]["3_modeling"]["records"] for each in (old, new))
-    assert now["auc"] == pytest.approx(before["auc"], abs=1e-3)
+    assert now["auc"]["value"] == pytest.approx(before["auc"]["value"], abs=1e-3)
+    # The interval has widened, since it was too narrow on noise.
+    assert now["auc"]["low"] <= before["auc"]["low"] < before["auc"]["high"] <= now["auc"]["high"]
     assert (now["model"], now["split"]) == (before["model"], before["split"])
 
 

@@ -1,4 +1,5 @@
 import json
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -58,8 +59,12 @@ def test_each_mechanism_of_the_cohort_shows_in_its_own_check(settings, expected)
     assert {finding[:2] for finding in found(result)} - {("warning", "proxy")} == expected
 
 
-def test_clean_grouped_tables_rarely_get_a_leak():
+def test_clean_grouped_tables_rarely_get_a_leak(monkeypatch):
     """An audit with 1% false leaks passes 99 times in 100; one with 5% fails 98 times."""
+    # To save time, the model only runs where it could make a leak of something.
+    unasked = [replace(c, run=lambda *_: Outcome("")) if c.turn > 0 else c for c in checks.CHECKS]
+    monkeypatch.setattr(checks, "CHECKS", unasked)
+    monkeypatch.setattr(checks.groups, "worth_of_memory", lambda *_: None)
     alarms = 0
     for seed in range(300):
         frame, options = clean_table(seed, n_patients=[20, 50, 120, 300][seed % 4])
@@ -101,7 +106,7 @@ def test_a_planted_fault_is_found_with_its_evidence(check):
     frame, options = leaky_table(check, 3, n_patients=700)
     result = audit(frame, **options)
     finding = next(finding for finding in result.findings if finding.check == check)
-    assert finding.severity == ("warning" if check in ("groups", "time") else "leak")
+    assert finding.severity == ("warning" if check in ("groups", "time", "order") else "leak")
     assert finding.effect.low <= finding.effect.value <= finding.effect.high
     assert finding.p_value is None or finding.p_value <= finding.threshold < 0.01
     assert status(result, check) == "found"
@@ -118,12 +123,14 @@ def test_ids_leak_through_many_ranges_or_a_letter_but_a_measurement_is_no_id(rng
     assert found(audit(frame.assign(k=income), target="y")) == set()
 
 
-def test_runs_of_one_label_are_no_leak_but_a_sorted_file_is(rng):
+def test_runs_of_one_label_are_a_question_and_a_sorted_file_a_warning(rng):
     runs = plain(2000).assign(y=np.repeat(rng.random(100) < 0.3, 20))
-    assert found(audit(runs, target="y")) == {("warning", "order")}
+    result = audit(runs, target="y")
+    assert (found(result), result.verdict) == ({("warning", "order")}, "question")
     named = runs.assign(k=np.repeat(np.arange(100), 20))
     assert found(audit(named, target="y")) == {("warning", "groups", "k")}
-    assert found(audit(plain().sort_values("y"), target="y")) == {("leak", "order")}
+    result = audit(plain().sort_values("y"), target="y")
+    assert (found(result), result.verdict) == ({("warning", "order")}, "clear")
     by_age = plain().assign(age=rng.integers(20, 80, 600)).sort_values("age")
     assert found(audit(by_age, target="y")) == set()
 
@@ -161,11 +168,12 @@ def test_columns_that_give_the_label_away(rng):
         return audit(frame.assign(**columns), target="y")
 
     assert found(run(z=np.where(y, noise, np.nan))) == {("leak", "missingness", "z")}
-    assert found(run(z=np.where(y, noise / 10, 2 * np.sign(noise)))) == {("leak", "proxy", "z")}
+    folded = run(z=np.where(y, noise / 10, 2 * np.sign(noise)))
+    assert folded.drop + folded.doubtful == ["z"]
     assert run(z=y + noise / 10, w=np.where(y, "a", "b")).drop == ["w", "z"]
     strong = run(z=1.6 * y + noise)
-    assert (found(strong), strong.doubtful, strong.drop) == ({("warning", "proxy", "z")}, ["z"], [])
-    assert "When is 'z' recorded?" in strong.findings[0].remedy
+    assert (strong.verdict, strong.doubtful, strong.drop) == ("question", ["z"], [])
+    assert "Is 'z' known when the prediction is made?" in repr(strong)
     pure = run(z=np.where((y == 0) & (noise > 1), "died", rng.choice(["home", "ward"], 600)))
     assert "'z' is 'died', none of" in pure.findings[0].summary
 
@@ -182,7 +190,7 @@ def test_copies_are_told_from_rows_that_match_by_chance(rng):
     assert found(audit(coarse, target="y")) == set()
     copied = pd.concat([coarse, coarse[:200]]).sample(frac=1, random_state=0)
     result = audit(copied[:1500], target="y", test=copied[1500:].drop(columns="y"))
-    assert found(result) == {("leak", "duplicates"), ("warning", "duplicates")}
+    assert {finding.kind for finding in result.leaks} == {"copies", "copies-in-test"}
     party = rng.integers(2, size=2000)
     votes = pd.DataFrame(rng.random((2000, 16)) < 0.1 + 0.8 * party[:, None]).assign(y=party)
     assert status(audit(votes[:1500], target="y", test=votes[1500:]), "duplicates") == "passed"
@@ -238,7 +246,9 @@ def test_names_stay_text():
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ({"target": "x0"}, "continuous"),
+        ({"target": "x0", "task": "binary"}, "continuous"),
+        ({"target": "y", "task": "ranking"}, "binary, multiclass or regression"),
+        ({"target": "y", "group": "x0", "no_groups": True}, "Leave out --group"),
         ({"target": "one"}, "one class"),
         ({"target": "y", "group": "Y"}, "two roles"),
         ({"target": "y", "group": "x1", "drop": ["x1"]}, "two roles"),

@@ -76,8 +76,8 @@ def test_many_strong_columns_are_counted_alike_everywhere():
     (finding,) = result.findings
     areas = frame.drop(columns="target").rank().groupby(frame["target"]).mean().diff().iloc[1]
     strong = areas.index[areas.abs() / len(frame) >= 0.3]
-    assert result.doubtful == finding.columns == list(finding.evidence["label"])
-    assert set(result.doubtful) == set(strong)
+    assert finding.columns == list(finding.evidence["label"])
+    assert (set(finding.columns), result.doubtful) == (set(strong), [])
     assert f"one of {len(strong)} columns" in finding.summary
     assert result.checks[3].reason.endswith(f"and {len(strong) - 5} more.")
     assert all(re.search(rf"\n    {name} +0\.\d+", repr(finding)) for name in strong)
@@ -94,8 +94,8 @@ def test_an_id_that_is_the_row_order_is_told_once(rng, step):
     frame = plain().sort_values("y").assign(id=5000 + step * np.arange(600))
     result = audit(frame, target="y")
     assert [status(result, name) for name in ("identifier", "order")] == ["found"] * 2
-    assert [finding.same_as for finding in result.leaks] == [None, "id"]
-    assert all("just the row order" in finding.summary for finding in result.leaks)
+    assert [finding.same_as for finding in result.findings] == [None, "id"]
+    assert all("just the row order" in finding.summary for finding in result.findings)
     assert repr(result).count("range 1") == result._repr_html_().count("range 1") == 1
     other = audit(frame.assign(id=rng.permutation(600) + 1000 * frame["y"]), target="y")
     assert repr(other).count("range 1") == 2

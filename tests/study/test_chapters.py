@@ -48,6 +48,7 @@ def test_chapters_and_command_agree_on_the_options():
         "price",
         "figures",
         "as_json",
+        "fail_on",
     }
 
 
@@ -70,8 +71,7 @@ def test_hostile_text_and_no_ids(visits, tmp_path, run_kit):
     assert all(text in page.get_text() for text in [*HOSTILE, table.name])
     assert [h.get_text() for h in page.select("#summary h3")] == [
         "Can I trust a score on this table?",
-        "What is the honest score?",
-        "What do I do next?",
+        "What is the score?",
     ]
     results = json.loads((out / "results.json").read_text("utf-8"))["notebooks"]
     assert "identifier" in [f["check"] for f in results["2_leakage"]["records"]["findings"]]
@@ -130,8 +130,8 @@ def test_nothing_reassures_while_the_score_hinges_on_a_warning(prose_of, visits)
     visits["bed"] = np.where(filled, "ICU", "")
     prose = prose_of(visits, group="patient", miss_cost=5)
     lead = re.search(
-        r"this table\? \*\*It depends on one question: is 'bed' known when the prediction is "
-        r"made\?\*\* The AUC is \*\*(.{5})\*\* if so, and \*\*(.{5})\*\* if not",
+        r"Verdict: question.* Is 'bed' known when the prediction is made\? "
+        r"The AUC is (.{4}) if so, and (.{4}) if not",
         prose,
     )
     assert float(lead[1]) > float(lead[2]) + 0.05
@@ -139,11 +139,21 @@ def test_nothing_reassures_while_the_score_hinges_on_a_warning(prose_of, visits)
         assert untrue not in prose
     assert "rule “a miss costs 5 false alarms”. Without 'bed', flagging" in prose
     assert "The rates beside it are the rule's" in prose
-    assert "does not lift the warning on 'bed'" in prose
+    assert "does not settle the question on 'bed'" in prose
     assert "tests count patients" in prose
     assert prose.count("of the flags are right") == 1
     screened = prose_of(visits, group="patient", images_per_patient=2)
     assert "That is if 'bed' is known in time; if not, **" in screened
+
+
+@pytest.mark.parametrize(
+    ("label", "words"),
+    [("ward", "The likeliest class is the right one"), ("noise", "a prediction misses by")],
+)
+def test_many_classes_and_quantities_get_their_own_figures(prose_of, visits, label, words):
+    prose = prose_of(visits.drop(columns="sick").rename(columns={label: "sick"}), group="patient")
+    assert words in prose
+    assert "thresholds are for two classes" in prose
 
 
 def test_scores_without_features(prose_of, visits):

@@ -6,6 +6,7 @@ from functools import partial
 import numpy as np
 import pandas as pd
 import pytest
+from imblearn.over_sampling import SMOTE, RandomOverSampler
 from scipy.stats import chi2_contingency, norm
 from sklearn.metrics import roc_auc_score
 
@@ -30,13 +31,13 @@ def test_leaks_and_ids_go_unless_vouched_for(visits, study_of):
     assert study.features == ["day", "x", "ward", "noise"]
     assert study.before_repair[0].score.value > 0.99 > 0.9 > study.headline.high
     assert study.verdict == "leak"
-    assert "'bill'" in study.next_steps()[0]
+    assert "'bill'" in study.on_trust()
 
     vouched = study_of(visits, group="patient", keep=["Bill"], drop=["noise"])
     assert vouched.features == ["day", "x", "ward", "bill"]
     assert vouched.headline.value > 0.99
     assert vouched.verdict == "clear"
-    assert "the audit would leave out 'bill'" in vouched.on_trust()
+    assert "You vouch for 'bill'" in vouched.on_trust()
 
 
 def test_groups_are_tested_once_and_never_trained_on(visits, study_of):
@@ -85,6 +86,31 @@ def test_the_snippet_gives_the_headline(visits, study_of, tmp_path, model):
     study = study_of(visits, group="patient", random_state=2**40)
     assert study.model == model
     assert reproduced(study, tmp_path) == pytest.approx(study.headline.value, abs=1e-9)
+
+
+@pytest.mark.parametrize("task", ["multiclass", "regression"])
+def test_other_targets_are_scored_as_scikit_learn_scores_them(visits, study_of, tmp_path, task):
+    amount = 3 * visits["x"].fillna(0) + np.random.default_rng(1).normal(size=600) * 4
+    label = amount if task == "regression" else pd.qcut(amount, 3, ["low", "mid", "top"])
+    visits["sick"] = label.mask(visits.index % 50 == 7)
+    study = study_of(visits, group="patient")
+    assert (study.audit.task, len(study.y), study.verdict) == (task, 588, "clear")
+    assert reproduced(study, tmp_path) == pytest.approx(study.headline.value, abs=1e-9)
+    assert study.headline.low > study.chance
+    assert 8 not in set(pd.read_csv(tmp_path / "folds.csv")["row"])
+    assert study.selection.kept == ["x"]
+    with pytest.raises(InputError, match="two classes"):
+        study.thresholds(study.predictions)
+
+
+@pytest.mark.parametrize("sampler", [SMOTE, RandomOverSampler])
+def test_no_score_rests_on_rows_that_were_made_from_others(study_of, sampler):
+    rng = np.random.default_rng(0)
+    noise = pd.DataFrame(rng.normal(size=(600, 8))).add_prefix("x")
+    X, y = sampler(random_state=0).fit_resample(noise, (rng.random(600) < 0.15) * 1)
+    study = study_of(X.assign(sick=y))
+    assert (study.verdict, len(study.y)) == ("leak", pytest.approx(600, abs=5))
+    assert study.headline.value < 0.6
 
 
 def test_own_scores_are_judged_but_never_learned_from(visits, study_of, tmp_path):
@@ -164,9 +190,10 @@ def test_the_hasty_test_names_what_was_dropped(visits, study_of):
     assert any("Decide what a miss" in step for step in study.next_steps())
 
 
-def test_evidence_is_the_chi_square_test():
+@pytest.mark.parametrize("n_classes", [2, 4])
+def test_evidence_is_the_chi_square_test(n_classes):
     rng = np.random.default_rng(0)
-    bands, y = rng.integers(6, size=(500, 3)), rng.random(500) < 0.3
+    bands, y = rng.integers(6, size=(500, 3)), rng.integers(n_classes, size=500)
     expected = [norm.isf(chi2_contingency(pd.crosstab(column, y)).pvalue) for column in bands.T]
     assert probes.evidence(bands, y) == pytest.approx(expected, abs=0.05)
 

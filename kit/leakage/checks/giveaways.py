@@ -7,8 +7,8 @@ from kit.leakage import kinds, limits, statistics
 from kit.leakage.checks.outcome import Earlier, Outcome
 from kit.leakage.checks.strength import Level, Strength, Strengths
 from kit.leakage.checks.tails import Stretch
+from kit.leakage.findings import Finding
 from kit.leakage.kinds import Kind
-from kit.leakage.results import Finding
 from kit.leakage.statistics import shares
 from kit.metrics.estimate import proportion
 from kit.table.table import Table
@@ -90,14 +90,17 @@ def _find(strengths: Strengths, wording: Wording, share: float) -> list[Finding]
         return [(strength, p) for strength, p in tested if p <= alpha]
 
     standing_out = strengths.standing_out()
-    leaks = significant([s for s in standing_out if s.by_blank == wording.blank])
+    proven = [s for s in standing_out if strengths.is_the_label(s)]
+    leaks = significant([s for s in proven if s.by_blank == wording.blank])
     findings = [_leak(strengths, wording, s, standing_out, p, alpha) for s, p in leaks]
 
-    named = {s.column.name for s in standing_out if s.by_blank != wording.blank}
+    # Any good predictor of a quantity, or of one class of many, parts some contrast cleanly.
+    only_the_best = strengths.table.target.task != "binary" and not wording.blank
+    named = {s.column.name for s in proven if s.by_blank != wording.blank}
     named |= {s.column.name for s, _ in leaks}
     strong = [
         s
-        for s in strengths.ranked
+        for s in (standing_out if only_the_best else strengths.ranked)
         if s.column.name in strengths.features
         and s.column.name not in named
         and (s.blank_auc if wording.blank else s.auc * (not s.by_blank)) >= wording.question_auc
@@ -105,7 +108,7 @@ def _find(strengths: Strengths, wording: Wording, share: float) -> list[Finding]
     asked = significant(strong)
     level_alpha = share / 2 / max(strengths.n_levels, 1)
     pure: dict[str, list[Level]] = {}
-    for level in strengths.pure_levels(blanks=wording.blank):
+    for level in [] if only_the_best else strengths.pure_levels(blanks=wording.blank):
         # Where many columns are strong, the classes lie so far apart that honest tails are pure.
         expected = (
             len(asked) > limits.MOST_APART
@@ -203,6 +206,8 @@ def _question(
         threshold=alpha,
         evidence=strengths.evidence(shown, blank=wording.blank),
         axis="AUC alone",
+        asks=len(names) == 1,
+        doubtful=names if len(names) == 1 else [],
     )
 
 
@@ -260,6 +265,8 @@ def _pure(strengths: Strengths, wording: Wording, levels: list[Level], alpha: fl
             [*(level.total for level in levels), len(y)],
         ),
         axis="positive rows",
+        asks=len(names) <= limits.MOST_DOUBTFUL,
+        doubtful=names if len(names) <= limits.MOST_DOUBTFUL else [],
     )
 
 

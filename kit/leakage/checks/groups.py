@@ -1,7 +1,7 @@
 """`groups`: rows that belong together although nobody said so."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import islice
 
 import numpy as np
@@ -10,9 +10,11 @@ import pandas as pd
 from kit.arrays import Ints
 from kit.leakage import kinds, limits
 from kit.leakage.checks.likeness import Likeness, likeness
+from kit.leakage.checks.matches import first_copy
 from kit.leakage.checks.outcome import Earlier, Outcome
-from kit.leakage.results import Finding
+from kit.leakage.findings import Finding
 from kit.leakage.statistics import shares
+from kit.leakage.trial import worth_of_memory
 from kit.metrics.estimate import proportion
 from kit.table.columns import Column
 from kit.table.table import Grouping, Table
@@ -43,14 +45,20 @@ class _Candidate:
 
 
 def check(table: Table, alpha: float, earlier: Earlier) -> Outcome:
+    if table.roles.no_groups:
+        return Outcome("You vouch with --no-groups that no rows belong together.", skipped=True)
     # With groups declared, look for larger ones that hold several of them, such as families.
     declared = table.roles.group is not None
     rows = np.sort(table.units.rows) if declared else np.arange(len(table.y))
     candidates = list(islice(_candidates(table, rows), MOST_CANDIDATES))
     alpha = alpha / 2 / max(len(candidates), 1)
     found = []
+    # Copies share every value, and would make any column look like a group.
+    compared = [column.values[rows] for column in table.features] if candidates else []
+    distinct = first_copy(compared) == np.arange(len(rows)) if compared else slice(None)
     for candidate in candidates:
-        alike = likeness(table, candidate.column.name, rows, candidate.codes, alpha)
+        seen = slice(None) if candidate.named or candidate.is_prefix else distinct
+        alike = likeness(table, candidate.column.name, rows[seen], candidate.codes[seen], alpha)
         if candidate.named or _is_evident(candidate, alike, declared):
             found.append((candidate, alike))
     reason = f"No {'other ' if declared else ''}column or prefix of an ID ties rows together."
@@ -68,8 +76,9 @@ def check(table: Table, alpha: float, earlier: Earlier) -> Outcome:
     found.sort(key=merit, reverse=True)
     best, alike = found[0]
     small = len(rows) <= limits.SMALL_GROUP * len(best.sizes)
-    clustered = alike.label_correlation >= limits.CLUSTERED
-    adopt = best.named == "person" or small or _lies_together(best) or clustered
+    # A few large groups, scattered through the file, would only blunt the other tests.
+    adopt = best.named == "person" or small or _lies_together(best) or _fixes_label(alike)
+    adopt |= best.is_prefix and alike.label_correlation >= limits.CLUSTERED
     if adopt and not declared:
         # A shop's ID or a family's ticket may rightly be on both sides of a split.
         certain = best.named == "person" or best.is_prefix or _fixes_label(alike)
@@ -77,7 +86,20 @@ def check(table: Table, alpha: float, earlier: Earlier) -> Outcome:
         table = table.grouped_by(Grouping(best.column, certain, best.is_prefix))
     shown = [found[0], *[pair for pair in found[1:] if pair[0].named][:2]]
     unit = table.units.noun if declared else "rows"
-    return Outcome(reason, [_finding(table, *pair, unit, alpha) for pair in shown], settled=table)
+    findings = [_finding(table, *pair, unit, alpha) for pair in shown]
+    findings[0] = _priced(table, findings[0], best, alike)
+    return Outcome(reason, findings, settled=table)
+
+
+def _priced(table: Table, finding: Finding, found: _Candidate, alike: Likeness) -> Finding:
+    """Groups are a question if they are people, or if knowing them would raise a score."""
+    codes = found.column.codes()
+    codes = np.where(codes < 0, -1 - np.arange(len(codes)), codes)
+    worth = worth_of_memory(table, codes, codes)
+    gains = worth.sure and worth.gain >= limits.MATERIAL_GAIN if worth else alike.label > 0
+    clustered = found.is_prefix and alike.label_correlation >= limits.CLUSTERED
+    asks = finding.asks or found.named == "person" or clustered or gains or _fixes_label(alike)
+    return replace(finding, asks=bool(asks), worth=worth)
 
 
 def _candidates(table: Table, rows: Ints) -> Iterator[_Candidate]:
@@ -111,7 +133,7 @@ def _prefix(column: Column, pattern: str) -> Column | None:
 
 
 def _if_it_repeats(column: Column, rows: Ints, named: str, is_prefix: bool) -> Iterator[_Candidate]:
-    fewest, largest, in_company = limits.GROUP_SHAPE[named]
+    fewest, largest, in_company = limits.GROUP_SHAPE["prefix" if is_prefix else named]
     glance = column.values[rows[:: max(len(rows) // 2000, 1)]]
     if len(pd.unique(glance)) < fewest:
         return
@@ -143,10 +165,10 @@ def _is_evident(candidate: _Candidate, alike: Likeness, declared: bool) -> bool:
         in_order = (steps >= 0).all() or (steps <= 0).all()
         if candidate.column.kind == "text" or not in_order or alike.features or alike.label:
             return True
-    if alike.features >= limits.ALIKE:
+    # Rows of one survey weight are alike too, but no likelier to share their label.
+    if alike.features >= limits.ALIKE and (alike.label > 0 or candidate.is_prefix):
         return True
-    many = len(candidate.sizes) >= limits.MANY_LEVELS or alike.features > 0
-    return not declared and many and _fixes_label(alike)
+    return not declared and _fixes_label(alike)
 
 
 def _fixes_label(alike: Likeness) -> bool:
@@ -210,4 +232,6 @@ def _finding(table: Table, found: _Candidate, alike: Likeness, unit: str, alpha:
         axis=unit,
         split="group" if adopted else None,
         may_be_proxy=may_be_proxy,
+        asks=may_be_proxy,
+        doubtful=[name] if may_be_proxy else [],
     )

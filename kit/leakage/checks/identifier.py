@@ -9,10 +9,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from kit.arrays import Floats
-from kit.leakage import kinds
+from kit.leakage import kinds, limits
 from kit.leakage.checks.outcome import Earlier, Outcome, Sources
 from kit.leakage.checks.trends import Trend, find_trend, is_only_runs
-from kit.leakage.results import Finding
+from kit.leakage.findings import Finding
 from kit.leakage.statistics import can_be_significant
 from kit.models.ranges import IdOrder
 from kit.table.columns import Column
@@ -28,8 +28,11 @@ def check(table: Table, alpha: float, earlier: Earlier) -> Outcome:
     group = [grouping.column.name] if grouping and not grouping.is_prefix else []
     evident = [name for name in table.ids if name not in table.roles.ids]
     names = list(dict.fromkeys([*group, *table.roles.ids, *evident[:MOST_EVIDENT]]))
+    unnamed = _unnamed(table, alpha)
     if not names:
-        return Outcome("No column is evidently an ID; name one with --id.", skipped=True)
+        unique = [column.name for column in table.features if column.may_be_id()]
+        hint = f" Each row has another number in {listed(unique, 3)}." if unique else ""
+        return Outcome(f"No column is evidently an ID; name one with --id.{hint}", unnamed, True)
     tested, findings, alpha = [], [], alpha / len(names)
     sources: Sources | None = None
     row_order: Finding | None = None  # on the first ID that only follows the file
@@ -52,12 +55,10 @@ def check(table: Table, alpha: float, earlier: Earlier) -> Outcome:
         if trend is None:
             continue
         declared = name in (table.roles.group, *table.roles.ids)
-        doubt = ""
-        if not trend.material:
-            doubt = "The effect is too small to count as a leak."
-        elif not declared and name not in table.ids:
+        doubt = trend.doubt
+        if not doubt and not declared and name not in table.ids:
             doubt = "If this column names patients, declare it with --group: it is then a leak."
-        elif not (declared or grouping) and all(
+        elif not (doubt or declared or grouping) and all(
             is_only_runs(sick[np.argsort(place)], alpha, rng) for place in (rows, keys[rows])
         ):
             doubt = "But labels only come in short runs, as unnamed groups would leave them."
@@ -69,7 +70,7 @@ def check(table: Table, alpha: float, earlier: Earlier) -> Outcome:
             row_order = row_order or finding
         findings.append(finding)
         is_id = declared or name in table.ids or (grouping and grouping.certain)
-        if trend.material and is_id and not (sources and sources.can_leak):
+        if not trend.doubt and is_id and not (sources and sources.can_leak):
             of_row = np.where(np.isnan(keys), -1, np.searchsorted(trend.starts, keys, "right"))
             labels = list(trend.ranges["label"])
             sources = Sources([name], f"the ranges of {name!r}", of_row, labels, not doubt)
@@ -78,7 +79,31 @@ def check(table: Table, alpha: float, earlier: Earlier) -> Outcome:
     rest = [name for name in [*names, *evident[MOST_EVIDENT:]] if name not in tested]
     untested = f" Not tested: {listed(rest)}." if rest else ""
     reason = f"No ranges of {listed(tested)} predict the label.{untested}"
-    return Outcome(reason, findings, sources=sources, handed_on=row_order)
+    return Outcome(reason, findings + unnamed, sources=sources, handed_on=row_order)
+
+
+def _unnamed(table: Table, alpha: float) -> list[Finding]:
+    """Whole numbers that never repeat may be an ID under any name, or a fine measurement."""
+    units, findings = table.units, []
+    if len(units) < limits.FEWEST_UNIQUE or not can_be_significant(units.sick):
+        return []
+    for column in [column for column in table.features if column.may_be_id()][:MOST_EVIDENT]:
+        keys, spell, _ = _in_order(column)
+        rng = table.rng("identifier")
+        trend = find_trend(keys[units.rows], units.sick, units.strata, alpha, rng, spell=spell)
+        if trend and not trend.doubt:
+            summary = (
+                f"{column.name!r} has another whole number in every row, and predicts the label: "
+                f"the share of positive {units.noun} runs {trend.spread}."
+            )
+            remedy = (
+                "If it is an ID, give it as --id: it is then a leak. If not, give it as --keep."
+            )
+            finding = _finding(column.name, trend, units.noun, alpha, doubt="unnamed")
+            findings.append(
+                replace(finding, kind=kinds.MAY_BE_ID, summary=summary, remedy=remedy, drop=[])
+            )
+    return findings
 
 
 def _is_row_order(keys: Floats) -> bool:
@@ -88,7 +113,11 @@ def _is_row_order(keys: Floats) -> bool:
 
 def told_once(finding: Finding, first: Finding | None, subject: str, doubt: str) -> Finding:
     """A finding on the order of the rows, cut short if the `first`, on an ID, has told it."""
-    if first is None or finding.effect is None or first.severity != finding.severity:
+    if (
+        first is None
+        or finding.effect is None
+        or (first.severity, finding.severity) == ("warning", "leak")
+    ):
         return finding
     summary = (
         f"{subject} predicts the label too (AUC {finding.effect.value:.2f}), but this is the same "
@@ -136,4 +165,5 @@ def _finding(name: str, trend: Trend, noun: str, alpha: float, doubt: str) -> Fi
         evidence=trend.ranges,
         axis=f"positive {noun}",
         drop=[name],
+        asks=bool(doubt) and trend.material,
     )

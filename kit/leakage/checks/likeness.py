@@ -51,6 +51,7 @@ def likeness(table: Table, name: str, rows: Ints, codes: Ints, alpha: float) -> 
 
 
 def _label_clustering(codes: Ints, y: Bools) -> tuple[float, int]:
+    codes = np.unique(codes, return_inverse=True)[1]
     sizes = np.bincount(codes)
     rates = np.bincount(codes, y) / sizes
     together = y[sizes[codes] > 1]

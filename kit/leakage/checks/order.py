@@ -6,7 +6,7 @@ from kit.leakage import kinds
 from kit.leakage.checks.identifier import told_once
 from kit.leakage.checks.outcome import Earlier, Outcome, Sources
 from kit.leakage.checks.trends import find_trend, is_only_runs
-from kit.leakage.results import Finding
+from kit.leakage.findings import Finding
 from kit.leakage.statistics import can_be_significant
 from kit.table.table import Table
 
@@ -17,17 +17,17 @@ def check(table: Table, alpha: float, earlier: Earlier) -> Outcome:
         return Outcome(units.too_few, skipped=True)
     passed = f"The position of {len(units):,} {units.noun} does not predict their label."
     trend = find_trend(units.rows + 1, units.sick, units.strata, alpha, rng, spell=str)
-    if trend is None:
+    if trend is None or trend.borderline:
         return Outcome(passed)
 
-    doubt = "" if trend.material else "The effect is too small to count as a leak."
+    doubt = trend.doubt
     remedy = (
-        "Make no feature of the row number, and shuffle before you share the file. Ask what it "
+        "Shuffle before you split, and make no feature of the row number. Ask what the file "
         "was sorted by: if by the label or an honest feature, shuffled folds are enough; if by "
         "time or by source, split by that, with --time or --source."
     )
     sources, in_file_order = None, units.sick[np.argsort(units.rows)]
-    if table.grouping is None and is_only_runs(in_file_order, alpha, rng):
+    if in_runs := table.grouping is None and is_only_runs(in_file_order, alpha, rng):
         doubt = "But labels only come in short runs, as if neighbouring rows were one patient's."
         remedy = (
             "Find out what neighbouring rows share, add it as a column, and give it as --group."
@@ -39,7 +39,7 @@ def check(table: Table, alpha: float, earlier: Earlier) -> Outcome:
     finding = Finding(
         check="order",
         kind=kinds.ROW_ORDER,
-        severity="warning" if doubt else "leak",
+        severity="warning",  # shuffling cures it, and no model sees the row number
         columns=[],
         summary=(
             f"The position in the file predicts the label: over {len(trend.ranges)} ranges of "
@@ -56,6 +56,7 @@ def check(table: Table, alpha: float, earlier: Earlier) -> Outcome:
         threshold=alpha,
         evidence=trend.ranges,
         axis=f"positive {units.noun}",
+        asks=in_runs and not table.roles.no_groups,
     )
     finding = told_once(finding, earlier["identifier"].handed_on, "The position in the file", doubt)
     return Outcome(passed, [finding], sources=sources)

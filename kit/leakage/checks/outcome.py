@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from kit.arrays import Ints
-from kit.leakage.results import Finding
+from kit.leakage.findings import Finding
 from kit.table.table import Table
 
 
@@ -29,6 +29,7 @@ class Outcome:
     skipped: bool = False
     settled: Table | None = None  # for the later checks, if this one found their units
     sources: Sources | None = None
+    remark: str = ""  # for the first screen of a table that is clear
     handed_on: Any = None  # what a later check would otherwise work out again
 
 

@@ -3,9 +3,9 @@
 import numpy as np
 import pandas as pd
 
-from kit.leakage import kinds
+from kit.leakage import kinds, limits
 from kit.leakage.checks.outcome import Earlier, Outcome
-from kit.leakage.results import Finding
+from kit.leakage.findings import Finding
 from kit.leakage.statistics import shares
 from kit.metrics.estimate import proportion
 from kit.table.columns import Column
@@ -27,6 +27,8 @@ def check(table: Table, alpha: float, earlier: Earlier) -> Outcome:
     keys = [(column, certain) for column, certain in keys if column.test is not None]
     aside = f" {listed(restarted)} only counts each table's rows." if restarted else ""
     if not keys:
+        if alike := [c.name for c in table.features if _may_name_groups(c)]:
+            aside += f" Values of {listed(alike, 3)} are in both tables: do they name patients?"
         return Outcome(
             f"The tables share no ID column; name one with --group.{aside}", skipped=True
         )
@@ -34,6 +36,16 @@ def check(table: Table, alpha: float, earlier: Earlier) -> Outcome:
     findings.sort(key=lambda finding: finding.severity != "leak")
     reason = f"No value of {listed(column.name for column, _ in keys)} is in both tables.{aside}"
     return Outcome(reason, findings[:1])  # the other IDs would tell of the same rows
+
+
+def _may_name_groups(column: Column) -> bool:
+    """Many values with a few rows each, of which the test table has some too."""
+    if column.test is None or not column.is_discrete:
+        return False
+    sizes = np.bincount(column.codes() + 1)[1:]
+    fewest, largest, _ = limits.GROUP_SHAPE["id"]
+    many = len(sizes) >= fewest and 1 < sizes.max() <= largest * len(column.values)
+    return bool(many and np.isin(column.test, column.values).any())
 
 
 def _counts_rows(column: Column) -> bool:
@@ -72,5 +84,6 @@ def _shared(column: Column, certain: bool) -> list[Finding]:
         evidence=shares(["test groups", "test rows"], [shared, rows], [distinct, len(seen)]),
         axis="seen in training",
         split="group",
+        asks=not certain,
     )
     return [finding]

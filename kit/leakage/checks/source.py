@@ -11,7 +11,7 @@ from kit.leakage import kinds, limits, statistics
 from kit.leakage.checks.outcome import Earlier, Outcome, Sources
 from kit.leakage.checks.recognition import recognise
 from kit.leakage.checks.trends import spread_of
-from kit.leakage.results import Finding
+from kit.leakage.findings import Finding
 from kit.metrics.delong import auc
 from kit.models.ranges import log_likelihood
 from kit.table.table import Table
@@ -121,7 +121,7 @@ def _known_sources(table: Table, sources: Sources, alpha: float) -> Outcome:
     best = told[betrayed[0]]
     turns = zip_longest(*(told[k].features for k in betrayed))
     features = list(dict.fromkeys(name for turn in turns for name in turn if name is not None))
-    material = statistics.is_material(effect, rates, sick)
+    material = statistics.is_material(effect, statistics.information(rates, sick))
     cure = (
         f"Dropping {listed(sources.columns)}"
         if sources.columns
@@ -215,5 +215,6 @@ def _hidden_source(table: Table, alpha: float) -> Outcome:
         evidence=pd.DataFrame([{"label": k, **vars(e)} for k, e in estimates.items()]),
         axis="AUC",
         features=result.features,
+        asks=True,
     )
     return Outcome("", [finding])

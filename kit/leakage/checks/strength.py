@@ -252,6 +252,21 @@ class Strengths:
                 chosen = ranked[:count]
         return chosen
 
+    def is_the_label(self, strength: Strength) -> bool:
+        """Whether a column that stands out is the label in other words, and not just strong."""
+        target, values = self.table.target, strength.column.values
+        if target.task == "binary":
+            return strength.two_valued or strength.auc >= limits.NEARLY_PERFECT_AUC
+        if target.task == "regression":
+            agreement = pd.Series(values).corr(pd.Series(target.values), method="spearman")
+            return strength.column.kind == "number" and abs(agreement) >= limits.PERFECT_RANKS
+        # In the order of such a column, the class changes little more often than it must.
+        in_order = target.values[np.lexsort([self.table.rng("ties").random(len(values)), values])]
+        needed = len(target.classes) - 1
+        if strength.column.kind == "text":
+            needed = min(len(np.unique(values)), len(values) // limits.WELL_FILLED)
+        return bool(np.count_nonzero(np.diff(in_order)) <= needed + limits.PURE * len(values))
+
     def _all_but_gives_the_label(self, strength: Strength) -> bool:
         return (
             strength.auc >= limits.ALL_BUT_AUC

@@ -5,7 +5,7 @@ import numpy as np
 from kit.leakage import kinds
 from kit.leakage.checks.outcome import Earlier, Outcome
 from kit.leakage.checks.trends import find_trend
-from kit.leakage.results import Finding
+from kit.leakage.findings import Finding
 from kit.leakage.statistics import can_be_significant, shares
 from kit.metrics.estimate import proportion
 from kit.table.columns import Column
@@ -71,7 +71,7 @@ def _drift(table: Table, column: Column, dated: np.ndarray, alpha: float) -> lis
     trend = find_trend(
         times, sick, units.strata[dated], alpha, table.rng("time"), spell=column.spell
     )
-    if trend is None:
+    if trend is None or trend.borderline:
         return []
     finding = Finding(
         check="time",

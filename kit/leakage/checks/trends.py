@@ -1,7 +1,7 @@
 """Whether the label follows some order of the patients: an ID, the file, or time."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import astuple, dataclass
 from typing import Any
 
 import numpy as np
@@ -18,6 +18,7 @@ from kit.splits import deal_folds
 from kit.wording import percent
 
 MAX_CELLS = 256
+DEALT_UNITS = 3000  # folds are dealt again and again, until so many units have been scored
 
 
 @dataclass(frozen=True)
@@ -27,8 +28,16 @@ class Trend:
     p_value: float
     effect: Estimate
     material: bool
+    borderline: bool  # not significant, but with another seed it might be
     starts: NDArray[Any]  # the first key of each range but the first
     ranges: pd.DataFrame  # a finding's evidence
+
+    @property
+    def doubt(self) -> str:
+        """Why this is no leak, if it is none."""
+        if self.borderline:
+            return "But chance could just explain it."
+        return "" if self.material else "The effect is too small to count as a leak."
 
     @property
     def spread(self) -> str:
@@ -61,22 +70,30 @@ def find_trend(
     """The ranges of `keys`, one a patient, if they are significant. Equal keys stay together."""
     distinct, place = np.unique(keys, return_inverse=True)
     p = trend_p(place, sick, strata, alpha, rng)
-    if p > alpha:
+    if p > limits.BORDERLINE * alpha:
         return None
-    folds = deal_folds(sick, rng)
+    # The luck of one deal of folds can decide a small table's finding.
+    deals = [deal_folds(sick, rng) for _ in range(int(np.clip(DEALT_UNITS // len(sick), 1, 10)))]
 
-    def cross_validated(penalty: float) -> tuple[float, Floats, Estimate]:
+    def once(folds: Ints, penalty: float) -> list[float]:
         rates = np.empty(len(sick))
         for fold in np.unique(folds):
             held = folds == fold
             level = _ranges(place[~held], sick[~held], len(distinct), penalty)[place]
             counts = np.bincount(level[~held], sick[~held]), np.bincount(level[~held])
             rates[held] = statistics.smoothed(*counts)[level[held]]
-        return penalty, rates, auc(rates, sick, folds=folds)
+        return [statistics.information(rates, sick), *astuple(auc(rates, sick, folds=folds))]
+
+    def cross_validated(penalty: float) -> tuple[float, float, Estimate]:
+        information, *area = np.mean([once(folds, penalty) for folds in deals], axis=0).tolist()
+        return penalty, information, Estimate(*area)
 
     # The usual penalty misses many narrow ranges, so a milder one gets its chance.
     usual, mild = cross_validated(1), cross_validated(0.5)
-    penalty, rates, effect = mild if mild[2].value > usual[2].high else usual
+    penalty, information, effect = mild if mild[2].value > usual[2].high else usual
+    material = statistics.is_material(effect, information)
+    if p > alpha and not material:
+        return None
     widths = None if gaps is None else gaps(distinct)
     range_of_place = _ranges(place, sick, len(distinct), penalty, widths)
     level = range_of_place[place]
@@ -87,7 +104,7 @@ def find_trend(
     cuts = np.flatnonzero(np.diff(range_of_place)) + 1
     ranges["first"] = [spell(key) for key in distinct[np.append(0, cuts)]]
     ranges["last"] = [spell(key) for key in distinct[np.append(cuts, len(distinct)) - 1]]
-    return Trend(p, effect, statistics.is_material(effect, rates, sick), distinct[cuts], ranges)
+    return Trend(p, effect, material, p > alpha, distinct[cuts], ranges)
 
 
 def _ranges(
