@@ -164,8 +164,9 @@ class Audit:
 
     def _screen(self) -> display.Screen:
         found = count(len(self.leaks), "leak") if self.leaks else "No leak found"
-        if warnings := len(self.findings) - len(self.leaks):
-            found += f", {count(warnings, 'warning')}"
+        for grade in ("question", "warning"):
+            if n := sum(finding.grade == grade for finding in self.findings):
+                found += f", {count(n, grade)}"
         ran = sum(check.status != "skipped" for check in self.checks)
         positives = "" if self.positives is None else f" ({self.positives:,} positive)"
         groups = "" if self.groups is None else f" in {count(self.groups, 'group')}"

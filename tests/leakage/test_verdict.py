@@ -215,4 +215,6 @@ def test_undeclared_patients_are_a_question_with_two_scores_and_two_answers(rng)
 
 def test_clear_says_what_a_small_table_could_hide():
     assert "too small to tell" in repr(audit(plain(24), target="y"))
-    assert "an ID or source worth an AUC below 0.6" in " ".join(repr(audit(plain(400), target="y")).split())
+    assert "an ID or source worth an AUC below 0.6" in " ".join(
+        repr(audit(plain(400), target="y")).split()
+    )

@@ -143,11 +143,11 @@ def test_the_json_of_kit_audit_is_as_described(shell):
         "visits.csv", index=False
     )
     printed = json.loads(shell(f"{example('audit.md', 'kit audit')} --json --price"))
-    described = section("audit.md", "For programs")
+    described, _, of_a_finding = section("audit.md", "For programs").partition("### A finding")
     assert set(printed) == set(first_column(described))
-    for part in ("findings", "checks"):
-        row = re.search(rf"(?m)^\| `{part}` \|(.*)", described)[1]
-        assert set(printed[part][0]) == set(re.findall(r"`(\w+)`", re.sub(r"\(.*?\)", "", row)))
+    assert set(printed["findings"][0]) == set(first_column(of_a_finding))
+    row = re.search(r"(?m)^\| `checks` \|(.*)", described)[1]
+    assert set(printed["checks"][0]) == set(re.findall(r"`(\w+)`", re.sub(r"\(.*?\)", "", row)))
     checks = first_column(section("audit.md", "The checks"))
     assert [check["check"] for check in printed["checks"]] == checks
 

@@ -130,7 +130,7 @@ def test_nothing_reassures_while_the_score_hinges_on_a_warning(prose_of, visits)
     visits["bed"] = np.where(filled, "ICU", "")
     prose = prose_of(visits, group="patient", miss_cost=5)
     lead = re.search(
-        r"Verdict: question.* Is 'bed' known when the prediction is made\? "
+        r"(?s)Verdict: question.* Is 'bed' known when the prediction is made\? "
         r"The AUC is (.{4}) if so, and (.{4}) if not",
         prose,
     )
