@@ -28,6 +28,8 @@ class ChallengeData:
     notes : sentences on what is missing, capped or assumed
     columns : for a challenge made here, each feature's column in the source, and -1 for a probe
     origins : for a challenge made here, by split, where each row came from
+    groups : by split, a label that dependent rows share, such as the copies of one image
+        Error bars and duels then count groups, not rows.
 
     Examples
     --------
@@ -48,6 +50,7 @@ class ChallengeData:
     notes: tuple[str, ...] = ()
     columns: Ints | None = None
     origins: Mapping[str, Ints] = field(default_factory=dict)
+    groups: Mapping[str, Ints] | None = None
 
     @property
     def X(self) -> dict[str, Matrix]:

@@ -1,15 +1,19 @@
 """The balanced error rate (BER), its error bar, and McNemar's test for it."""
 
 from dataclasses import dataclass
+from itertools import product
 
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 from scipy import stats
 
-from kit.arrays import Bools, Floats, as_binary, as_vector, check_lengths
+from kit.arrays import Bools, Floats, as_binary, as_vector, check_lengths, number_patients
 from kit.errors import InputError
 from kit.metrics.estimate import Estimate, normal_quantile, proportion
+
+N_TOSSES = 9999
+ROUNDING = 1e-12  # balanced errors that differ by less are equal
 
 
 @dataclass(frozen=True)
@@ -35,16 +39,21 @@ def balanced_error(y_true: ArrayLike, y_pred: ArrayLike) -> float:
     return float(_class_errors(y_true, y_pred)[0].mean())
 
 
-def balanced_error_bar(y_true: ArrayLike, y_pred: ArrayLike) -> float:
+def balanced_error_bar(
+    y_true: ArrayLike, y_pred: ArrayLike, *, groups: ArrayLike | None = None
+) -> float:
     """Return the standard error of `balanced_error`, which is the challenge's error bar.
+
+    With `groups`, rows that share a label there, such as copies of one image, count as one case.
 
     Examples
     --------
     >>> round(balanced_error_bar([1, 1, -1, -1], [1, -1, -1, -1]), 4)
     0.1768
     """
-    errors, sizes = _class_errors(y_true, y_pred)
-    return float(np.sqrt(np.sum(errors * (1 - errors) / sizes)) / 2)
+    positive, wrong = mistakes(y_true, y_pred)
+    surprise = wrong - np.where(positive, wrong[positive].mean(), wrong[~positive].mean())
+    return float(np.linalg.norm(_by_case(surprise, positive, groups)))
 
 
 def balanced_error_interval(
@@ -89,7 +98,9 @@ def balanced_error_difference(
     return Estimate(value, value - half, value + half)
 
 
-def balanced_mcnemar(y_true: ArrayLike, pred_a: ArrayLike, pred_b: ArrayLike) -> McNemarResult:
+def balanced_mcnemar(
+    y_true: ArrayLike, pred_a: ArrayLike, pred_b: ArrayLike, *, groups: ArrayLike | None = None
+) -> McNemarResult:
     """Test whether `pred_a` and `pred_b`, for the same rows, differ in `balanced_error`.
 
     Only rows that exactly one of them gets wrong count, each weighted by one over its class's size.
@@ -98,6 +109,9 @@ def balanced_mcnemar(y_true: ArrayLike, pred_a: ArrayLike, pred_b: ArrayLike) ->
     McNemar test. The organisers' own adaptation is not published. Returns `.difference` (A minus
     B), its z score `.statistic`, and `.pvalue`.
 
+    With `groups`, one coin is tossed for all the rows of a group, such as the copies of one image.
+    If more than 13 groups tell the two apart, the p-value comes from 9,999 seeded tosses.
+
     Examples
     --------
     >>> y = [1, -1] * 6
@@ -105,10 +119,14 @@ def balanced_mcnemar(y_true: ArrayLike, pred_a: ArrayLike, pred_b: ArrayLike) ->
     0.03125
     """
     positive, wrong_a = mistakes(y_true, pred_a)
-    return mcnemar_of_mistakes(positive, wrong_a, mistakes(y_true, pred_b)[1])
+    return mcnemar_of_mistakes(positive, wrong_a, mistakes(y_true, pred_b)[1], groups)
 
 
-def mcnemar_of_mistakes(positive: Bools, wrong_a: Bools, wrong_b: Bools) -> McNemarResult:
+def mcnemar_of_mistakes(
+    positive: Bools, wrong_a: Bools, wrong_b: Bools, groups: ArrayLike | None = None
+) -> McNemarResult:
+    if groups is not None:
+        return _toss_by_case(_by_case(wrong_a.astype(float) - wrong_b, positive, groups))
     n_pos, n_neg = int(positive.sum()), int((~positive).sum())
     a_neg, a_pos = np.bincount(positive[wrong_a & ~wrong_b], minlength=2).tolist()
     b_neg, b_pos = np.bincount(positive[wrong_b & ~wrong_a], minlength=2).tolist()
@@ -124,6 +142,26 @@ def mcnemar_of_mistakes(positive: Bools, wrong_a: Bools, wrong_b: Bools) -> McNe
     gap = seen / (n_pos * n_neg)
     spread = (m_pos / n_pos**2 + m_neg / n_neg**2) ** 0.5
     return McNemarResult(gap / 2, gap / spread, min(2 * float(tail), 1.0))
+
+
+def _by_case(values: Floats, positive: Bools, groups: ArrayLike | None) -> Floats:
+    """What each case adds to the mean of the two classes' means of `values`."""
+    case = np.arange(len(values)) if groups is None else number_patients(groups)[0]
+    check_lengths(y_true=positive, groups=case)
+    return np.bincount(case, values / np.where(positive, positive.sum(), (~positive).sum()) / 2)
+
+
+def _toss_by_case(leads: Floats) -> McNemarResult:
+    leads, gap = leads[np.abs(leads) > ROUNDING], float(leads.sum())
+    if abs(gap) < ROUNDING:
+        return McNemarResult(0.0, 0.0, 1.0)
+    if 2 ** len(leads) <= N_TOSSES:
+        signs = np.array(list(product([-1, 1], repeat=len(leads))))
+    else:
+        signs = np.random.default_rng(0).choice([-1.0, 1.0], (N_TOSSES + 1, len(leads)))
+        signs[0] = 1  # what was seen counts as one of them
+    as_far = np.abs(signs @ leads) >= abs(gap) - ROUNDING
+    return McNemarResult(gap, gap / float(np.linalg.norm(leads)), float(as_far.mean()))
 
 
 def mistakes(y_true: ArrayLike, y_pred: ArrayLike) -> tuple[Bools, Bools]:

@@ -90,7 +90,7 @@ def score_entry(entry: Entry, data: ChallengeData, *, split: str = "test") -> pd
     used = np.arange(data.n_features) if entry.features is None else np.asarray(entry.features)
     measures = [
         balanced_error(y, entry.predictions[split]),
-        balanced_error_bar(y, entry.predictions[split]),
+        balanced_error_bar(y, entry.predictions[split], groups=(data.groups or {}).get(split)),
         roc_auc_score(y, entry.scores(split)),
         len(used),
         len(used) / data.n_features,
@@ -111,6 +111,7 @@ def rank_entries(
     entry with fewer features, if the counts differ by more than 5% of the larger; failing that to
     the lower probe fraction, where there is a key. An entry's wins minus its losses are divided by
     the number of its rivals and averaged over the data sets. Equal scores share a rank.
+    Where a data set has `groups`, the test counts each as one case.
 
     Parameters
     ----------
@@ -155,7 +156,7 @@ def rank_entries(
     for place, data in enumerate(datasets):
         table = pd.DataFrame([measured[name][place] for name in names], names, MEASURES, float)
         predictions = [entries[name][data.name].predictions[split] for name in names]
-        duels[data.name], deciders[data.name] = _duels(data.y[split], predictions, table)
+        duels[data.name], deciders[data.name] = _duels(data, split, predictions, table)
         table = table.assign(score=duels[data.name].sum(axis=1) / rivals)
         tables.append(table.astype({"features": int}).assign(data=data.name).reset_index())
     results = pd.concat(tables, ignore_index=True)[["entry", "data", "score", *MEASURES]]
@@ -170,13 +171,16 @@ def rank_entries(
     return Ranking(board.sort_values(["rank", "BER", "entry"]), results, duels, deciders, unranked)
 
 
-def _duels(y: np.ndarray, predictions: list, table: pd.DataFrame) -> tuple[pd.DataFrame, ...]:
+def _duels(
+    data: ChallengeData, split: str, predictions: list, table: pd.DataFrame
+) -> tuple[pd.DataFrame, ...]:
+    y, groups = data.y[split], (data.groups or {}).get(split)
     wrong = [np.asarray(predicted) != y for predicted in predictions]
     features, probes = table["features"].to_numpy(), table["probe fraction"].to_numpy()
     wins = np.zeros((len(table), len(table)), dtype=int)
     deciders = np.full(wins.shape, "", dtype=object)
     for a, b in combinations(range(len(table)), 2):
-        test = mcnemar_of_mistakes(y > 0, wrong[a], wrong[b])
+        test = mcnemar_of_mistakes(y > 0, wrong[a], wrong[b], groups)
         if test.pvalue <= RISK:
             lead, decider = -test.difference, "BER"
         elif FEATURE_GAP * abs(features[a] - features[b]) > max(features[a], features[b]):

@@ -1,6 +1,7 @@
 """Turning two-class data into a challenge, as the organisers did (slides, "Data preparation")."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import Any, Literal
 
 import numpy as np
@@ -54,7 +55,7 @@ def make_challenge(
         A quarter of the rest is for validation.
     groups : a patient for each row, optional
         Her rows stay in one split, so the sizes are approximate, and shuffled probes keep
-        their dependence.
+        their dependence. The result's `groups` make duels count patients.
     random_state : a seed of any size
 
     Examples
@@ -109,7 +110,9 @@ def make_challenge(
             "Small differences between entries will not be significant"
         )
     columns = np.concatenate([np.arange(X.shape[1]), np.full(n_probes, -1)])
-    return assemble(name, label, side_by_side(X, fake), positive, columns, rows, rng, [f"{note}."])
+    data = assemble(name, label, side_by_side(X, fake), positive, columns, rows, rng, [f"{note}."])
+    by_split = {split: unit[origin] for split, origin in data.origins.items()}
+    return data if groups is None else replace(data, groups=by_split)
 
 
 def scale(X: Matrix, *, together: bool = False, top: float = TOP) -> Matrix:

@@ -1,7 +1,7 @@
 """Five offline stand-ins for the NIPS 2003 data sets, with known test labels and probes."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -37,7 +37,7 @@ STAND_INS = {name: plan.original for name, plan in _PLANS.items()}
 _DIGITS_NOTE = (
     "The rows are jittered, noisy copies of scikit-learn's 361 real images of 4 and 9, which are "
     "too few and too easy as they are. Each image serves one split only. Copies of one image are "
-    "not independent, so error bars and McNemar's test are overconfident on this set."
+    "not independent: error bars and McNemar's test are overconfident unless they count images."
 )
 
 
@@ -57,7 +57,7 @@ def make_stand_in(
     Returns
     -------
     `ChallengeData` with all labels and the key. Its `origins` give each row's source, subject,
-    binding motif (-1 for none), image or cluster.
+    binding motif (-1 for none), image or cluster. The digits' `groups` are their images.
 
     Examples
     --------
@@ -82,5 +82,5 @@ def make_stand_in(
     raw = plan.draw(order, rng)
     label = f"simulated {name} (stand-in for {plan.original.upper()})"
     parts = {split: np.flatnonzero(order.split == number) for number, split in enumerate(SPLITS)}
-    notes = [_DIGITS_NOTE] if name == "digits" else []
-    return assemble(name, label, raw.X, order.positive, raw.columns, parts, rng, notes, raw.origin)
+    data = assemble(name, label, raw.X, order.positive, raw.columns, parts, rng, origin=raw.origin)
+    return replace(data, notes=(_DIGITS_NOTE,), groups=data.origins) if name == "digits" else data

@@ -100,3 +100,18 @@ def test_it_also_holds_when_equal_errors_come_from_opposite_trade_offs():
 
     pvalues = [balanced_mcnemar(y, entry(0.3, 0.05), entry(0.05, 0.3)).pvalue for _ in range(1500)]
     assert np.mean(np.array(pvalues) <= 0.05) <= 0.05
+
+
+@pytest.mark.parametrize("n", [24, 120])
+def test_copies_of_a_case_add_no_evidence(n):
+    rng = np.random.default_rng(0)
+    y = np.where(np.arange(n) % 3, -1, 1)
+    a, b = (np.where(rng.random(n) < rate, -y, y) for rate in (0.1, 0.3))
+    case = rng.permutation(np.repeat(np.arange(n), 5))
+    once, copied = balanced_mcnemar(y, a, b), (y[case], a[case], b[case])
+    by_case = balanced_mcnemar(*copied, groups=case)
+    assert by_case.pvalue == pytest.approx(once.pvalue, abs=1e-9 if n == 24 else 0.01)
+    assert by_case.difference == pytest.approx(once.difference)
+    assert by_case.statistic == pytest.approx(once.statistic)
+    assert balanced_mcnemar(*copied).pvalue < once.pvalue / 5
+    assert balanced_error_bar(*copied[:2], groups=case) == pytest.approx(balanced_error_bar(y, a))

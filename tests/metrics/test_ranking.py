@@ -100,3 +100,15 @@ def test_stability_equals_ranking_each_smaller_field_afresh():
 def test_a_data_sets_name_may_be_in_capitals():
     shouted = {name: {k.upper(): v for k, v in parts.items()} for name, parts in ENTRIES.items()}
     assert rank_entries(shouted, [ONE, TWO]).board.equals(rank_entries(ENTRIES, [ONE, TWO]).board)
+
+
+def test_a_duel_counts_groups_where_the_data_has_them():
+    # Ten rows are wrong, but they are the copies of two images.
+    wrong = np.where(np.arange(40) < 10, -Y, Y)
+    entries = {
+        "exact": {"one": Entry({"test": Y})},
+        "lean": {"one": Entry({"test": wrong}, features=np.arange(3))},
+    }
+    images = replace(ONE, groups={"test": np.arange(40) // 10 * 2 + np.arange(40) % 2})
+    assert rank_entries(entries, [ONE]).board.index[0] == "exact"
+    assert rank_entries(entries, [images]).board.index[0] == "lean"
