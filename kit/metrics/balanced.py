@@ -148,7 +148,8 @@ def _by_case(values: Floats, positive: Bools, groups: ArrayLike | None) -> Float
     """What each case adds to the mean of the two classes' means of `values`."""
     case = np.arange(len(values)) if groups is None else number_patients(groups)[0]
     check_lengths(y_true=positive, groups=case)
-    return np.bincount(case, values / np.where(positive, positive.sum(), (~positive).sum()) / 2)
+    class_size = np.where(positive, positive.sum(), (~positive).sum())
+    return np.bincount(case, values / class_size) / 2
 
 
 def _toss_by_case(leads: Floats) -> McNemarResult:

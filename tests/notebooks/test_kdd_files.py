@@ -20,7 +20,7 @@ CHAPTERS = [
     if "kdd_data" in chapter.parameters and chapter.name[:2] in (WANTED or chapter.name[:2])
 ]
 REAL = "real KDD Cup 2008 data"
-NEED_THE_SIMULATOR = {"05", "06", "07", "08"}
+NEED_THE_SIMULATOR = {"05", "06", "07", "08", "14"}
 pytestmark = pytest.mark.xdist_group("kdd_files")
 
 
