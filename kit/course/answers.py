@@ -88,6 +88,8 @@ def _with_checks(
     lab_ids = {q.id for q in questions(master) if q.kind is QuestionKind.LAB}
     for id, source in checks.items():
         asked = [question for question in questions(master) if question.check_cell == id]
+        if not labs and {question.id for question in asked} <= lab_ids:
+            continue  # so the run can stop sooner
         called = "|".join(re.escape(question.id) for question in asked)
         call = re.compile(rf"""\bcheck\(\s*["']({called})["']""")
         related = [
