@@ -14,7 +14,7 @@ from typer.testing import CliRunner
 
 from kit.cli import app
 from kit.lesson.catalogue import exercises_in
-from kit.lesson.progress import read_progress
+from kit.lesson.progress import WRITE_HERE, read_progress
 from kit.notebook.cells import lab_id
 from kit.notebook.library import lessons
 
@@ -67,6 +67,15 @@ def test_inside_her_folder_it_nests_no_copy_and_sets_only_parameters(kit_lab, tm
     after = (tmp_path / "mine" / FIRST).read_text("utf-8")
     assert after == before.replace("seed: int = 0", "seed: int = 7")
     assert [path.name for path in tmp_path.rglob("*") if path.is_dir()] == ["mine"]
+
+
+def test_when_she_comes_back_it_says_what_is_done_and_what_is_next(kit_lab, tmp_path):
+    assert "next" not in kit_lab()
+    second = tmp_path / "lessons" / SECOND
+    second.write_text(second.read_text("utf-8").replace(WRITE_HERE, "Sensitivity."), "utf-8")
+    lines = [" ".join(line.split()) for line in kit_lab().splitlines()]
+    assert "00_start_here 0 of 3 done" in lines
+    assert "next 01_scoring_a_screen 1 of 3 done; left: 01-found, 01-lab" in lines
 
 
 @pytest.fixture
