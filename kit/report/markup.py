@@ -91,17 +91,23 @@ def _math(md: mistune.Markdown) -> None:
     md.block.register("block_math", _BLOCK_MATH, block, before="list")
 
 
+def _is_number(cell: Tag) -> bool:
+    return cell.name == "td" and "right" in str(cell.get("style"))
+
+
 def _fit_for_phone(table: Tag) -> None:
     """Mark a short table that is too wide, and tell each cell its heading, for the style sheet."""
     rows = [row.find_all(["th", "td"], recursive=False) for row in table.find_all("tr")]
-    is_raw = "dataframe" in table.get_attribute_list("class")  # its rows have no names to list
-    if is_raw or not table.thead or len(rows) > _MOST_STACKED or len(set(map(len, rows))) != 1:
+    if not table.thead or not 1 < len(rows) <= _MOST_STACKED or len(set(map(len, rows))) != 1:
+        return
+    # Rows of raw data have no names to list them by.
+    if "dataframe" in table.get_attribute_list("class") or any(map(_is_number, rows[1][:1])):
         return
 
     def width(cell: Tag) -> int:
         """Text wraps, though not into a sliver; a number with its interval stays on one line."""
         text = cell.get_text().strip()
-        if cell.name == "td" and "right" in str(cell.get("style")):
+        if _is_number(cell):
             return len(text)
         return max([min(len(text) // 3, 16), *map(len, text.split())])
 

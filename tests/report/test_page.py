@@ -53,6 +53,17 @@ def test_formulas(text, formulas):
     assert [svg["aria-label"] for svg in rendered(text).find_all("svg")] == formulas
 
 
+def test_only_a_short_wide_table_with_named_rows_becomes_a_list_on_a_phone():
+    def table(n_columns, n_rows=2, first=":--"):
+        row = "| name" + "| 0.10 (0.05 to 0.15)" * n_columns + "|\n"
+        heading = "| model" + "| gain" * n_columns + f"|\n|{first}" + "|--:" * n_columns + "|\n"
+        return rendered(heading + row * n_rows)
+
+    cells = table(3).select(".stacked tbody tr:first-child td")
+    assert [cell["data-heading"] for cell in cells] == ["model", "gain", "gain", "gain"]
+    assert not any(t.select(".stacked") for t in (table(1), table(3, 40), table(3, first="--:")))
+
+
 def test_bad_tex_shows_its_source():
     assert rendered(r"$\left( x^$").select_one(".bad-formula").text == r"\left( x^"
 
