@@ -3,7 +3,7 @@
 import json
 from enum import StrEnum
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Context, Exit, Option
 
@@ -11,7 +11,7 @@ from kit.cli import options
 from kit.errors import InputError
 
 if TYPE_CHECKING:
-    from kit.leakage import Audit
+    from kit.leakage import Audit, NotebookAudit
 
 
 class FailOn(StrEnum):
@@ -27,7 +27,7 @@ class FailOn(StrEnum):
 
 def audit(
     context: Context,
-    table: Annotated[Path, Argument(metavar="TABLE", help="One row per case.")],
+    table: Annotated[Path, Argument(metavar="TABLE", help="One row per case; or a notebook.")],
     target: Annotated[str, options.TARGET],
     positive: options.Positive = None,
     group: options.Group = None,
@@ -45,6 +45,10 @@ def audit(
     price: Annotated[
         bool, Option("--price", help="Also score a model with the leaks and without them.")
     ] = False,
+    parameter: options.Parameters = None,
+    timeout: Annotated[
+        float, options.option("SECONDS", "The longest that one run of a notebook may take.")
+    ] = 600,
     figures: Annotated[
         Path | None, Option(metavar="DIR", help="Save each finding's figure in this new folder.")
     ] = None,
@@ -57,7 +61,34 @@ def audit(
     day_first: options.DayFirst = None,
     encoding: options.Encoding = None,
 ) -> None:
-    """Look for leakage in a table. The exit status is 1 if there is a leak."""
+    """Look for leakage in a table, or in what a notebook does with one.
+
+    A notebook is run several times, with your rights, in a copy of its folder. The exit status is 1
+    if there is a leak.
+    """
+    named: dict[str, Any] = {
+        "positive": positive,
+        "group": group,
+        "ids": ids or [],
+        "source": source,
+        "time": time,
+    }
+    named |= {"drop": drop or [], "keep": keep or [], "no_groups": no_groups, "task": task}
+    if table.suffix.lower() == ".ipynb":
+        if test or price or figures:
+            raise InputError("--test, --price and --figures are for a table, not a notebook.")
+        from kit.leakage import audit_notebook
+        from kit.notebook.values import parse_assignments
+
+        values = parse_assignments(parameter or [])
+        with options.stopping_cleanly("Your files are as they were."):
+            watched = audit_notebook(
+                table, target=target, parameters=values, timeout=timeout, random_state=seed, **named
+            )
+        print(json.dumps(watched.to_dict(), indent=2)) if as_json else _print(watched)
+        raise Exit(fail_on.status(watched.verdict))
+    if parameter:
+        raise InputError("-p sets a notebook's parameters, and this is a table.")
     if figures and figures.exists() and (not figures.is_dir() or any(figures.iterdir())):
         raise InputError(f"{figures} is in use. Give --figures a new or empty folder.")
 
@@ -68,18 +99,7 @@ def audit(
     from kit.table.roles import Roles
     from kit.table.table import Table
 
-    roles = Roles(
-        target=target,
-        positive=positive,
-        group=group,
-        ids=ids or [],
-        source=source,
-        time=time,
-        drop=drop or [],
-        keep=keep or [],
-        no_groups=no_groups,
-        task=task,
-    )
+    roles = Roles(target=target, **named)
     frame, held_out = read_both(table, test, reading_for(roles, **options.reading(context)))
     options.print_notes(frame.attrs["notes"])
     if held_out is not None:
@@ -109,7 +129,7 @@ def audit(
     raise Exit(fail_on.status(result.verdict))
 
 
-def _print(result: "Audit") -> None:
+def _print(result: "Audit | NotebookAudit") -> None:
     from rich.console import Console
 
     console = Console()

@@ -1,8 +1,21 @@
-"""An audit of a table for leakage, and the price of a leak (KDD report, section 2)."""
+"""Audits of tables and notebooks for leakage, and the price of a leak (KDD report, section 2)."""
 
 from kit.leakage.findings import Finding
 from kit.leakage.price import Price, price_of_leak
+from kit.leakage.procedure.run import NotebookAudit, audit_notebook
+from kit.leakage.procedure.shuffle import ShuffleTest, shuffle_test
 from kit.leakage.results import Audit, Check
 from kit.leakage.run import audit
 
-__all__ = ["Audit", "Check", "Finding", "Price", "audit", "price_of_leak"]
+__all__ = [
+    "Audit",
+    "Check",
+    "Finding",
+    "NotebookAudit",
+    "Price",
+    "ShuffleTest",
+    "audit",
+    "audit_notebook",
+    "price_of_leak",
+    "shuffle_test",
+]

@@ -11,6 +11,8 @@ from kit.metrics import Estimate
 from kit.models.comparison import METRIC_NAMES
 from kit.wording import listed
 
+GRADES = ("leak", "question", "warning")  # the worst first
+
 
 @dataclass(frozen=True)
 class Worth:
@@ -30,7 +32,7 @@ class Worth:
         return {"metric": self.metric, "before": self.before, "after": self.after}
 
     def told(self, before: str, after: str) -> str:
-        name = METRIC_NAMES[self.metric]
+        name = METRIC_NAMES.get(self.metric, self.metric)
         return f"{self.whose} {name} is {self.before:.2f} {before}, and {self.after:.2f} {after}."
 
 
@@ -67,6 +69,8 @@ class Finding:
     asks, doubtful, families
         Whether this warning is a question for the owner of the data; the columns that may not be
         known in time; and those again, in the sets that carry a score together.
+    cell, line
+        Where it happens, if it is in a notebook; both count from 1.
     worth
         A small model's score `before` the repair and `after` it, on its `metric`; or None.
 
@@ -101,6 +105,8 @@ class Finding:
     doubtful: list[str] = field(default_factory=list)
     families: list[list[str]] = field(default_factory=list)
     worth: Worth | None = None
+    cell: int | None = None
+    line: int | None = None
 
     def in_brief(self) -> str:
         """As one clause."""
@@ -128,7 +134,9 @@ class Finding:
     def _card(self) -> display.Card:
         names = ", ".join(self.columns[:4])
         more = f" and {len(self.columns) - 4:,} more" if len(self.columns) > 4 else ""
-        head = self.grade, f"{self.check}: {names}{more}" if names else self.check, self.summary
+        place = f"cell {self.cell}, line {self.line}" if self.line else f"cell {self.cell}"
+        where = place if self.cell else names + more
+        head = self.grade, f"{self.check}: {where}" if where else self.check, self.summary
         if self.same_as is not None:
             return display.Card(*head, {"What to do": self.remedy})
         paragraphs = {"Why it matters": self.consequence, "What to do": self.remedy}

@@ -196,6 +196,30 @@ SHIFT = Kind(
         "Is the test table meant to differ in {}? If so, give --keep; else prepare both alike."
     ),
 )
+
+# Of a notebook's procedure
+_IN_PIPELINE = "Split first, or put that step in a pipeline."
+RESAMPLED = Kind("resampled", clause="rows are resampled before the split", todo=_IN_PIPELINE)
+FITTED_ON_TEST = Kind(
+    "fitted-on-test",
+    clause="a step learns from the labels of rows that are scored",
+    todo=_IN_PIPELINE,
+)
+SCALED_ON_TEST = Kind("scaled-on-test", clause="a step is fitted on rows that are scored")
+SCORED_ON_TRAINING = Kind(
+    "scored-on-training",
+    clause="the model is scored on rows that it was fitted on",
+    todo="Score only on rows that were held out.",
+)
+SPLIT_BY_ROW = Kind("split-by-row", clause="the split divides groups of {}", todo="Split by group.")
+BEST_OF_MANY = Kind("best-of-many", clause="the result is the best of many scores")
+ABOVE_CHANCE = Kind(
+    "above-chance",
+    clause="the score stays above chance when the labels are shuffled",
+    todo="Find the step that reads the labels, and let it see only training rows.",
+)
+UNCHECKED = Kind("unchecked", clause="part of the notebook could not be checked")
+
 OTHER = Kind("other", "The evidence", "something is amiss")
 
 # Whose only question is when a column is recorded.

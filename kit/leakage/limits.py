@@ -55,12 +55,17 @@ UNLIKELY = 0.05  # a row's expected matches; repeats of commoner rows prove noth
 MARGIN, WIDE_MARGIN = 2, 20
 # Where this share of a group's later rows repeat its first, none is a copy.
 DESCRIBES_THE_GROUP = 0.9
-MATERIAL_SHARE = 0.05  # of the rows: so many made ones are worth a question, whatever their price
+MATERIAL_SHARE = 0.05  # of the rows: so many are worth a question, whatever their price
 
 # Near copies
 GAP = 0.25  # of the distance to the next neighbour. In five dimensions, chance does it 1 in 1,000
 INDEPENDENCE = 0.5  # a low guess at how much of the columns' separate information is new
-FEWEST_TWINS = 4  # rows
+SLIGHT, SLIGHT_IN_LABEL = (
+    0.5,
+    0.05,
+)  # standard deviations by which any column, or a quantity, differs
+AT_ODDS = 0.1  # of the share of strangers that differ in the label
+FEWEST_TWINS = 6  # rows
 MATERIAL_NEAR_COPIES = 0.02  # of the rows; large tables have a few natural twins
 
 # Interpolated rows
@@ -104,3 +109,9 @@ STANDS_IN = 0.5  # rank correlation with a column that was taken out
 # Without its families the error must double, or rise by this much:
 FALL, FAR_BELOW = 2, 0.2
 MOST_DOUBTFUL = 10  # columns; a score that rests on more is that of an easy task
+
+# A notebook's procedure
+SEEN = 0.2  # of the scored rows were fitted on. A leak gives about half; chance and slips a few
+FOLLOWS = 0.99  # the AUC by which scored values are taken for a prediction, cut or rescaled
+ABOVE_GUESSING = 0.02  # on shuffled labels
+MANY_TRIES = 8  # models scored by one line on the same rows; fewer are a plain comparison

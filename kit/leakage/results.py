@@ -24,6 +24,11 @@ class Verdict(StrEnum):
     QUESTION = "question"
     CLEAR = "clear"
 
+    @classmethod
+    def of(cls, findings: list[Finding]) -> "Verdict":
+        grades = {finding.grade for finding in findings}
+        return next((verdict for verdict in cls if verdict in grades), cls.CLEAR)
+
 
 @dataclass(frozen=True)
 class Check:
@@ -107,9 +112,7 @@ class Audit:
 
     @property
     def verdict(self) -> Verdict:
-        if self.leaks:
-            return Verdict.LEAK
-        return Verdict.QUESTION if any(f.asks for f in self.findings) else Verdict.CLEAR
+        return Verdict.of(self.findings)
 
     @property
     def task(self) -> str:

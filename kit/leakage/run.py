@@ -22,14 +22,12 @@ from kit.leakage.checks import (
     words,
 )
 from kit.leakage.checks.outcome import Earlier, Outcome
-from kit.leakage.findings import Finding
+from kit.leakage.findings import GRADES, Finding
 from kit.leakage.questions import answered, priced
 from kit.leakage.results import Audit, Check
 from kit.table.roles import Roles
 from kit.table.table import Table
 from kit.wording import listed
-
-GRADES = ("leak", "question", "warning")
 
 
 @dataclass(frozen=True)
@@ -183,7 +181,14 @@ def _result(given: Table, table: Table, outcomes: Earlier) -> Audit:
     named_group = [grouping.column.name] if grouping and grouping.certain else []
     return Audit(
         findings=findings,
-        checks=[_status(*pair, outcomes[pair[0]], findings) for pair in questions.items()],
+        checks=[
+            status_of(
+                name,
+                question,
+                replace(outcomes[name], findings=[f for f in findings if f.check == name]),
+            )
+            for name, question in questions.items()
+        ],
         rows=len(given.y),
         positives=int(given.y.sum()) if given.target.task == "binary" else None,
         groups=table.n_groups,
@@ -202,12 +207,13 @@ def _result(given: Table, table: Table, outcomes: Earlier) -> Audit:
     )
 
 
-def _status(name: str, question: str, outcome: Outcome, findings: list[Finding]) -> Check:
+def status_of(name: str, question: str, outcome: Outcome) -> Check:
+    """What became of a check, in a line."""
     if not outcome.findings:
         return Check(name, "skipped" if outcome.skipped else "passed", outcome.reason, question)
     sentences = []
     for grade in GRADES:
-        if found := [f for f in findings if f.check == name and f.grade == grade]:
+        if found := [finding for finding in outcome.findings if finding.grade == grade]:
             names = listed(dict.fromkeys(name for finding in found for name in finding.columns))
             sentences.append(f"A {grade} on {names}." if names else f"A {grade}.")
     return Check(name, "found", " ".join(sentences), question)

@@ -39,12 +39,16 @@ def _on_leak(finding: Finding) -> str:
         worth = f" {finding.worth.told('as it stands', 'once repaired')}"
     elif finding.effect and finding.kind.form in ("ranges", "areas"):
         worth = f" That alone gives an AUC of {finding.effect.value:.2f}."
+    if finding.cell:
+        clause = f"cell {finding.cell}, line {finding.line}: {clause}"
     return f"{clause[0].upper()}{clause[1:]}.{worth} {finding.kind.todo.format(names)}".strip()
 
 
 def _on_question(finding: Finding) -> str:
     question, mark, answer = finding.kind.question.format(listed(finding.columns)).partition("?")
-    worth = f" {finding.worth.told('if so', 'if not')}" if finding.worth else ""
+    worth = ""
+    if finding.worth and finding.worth.gain > 0:
+        worth = f" {finding.worth.told('if so', 'if not')}"
     return f"{question}{mark}{worth}{answer}" if question else finding.remedy
 
 

@@ -1,7 +1,7 @@
-"""False alarms on clean grouped tables and power for each kind of leak, beside leaklens-ml.
+"""False alarms on clean tables and power for each kind of leak, beside leaklens-ml.
 
-Its arguments are the clean tables, the tables for each leak and size, and the clean ones' first
-seed. The audit's rules were developed on seeds below the default.
+Its arguments are the clean tables, the tables for each leak and size, and the first seed. The
+audit's rules were developed on seeds below the default.
 """
 
 import sys
@@ -14,8 +14,10 @@ import pandas as pd
 from kit.leakage import audit
 from kit.metrics.estimate import proportion
 from tests.benchmarks._common import on_every_core, peer
-from tests.leakage.tables import PLANTERS, clean_table, leaky_table, split_by_patient
+from tests.leakage import tables
 
+TASKS = ["binary", "multiclass", "regression"]
+WAYS = ["one row a case", "all declared", "with a test table", "groups not declared"]
 SIZES = [100, 300, 1000]
 # leaklens tests each column alone, so only the one that holds the fault need be shown to it.
 PLANTED_IN = {
@@ -27,39 +29,51 @@ PLANTED_IN = {
 }
 
 
-def ours(frame, **options):
-    return {(finding.severity, finding.check) for finding in audit(frame, **options).findings}
-
-
 def alarms_on(seed):
-    """Each tool's kinds of finding. leaklens is called as its command is with `--group`."""
+    """The verdict on one clean table. leaklens is called as its command is with `--group`."""
     from leaklens import leakage as lens
 
-    frame, options = clean_table(seed)
-    with warnings.catch_warnings(action="ignore"):  # of its folds without a positive row
-        theirs = lens.scan(frame, "y") + lens.group_risk(frame, "patient")
-    seen = {
-        ("kit", "all declared"): ours(frame, **options),
-        ("kit", "nothing declared"): ours(frame.rename(columns={"patient": "k"}), target="y"),
-        ("leaklens", "group declared"): {(finding.severity, finding.kind) for finding in theirs},
+    task, way, rng = TASKS[seed % 3], WAYS[seed % 4], np.random.default_rng(seed)
+    frame, options = tables.clean_table(seed)
+    frame, theirs = tables.with_task(frame, task, rng), None
+    if way == "one row a case":
+        frame = frame.loc[frame.sample(frac=1, random_state=rng).drop_duplicates("patient").index]
+        options = {"target": "y"}
+    elif way == "with a test table":
+        frame, test = tables.split_by_patient(frame, rng)
+        options = {"target": "y", "group": "patient", "test": test}
+    elif way == "groups not declared":
+        frame, options = frame.rename(columns={"patient": "k"}), {"target": "y"}
+    elif task == "binary":
+        with warnings.catch_warnings(action="ignore"):  # of its folds without a positive row
+            found = lens.scan(frame, "y") + lens.group_risk(frame, "patient")
+        theirs = any(finding.severity == "high" for finding in found)
+    if frame["y"].nunique() < 2:
+        return {"task": task, "way": way, "verdict": "one class"}
+    result = audit(frame, task=task, **options)
+    kinds = {(f.grade, str(f.kind)) for f in result.findings if f.grade != "warning"}
+    return {
+        "seed": seed,
+        "task": task,
+        "way": way,
+        "verdict": str(result.verdict),
+        "kinds": kinds,
+        "leaklens": theirs,
     }
-    train, test = split_by_patient(frame, np.random.default_rng(seed))
-    if train["y"].any():
-        seen["kit", "with a test"] = ours(train, target="y", group="patient", test=test)
-    return seen
 
 
 def false_alarms(n_tables, first_seed):
-    tables = on_every_core(alarms_on, [[first_seed + n] for n in range(n_tables)])
+    found = pd.DataFrame(on_every_core(alarms_on, [[first_seed + n] for n in range(n_tables)]))
     print(f"Of {n_tables} clean tables from seed {first_seed:,}")
-    for tool, way in sorted(set().union(*tables)):
-        found = [table[tool, way] for table in tables if (tool, way) in table]
-        worst = "leak" if tool == "kit" else "high"
-        leaks = sum(any(severity == worst for severity, _ in kinds) for kinds in found)
-        rate = proportion(leaks, len(found))
-        print(f"  {tool}, {way}: '{worst}' in {leaks} of {len(found)}, {rate:.1%}")
-        counts = Counter(kind for kinds in found for kind in kinds)
-        print("   ", ", ".join(f"{s} {check} {n}" for (s, check), n in sorted(counts.items())))
+    for by in ("task", "way"):
+        print(pd.crosstab(found[by], found["verdict"], margins=True))
+    leaks = found[found["verdict"] == "leak"]
+    print(f"False leaks: {proportion(len(leaks), len(found)):.1%}", list(leaks["seed"]))
+    for way, kinds in found.dropna(subset="kinds").groupby("way")["kinds"]:
+        print(way, dict(Counter(" ".join(kind) for each in kinds for kind in each).most_common()))
+    both = found.dropna(subset="leaklens")
+    ours, theirs = (both["verdict"] == "leak").sum(), both["leaklens"].sum()
+    print(f"Of {len(both)} binary tables, all declared: a leak in {ours}; leaklens, {theirs}")
 
 
 def peers_findings(check, frame, test):
@@ -76,29 +90,41 @@ def peers_findings(check, frame, test):
 
 
 def found_in(check, n_patients, seed):
-    frame, options = leaky_table(check, seed, n_patients=n_patients)
-    severity = "warning" if check in ("groups", "time") else "leak"
     found = {"check": check, "patients": n_patients}
-    found["kit"] = (severity, check) in ours(frame, **options)
+    if check in tables.PLANTED_IN_ROWS:
+        frame, options = tables.with_fault_in_rows(check, seed, n_patients=n_patients)
+        result, kind = audit(frame, target="y", **options), tables.PLANTED_IN_ROWS[check][1]
+        return found | {
+            "kit": any(f.kind == kind and f.grade != "warning" for f in result.findings)
+        }
+    frame, options = tables.leaky_table(check, seed, n_patients=n_patients)
+    severity = "warning" if check in ("groups", "time", "order") else "leak"
+    found["kit"] = (severity, check) in {
+        (f.severity, f.check) for f in audit(frame, **options).findings
+    }
     if (findings := peers_findings(check, frame, options.get("test"))) is not None:
         found["leaklens, any severity"] = bool(findings)
     return found
 
 
-def power(n_tables):
-    jobs = [(check, n, seed) for check in PLANTERS for n in SIZES for seed in range(n_tables)]
+def power(n_tables, first_seed):
+    faults, seeds = (
+        [*tables.PLANTERS, *tables.PLANTED_IN_ROWS],
+        range(first_seed, first_seed + n_tables),
+    )
+    jobs = [(check, n, seed) for check in faults for n in SIZES for seed in seeds]
     found = pd.DataFrame(on_every_core(found_in, jobs)).set_index(["check", "patients"])
     table = found.astype(float).pivot_table(index="check", columns="patients", sort=False)
     print(f"Found in {n_tables} tables, by patients")
     print(table.to_string(float_format="{:.0%}".format, na_rep="-"))
 
 
-def main(n_clean=200, n_leaky=20, first_seed=1_000_000):
+def main(n_clean=1000, n_leaky=10, first_seed=1_000_000):
     print("Peer:", peer("leaklens-ml"))
     if n_clean:
         false_alarms(n_clean, first_seed)
     if n_leaky:
-        power(n_leaky)
+        power(n_leaky, first_seed)
 
 
 if __name__ == "__main__":

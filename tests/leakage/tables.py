@@ -2,6 +2,7 @@
 
 import numpy as np
 import pandas as pd
+from imblearn.over_sampling import SMOTE
 
 WORDS = np.array(
     ["pain", "left", "stable", "review", "mild", "no", "change", "seen", "in", "clinic"]
@@ -51,6 +52,22 @@ def clean_table(seed, *, n_patients=None, prevalence=None):
     frame = frame.iloc[np.lexsort([rng.random(rows), patient * (rng.random() < 0.6)])]
     options = {"target": "y", "group": "patient", "source": "site", "time": "date"}
     return frame.reset_index(drop=True), options
+
+
+def with_task(frame, task, rng):
+    """The same table with three to five classes, or a quantity, that the features still predict."""
+    patient = pd.factorize(frame["patient"])[0]
+    own = rng.normal(size=patient.max() + 1)[patient]
+    if task == "regression":
+        y = frame["y"] + frame["x0"] * rng.uniform(0, 1) + own + rng.normal(size=len(frame)) / 2
+        return frame.assign(y=np.exp(y / 2) if rng.random() < 0.5 else y)
+    if task == "multiclass":
+        kind = np.searchsorted(np.sort(rng.uniform(-1, 1, rng.integers(1, 4))), own)
+        shifted = frame["x1"] + kind * rng.uniform(0, 0.8)
+        return frame.assign(
+            x1=shifted, y=np.where(frame["y"], "sick", np.char.add("k", kind.astype(str)))
+        )
+    return frame
 
 
 def split_by_patient(frame, rng):
@@ -134,6 +151,60 @@ PLANTERS = {
     "groups": _groups,
     "time": _time,
 }
+
+
+def _one_row_each(frame, rng):
+    """The numeric features and the label of one row a patient."""
+    rows = frame.sample(frac=1, random_state=rng).drop_duplicates("patient")
+    return rows.filter(regex=r"^(x\d+|age|income|y)$").reset_index(drop=True)
+
+
+def _pair(rows, rng):
+    start = rng.uniform(0, 60, len(rows))
+    return rows.assign(start=start, end=start + rng.uniform(1, 10, len(rows)) + 10 * rows["y"]), {}
+
+
+def _family(rows, rng):
+    return rows.assign(**{name: 2 * rows["y"] + rng.normal(size=len(rows)) for name in "abc"}), {}
+
+
+def _smote(rows, rng):
+    X, y = SMOTE(random_state=0).fit_resample(rows.drop(columns="y"), rows["y"])
+    return X.assign(y=y).sample(frac=1, random_state=rng), {}
+
+
+def _jittered(rows, rng):
+    copies = rows.sample(frac=0.2, random_state=rng)
+    noise = 0.03 * rows.std().to_numpy() * rng.normal(size=copies.shape)
+    return pd.concat([rows, (copies + noise).assign(y=copies["y"])]), {}
+
+
+def _words(rows, rng):
+    notes = pd.Series([" ".join(words) for words in rng.choice(WORDS, (len(rows), 5))])
+    told = (rows["y"] == 1) & (rng.random(len(rows)) < 0.6)
+    return rows.assign(note=notes.mask(told, notes + " after surgery")), {}
+
+
+def _shift(rows, rng):
+    test = rows[::4]
+    return rows.drop(test.index), {"test": test.assign(x1=test["x1"] + 1.5)}
+
+
+# Each takes a table of one row a patient. With the kind of finding that it calls for.
+PLANTED_IN_ROWS = {
+    "a pair": (_pair, "carriers"),
+    "a family": (_family, "carriers"),
+    "SMOTE": (_smote, "interpolated"),
+    "jittered copies": (_jittered, "near-copies"),
+    "words": (_words, "words"),
+    "a shifted test": (_shift, "shift"),
+}
+
+
+def with_fault_in_rows(name, seed, *, n_patients):
+    rng = np.random.default_rng([seed, 2])
+    frame, _ = clean_table(seed, n_patients=n_patients, prevalence=0.2)
+    return PLANTED_IN_ROWS[name][0](_one_row_each(frame, rng), rng)
 
 
 def leaky_table(check, seed, *, n_patients):

@@ -127,7 +127,14 @@ def _first_twin(table: Table, first: Ints) -> Ints:
     if _are_patients(table) and table.grouping:
         codes = table.grouping.column.pooled().codes()
         unit[: len(codes)] = np.where(codes < 0, unit[: len(codes)], -1 - codes)
-    return _first_linked(len(first), *near_copies(points, distinct, unit))[first]
+    pairs = near_copies(points, distinct, unit)
+    # Copies keep their label. Where pairs often differ in it, they are natural twins.
+    y, (one, other) = table.target.values * 1.0, pairs[:, (pairs < len(table.y)).all(axis=0)]
+    slack = limits.SLIGHT_IN_LABEL * y.std() if table.target.task == "regression" else 0
+    strangers = np.mean(np.abs(y - np.random.default_rng(0).permutation(y)) > slack)
+    if np.sum(np.abs(y[one] - y[other]) > slack) > limits.AT_ODDS * strangers * len(one):
+        return first
+    return _first_linked(len(first), *pairs)[first]
 
 
 def _first_linked(n: int, one: Ints, other: Ints) -> Ints:

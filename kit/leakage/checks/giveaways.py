@@ -61,9 +61,10 @@ def check_values(table: Table, alpha: float, earlier: Earlier) -> Outcome:
     if not ranked:
         return Outcome("No feature varies.", findings, skipped=True, handed_on=strengths)
     reason = "No column's values give the label away."
-    if table.grouping and not table.grouping.is_prefix and table.roles.group is None:
+    grouping = table.grouping
+    if grouping and grouping.certain and not grouping.is_prefix and table.roles.group is None:
         reason = (
-            f"{table.grouping.column.name!r} is judged under groups. No other column's values "
+            f"{grouping.column.name!r} is judged under groups. No other column's values "
             "give the label away."
         )
     if best := next((strength for strength in ranked if not strength.by_blank), None):
@@ -244,6 +245,14 @@ def _describe(levels: list[Level], y: Bools) -> str:
 def _pure(strengths: Strengths, wording: Wording, levels: list[Level], alpha: float) -> Finding:
     first, y = levels[0], strengths.table.y
     names = list(dict.fromkeys(level.column.name for level in levels))
+    # A thin tail that no gap sets apart is most often just a good measurement's far end.
+    thin = (
+        isinstance(level.value, Stretch)
+        and not level.value.apart
+        and level.total < limits.MATERIAL_SHARE * len(y)
+        for level in levels
+    )
+    asks = len(names) <= limits.MOST_DOUBTFUL and not all(thin)
     return Finding(
         check=wording.check,
         kind=wording.pure,
@@ -265,8 +274,8 @@ def _pure(strengths: Strengths, wording: Wording, levels: list[Level], alpha: fl
             [*(level.total for level in levels), len(y)],
         ),
         axis="positive rows",
-        asks=len(names) <= limits.MOST_DOUBTFUL,
-        doubtful=names if len(names) <= limits.MOST_DOUBTFUL else [],
+        asks=asks,
+        doubtful=names if asks else [],
     )
 
 

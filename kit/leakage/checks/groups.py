@@ -162,7 +162,9 @@ def _is_evident(candidate: _Candidate, alike: Likeness, declared: bool) -> bool:
     if _lies_together(candidate):
         # A table sorted by age has its ages together too, but in order.
         steps = np.diff(candidate.codes[candidate.codes >= 0])
-        in_order = (steps >= 0).all() or (steps <= 0).all()
+        in_order = (
+            max((steps > 0).sum(), (steps < 0).sum()) >= limits.NEARLY_ALL * (steps != 0).sum()
+        )
         if candidate.column.kind == "text" or not in_order or alike.features or alike.label:
             return True
     # Rows of one survey weight are alike too, but no likelier to share their label.

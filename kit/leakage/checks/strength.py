@@ -71,7 +71,12 @@ class Strengths:
 
         self.features = {column.name for column in table.features}
         grouping = table.grouping
-        unit = grouping.column.name if grouping and not grouping.is_prefix else None
+        # A mere guess at the groups does not excuse their column.
+        unit = (
+            grouping.column.name
+            if grouping and grouping.certain and not grouping.is_prefix
+            else None
+        )
         self.n_levels = 0
         self._suspects: list[tuple[Column, Any]] = []
         measured = [self._measure(c) for name, c in table.columns.items() if name != unit]

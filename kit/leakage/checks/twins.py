@@ -22,11 +22,13 @@ def _pairs(points: Points, rows: Ints, among: Ints, unit: Ints) -> Ints:
     for block in blocks(len(rows)):
         near, own = nearest[block], rows[block, None]
         # The search's own distances are too coarse for copies that differ in the eighth digit.
-        distance = np.linalg.norm((points.values[near] - points.values[own]) / points.scale, axis=2)
+        apart = np.abs(points.values[near] - points.values[own]) / points.scale
+        distance = np.linalg.norm(apart, axis=2)
         ranked = np.sort(distance, axis=1)
         before_gap = np.where(ranked[:, :-1] < limits.GAP * ranked[:, 1:], ranked[:, :-1], 0)
         close = distance <= before_gap.max(axis=1, initial=0)[:, None]
-        where, which = np.nonzero(close & (unit[near] != unit[own]))
+        slight = apart.max(axis=2) <= limits.SLIGHT
+        where, which = np.nonzero(close & slight & (unit[near] != unit[own]))
         found.append([own[where, 0], near[where, which], close.sum(axis=1)[where]])
     one, other, sizes = np.concatenate(found, axis=1)
     return np.array([one, other])[:, _unlikely(points, one, other, sizes, among)]

@@ -1,0 +1,211 @@
+"""From the scores of a notebook's runs to findings."""
+
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+from scipy.stats import norm
+
+from kit.leakage import kinds, limits
+from kit.leakage.findings import Finding
+from kit.leakage.kinds import Kind
+from kit.leakage.procedure.rows import Place
+from kit.leakage.procedure.trace import Fault, Score
+from kit.wording import percent
+
+Run = dict[tuple[Place, int], Score]  # by place, and by the number of the call there
+
+_WORDS = {
+    kinds.RESAMPLED: (
+        "{name} made or copied {share} of the rows that are scored {where}.",
+        "The model has seen those rows or their parents, and no new case will be so like them.",
+        "Split first, and resample only the training rows: "
+        "imblearn.pipeline.make_pipeline(sampler, model).fit(X_train, y_train).",
+    ),
+    kinds.FITTED_ON_TEST: (
+        "{name} learned from the labels of {share} of the rows that are scored {where}.",
+        "What it chose fits those rows, whether or not it would fit new ones.",
+        "Fit it on the training rows only: "
+        "cross_val_score(make_pipeline({name}(...), model), X, y).",
+    ),
+    kinds.SCALED_ON_TEST: (
+        "{name} was fitted on {share} of the rows that are scored {where}.",
+        "It reads no labels, so this seldom moves a score.",
+        "It is tidier to fit it on the training rows only: make_pipeline({name}(...), model).",
+    ),
+    kinds.SCORED_ON_TRAINING: (
+        "{name} was fitted on {share} of the rows that are scored {where}, or on copies of them.",
+        "On those rows the score measures memory.",
+        "Remove any copies, split, and score on the rest: "
+        "model.fit(X_train, y_train).score(X_test, y_test).",
+    ),
+}
+
+
+def finding(check: str, kind: Kind, grade: str, place: Place | None, *words: str) -> Finding:
+    """`words` are what was seen, why it matters, and what to do."""
+    summary, consequence, remedy = words
+    return Finding(
+        check=check,
+        kind=kind,
+        severity="leak" if grade == "leak" else "warning",
+        asks=grade == "question",
+        columns=[],
+        summary=summary,
+        consequence=consequence,
+        remedy=remedy,
+        cell=place and place[0],
+        line=place and place[1],
+    )
+
+
+def by_call(scores: list[Score]) -> Run:
+    """Bare predictions stand in for scores only if there is no other."""
+    shown = [score for score in scores if score.source != "unscored"] or scores
+    calls: Counter[Place] = Counter()
+    run = {}
+    for score in shown:
+        run[score.place, calls[score.place]] = score
+        calls[score.place] += 1
+    return run
+
+
+def held_out(run: Run) -> Run:
+    """The scores that are meant as a test."""
+    return {
+        key: score
+        for key, score in run.items()
+        if score.source != "search" and not (score.prediction and score.prediction.training)
+    }
+
+
+def _faults(score: Score) -> tuple[Fault, ...]:
+    return score.prediction.faults if score.prediction else ()
+
+
+def _at(score: Score) -> str:
+    return f"in cell {score.place[0]} ({score.metric} {score.value:.2f})"
+
+
+def on_rows(run: Run) -> Iterator[Finding]:
+    """Scored rows that a fit had seen, or a resampler had made; each call is blamed once."""
+    tests = held_out(run).values()
+    sound = [s for s in tests if all(f.kind == kinds.SCALED_ON_TEST for f in _faults(s))]
+    tested = {score.prediction.model for score in sound if score.prediction}
+    blamed = set()
+    for score in [*tests, *(s for s in run.values() if s.source == "search")]:
+        faults = _faults(score)
+        resampled = any(fault.kind == kinds.RESAMPLED for fault in faults)
+        for fault in faults:
+            if fault.place in blamed or (resampled and fault.kind == kinds.SCORED_ON_TRAINING):
+                continue
+            blamed.add(fault.place)
+            grade = "leak"
+            if fault.kind == kinds.SCALED_ON_TEST or (score.source == "search" and sound):
+                grade = "warning"
+            elif (
+                fault.kind == kinds.SCORED_ON_TRAINING
+                and score.prediction
+                and score.prediction.model in tested
+            ):
+                grade = "question"  # it also has a fair score, which may be the one reported
+            facts = {"name": fault.name, "share": percent(fault.share), "where": _at(score)}
+            words = [text.format(**facts) for text in _WORDS[fault.kind]]
+            place = score.place if fault.kind == kinds.SCORED_ON_TRAINING else fault.place
+            yield finding("rows", fault.kind, grade, place, *words)
+    if not tests and (training := [s for s in run.values() if s.source != "search"]):
+        _, *words = _WORDS[kinds.SCORED_ON_TRAINING]
+        summary = f"The model is scored only on its own training rows, {_at(training[-1])}."
+        searched = len(training) < len(run) or training[-1].source == "unscored"
+        grade = "question" if searched else "leak"
+        yield finding("rows", kinds.SCORED_ON_TRAINING, grade, training[-1].place, summary, *words)
+
+
+def on_choosing(run: Run) -> Iterator[Finding]:
+    """A search, or a loop over settings, that no score on other rows follows."""
+    scores = [*held_out(run).values()]
+    rows = [score.prediction.rows.tobytes() if score.prediction else b"" for score in scores]
+    tries = Counter((score.place, key) for score, key in zip(scores, rows, strict=True) if key)
+    chosen = [
+        (place, f"{count} models are scored on the same rows, and none on others afterwards.")
+        for (place, key), count in tries.items()
+        if count >= limits.MANY_TRIES and key == rows[-1]
+    ]
+    results = [s for s in run.values() if s.source == "search" or s in scores]
+    if results and (last := results[-1]).source == "search":
+        chosen = [(last.place, f"The search's best score, {last.value:.2f}, is the last result.")]
+    for place, summary in chosen[:1]:
+        yield finding(
+            "rows",
+            kinds.BEST_OF_MANY,
+            "question",
+            place,
+            summary,
+            "The best of many scores was partly lucky, and will not be so again.",
+            f"Is the best score of cell {place[0]} your result? If so, score the winner on rows "
+            "that had no part in the choice: cross_val_score(search, X, y).",
+        )
+
+
+def on_shuffles(
+    run: Run, nulls: list[Run], *, alpha: float = limits.FALSE_QUESTIONS
+) -> Iterator[Finding]:
+    """The score that stays furthest above chance on shuffled labels, if any does."""
+    places: dict[Place, list] = {}
+    for key in held_out(run):
+        places.setdefault(key[0], []).append(key)
+    # A loop over folds is judged as a whole too. Its folds train on one another.
+    tests = [[key] for keys in places.values() for key in keys]
+    tests += [keys for keys in places.values() if len(keys) > 1]
+    worst, highest = None, norm.isf(alpha / max(len(tests), 1))
+    for keys in tests:
+        seen = [[null[key] for key in keys] for null in nulls if set(keys) <= set(held_out(null))]
+        if len(seen) < 2 or _has_another_label([scores[0] for scores in seen]):
+            continue
+        skill, error = np.mean([[(s.skill, s.error) for s in each] for each in seen], axis=(0, 1))
+        folds = len({s.prediction.rows.tobytes() for s in seen[0] if s.prediction})
+        z = (skill - 0.5) / error * np.sqrt(len(seen) * np.clip(folds / 2, 1, 2.5))
+        if z > highest and skill >= 0.5 + limits.ABOVE_GUESSING:
+            worst, highest = (run[keys[0]], [s for each in seen for s in each]), z
+    if worst is None:
+        return
+    score, shuffles = worst
+    value, chance = np.mean([(s.value, s.chance) for s in shuffles], axis=0)
+    summary = (
+        f"This procedure scores {value:.2f} on random labels, where guessing gives {chance:.2f}; "
+        f"it is the score {_at(score)}."
+    )
+    if score.suspect:
+        summary += f" Before it, {score.suspect[0]} read the labels."
+    traced = score.prediction is not None and score.prediction.model
+    found = finding(
+        "shuffle",
+        kinds.ABOVE_CHANCE,
+        "leak" if traced else "question",
+        score.suspect[1] if score.suspect else score.place,
+        summary,
+        "So some step has read the labels of the scored rows. The excess over guessing is not the "
+        "size of the error: only a repaired run can tell that.",
+        "Do all that reads the label (selecting, encoding, filling by class, resampling) after the "
+        "split, on the training rows only.",
+    )
+    ask = f"Is the score in cell {score.place[0]} a training score? Its model could not be traced."
+    yield found if traced else replace(found, remedy=f"{ask} If it is not: {found.remedy}")
+
+
+def _has_another_label(scores: list[Score]) -> bool:
+    """Whether rows keep their labels from shuffle to shuffle, as if these are not the target's."""
+    labels = [pd.Series(s.truth, s.prediction.rows if s.prediction else None) for s in scores[:2]]
+    one, other = (each[~each.index.duplicated(keep=False)] for each in labels)
+    one, other = one.align(other, join="inner")
+    if len(one) < limits.FEWEST_FOR_MODEL or one.nunique() < 2 or other.nunique() < 2:
+        return False
+    return bool(one.corr(other, method="spearman") * np.sqrt(len(one)) > 3)
+
+
+def fall(run: Run, other: Run) -> tuple[Score, Score] | None:
+    """The held-out score that loses most in another run, and what it becomes."""
+    pairs = [(score, other[key]) for key, score in held_out(run).items() if key in other]
+    return max(pairs, key=lambda pair: pair[0].skill - pair[1].skill, default=None)

@@ -1,0 +1,341 @@
+"""`audit_notebook`: run a notebook as it is, then on shuffled labels, and give one verdict."""
+
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import asdict, dataclass, replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+from rich.text import Text
+
+from kit.errors import InputError, did_you_mean
+from kit.leakage import display, kinds, limits, verdict
+from kit.leakage.checks.outcome import Outcome
+from kit.leakage.findings import GRADES, Finding, Worth
+from kit.leakage.procedure import judge
+from kit.leakage.results import FORMAT, Audit, Check, Verdict
+from kit.leakage.run import audit, status_of
+from kit.wording import count, listed
+
+if TYPE_CHECKING:
+    from kit.leakage.procedure.runs import Runner, Watched
+
+FIRST_SHUFFLES, MOST_SHUFFLES = 3, 5
+BLIND_SPOTS = (
+    "It cannot see filling or filtering by class that only sharpens a true signal, a random split "
+    "of rows in time, or choices made by hand in earlier runs."
+)
+QUESTIONS = {
+    "run": "Does the notebook run, and give a score?",
+    "rows": "Were scored rows fitted on, or made up?",
+    "shuffle": "Is the score at chance on shuffled labels?",
+    "table": "Does the table itself leak?",
+}
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class NotebookAudit:
+    """The result of `audit_notebook`.
+
+    Attributes
+    ----------
+    verdict, findings, checks
+        As in an `Audit`. A finding on the procedure has a `cell` and a `line`.
+    scores : DataFrame
+        Each score's `cell`, `metric` and `value`; its mean on `shuffled` labels; and `chance`.
+    table
+        The `Audit` of the table that the notebook read, or None.
+
+    Examples
+    --------
+    >>> str(NotebookAudit([], [], pd.DataFrame(), None).verdict)
+    'clear'
+    """
+
+    findings: list[Finding]
+    checks: list[Check]
+    scores: pd.DataFrame
+    table: Audit | None
+
+    @property
+    def verdict(self) -> Verdict:
+        return Verdict.of(self.findings)
+
+    def to_dict(self) -> dict[str, Any]:
+        """What `kit audit --json` prints."""
+        return {
+            "format": FORMAT,
+            "verdict": str(self.verdict),
+            "findings": [finding.to_dict() for finding in self.findings],
+            "scores": self.scores.astype(object)
+            .where(self.scores.notna(), None)
+            .to_dict("records"),
+            "checks": [asdict(check) for check in self.checks],
+        }
+
+    def _parts(self) -> tuple[display.Screen, list[display.Card], list[tuple[str, str, str]]]:
+        doubtful = [f for f in self.findings if f.doubtful]
+        names = list(dict.fromkeys(name for finding in doubtful for name in finding.doubtful))
+        items = verdict.items(self.findings, names, doubtful[0].worth if doubtful else None)
+        lead = verdict.LEADS[self.verdict].replace("on this table", "from this notebook")
+        screen = display.Screen(self.verdict, lead, items, BLIND_SPOTS)
+        checks = [(check.check, str(check.status), check.reason) for check in self.checks]
+        return screen, [finding._card() for finding in self.findings], checks
+
+    def styled(self, width: int = 100) -> Text:
+        """For a terminal of this width, in colour."""
+        return display.audit_text(*self._parts(), width)
+
+    def __repr__(self) -> str:
+        return self.styled().plain
+
+    def _repr_html_(self) -> str:
+        screen, cards, checks = self._parts()
+        return str(display.html().audit(screen, [], cards, checks))
+
+
+def audit_notebook(
+    path: str | Path,
+    *,
+    target: str,
+    parameters: Mapping[str, Any] | None = None,
+    timeout: float = 600,
+    random_state: int = 0,
+    **roles: Any,
+) -> NotebookAudit:
+    """Find the leaks in a notebook's procedure, and in the table that it reads.
+
+    It runs the notebook's code several times, with your rights, in a copy of its folder.
+
+    Parameters
+    ----------
+    path : the notebook
+    target : the label's column, as it is named when the table is read
+    parameters : values for the notebook's parameters cell
+    timeout : seconds for each run
+    random_state : the seed of the shuffles and of the table's audit
+    roles : for the table, as for `audit`: `positive`, `group`, `keep` and so on
+
+    Returns
+    -------
+    A `NotebookAudit`, which shows itself in a notebook.
+
+    Examples
+    --------
+    >>> audit_notebook("absent.ipynb", target="sick")
+    Traceback (most recent call last):
+    kit.errors.InputError: There is no notebook absent.ipynb.
+    """
+    from kit.leakage.procedure.runs import Runner  # which loads Jupyter's libraries
+
+    with Runner(Path(path), target, parameters or {}, timeout) as runner:
+        first = runner.run()
+        columns = [name for read in first.reads for name in read.columns]
+        if columns and not first.tables and not first.failures:
+            hint = did_you_mean(target, columns) or f" It read {listed(dict.fromkeys(columns), 8)}."
+            raise InputError(
+                f"No table that {path} reads has a column {target!r}.{hint} Name the label as it "
+                "is when it is read."
+            )
+        traced = [*judge.on_rows(first.scores), *judge.on_choosing(first.scores)]
+        nulls = _shuffles(runner, first, random_state)
+        outcomes = {
+            "run": _on_the_run(first),
+            "rows": Outcome(
+                "No scored row was fitted on, or made up.",
+                _repaired(runner, first, traced),
+                not first.scores,
+            ),
+            "shuffle": _on_the_shuffles(first, nulls, traced),
+        }
+        table = None
+        try:
+            table = _audit_table(first, target=target, random_state=random_state, **roles)
+        except InputError as error:
+            if any(roles.values()):
+                raise
+            outcomes["table"] = _unchecked("table", f"The table could not be audited: {error}")
+        else:
+            reason = (
+                "Nothing in the table inflates this notebook's scores."
+                if table
+                else "No table was read."
+            )
+            found = list(_in_use(runner, first, table)) if table else []
+            outcomes["table"] = Outcome(reason, found, skipped=table is None)
+    findings = [finding for outcome in outcomes.values() for finding in outcome.findings]
+    checks = [status_of(name, QUESTIONS[name], outcome) for name, outcome in outcomes.items()]
+    findings.sort(key=lambda finding: GRADES.index(finding.grade))
+    return NotebookAudit(findings, checks, _scores(first.scores, nulls), table)
+
+
+def _unchecked(check: str, summary: str, cell: int | None = None) -> Outcome:
+    words = summary, "What was not seen has not passed.", summary
+    found = judge.finding(check, kinds.UNCHECKED, "question", None, *words)
+    return Outcome("", [replace(found, cell=cell)])
+
+
+def _on_the_run(first: "Watched") -> Outcome:
+    if first.failures:
+        cell, cause = first.failures[0]
+        more = (
+            f" So did {count(len(first.failures) - 1, 'later cell')}." if first.failures[1:] else ""
+        )
+        return _unchecked(
+            "run", f"Cell {cell} failed: {cause.rstrip('.')}.{more} Mend it, and audit again.", cell
+        )
+    if first.missed:
+        cell = first.missed[0].place[0]
+        return _unchecked(
+            "run", f"The score in cell {cell} is of a kind that is not checked.", cell
+        )
+    if all(score.source == "unscored" for score in first.scores.values()):
+        return _unchecked(
+            "run", "No score was seen. Score with sklearn.metrics, model.score or cross_val_score."
+        )
+    return Outcome(f"It ran, and gave {count(len(first.scores), 'score')}.")
+
+
+def _shuffles(runner: "Runner", first: "Watched", seed: int) -> list[judge.Run]:
+    """A few runs on shuffled labels, and more while the result is in doubt."""
+    nulls: list[judge.Run] = []
+    while first.tables and judge.held_out(first.scores) and len(nulls) < MOST_SHUFFLES:
+        nulls.append(
+            runner.run(shuffle=(runner.target,), seed=seed * MOST_SHUFFLES + len(nulls)).scores
+        )
+        sure, likely = (
+            any(judge.on_shuffles(first.scores, nulls, alpha=alpha))
+            for alpha in (limits.FALSE_QUESTIONS, 0.3)
+        )
+        if len(nulls) >= FIRST_SHUFFLES and (sure or not likely):
+            break
+    return nulls
+
+
+def _on_the_shuffles(first: "Watched", nulls: list[judge.Run], traced: list[Finding]) -> Outcome:
+    tests = judge.held_out(first.scores)
+    if not tests:
+        return Outcome("There is no held-out score to try.", skipped=True)
+    if not first.tables:
+        return _unchecked(
+            "shuffle",
+            "No table was seen being read, so no label was shuffled. Read it with pandas.",
+        )
+    if sum(bool(set(tests) & set(null)) for null in nulls) < 2:
+        return _unchecked(
+            "shuffle",
+            "On shuffled labels the notebook fails before its scores, so they are unchecked.",
+        )
+    findings = list(judge.on_shuffles(first.scores, nulls))
+    if known := next((f for f in traced if f.severity == "leak"), None):
+        # The rows have shown the cause already.
+        findings = [
+            replace(f, severity="warning", asks=False, remedy=f"Mend cell {known.cell} first.")
+            for f in findings
+        ]
+    error = min(score.error for score in tests.values()) / np.sqrt(len(nulls))
+    hidden = f"a leak that lifts an AUC on noise to under {0.5 + 4 * error:.2f} can hide"
+    return Outcome(
+        f"On {len(nulls)} shuffles of the labels, no score is above chance; {hidden}.",
+        findings,
+    )
+
+
+def _repaired(runner: "Runner", first: "Watched", findings: list[Finding]) -> list[Finding]:
+    """With the score that comes out when imbalanced-learn's resampler waits for each fit."""
+    early = [f for f in findings if f.kind == kinds.RESAMPLED and f.severity == "leak"]
+    places = tuple(place for f in early if (place := (f.cell or 0, f.line or 0)) in first.samplers)
+    if not places:
+        return findings
+    worth = None
+    if pair := judge.fall(first.scores, runner.run(postpone=places).scores):
+        # Not in the notebook's own metric: accuracy rises as the classes' balance is restored.
+        worth = Worth(pair[0].measure, pair[0].skill, pair[1].skill, whose="Its")
+    return [replace(f, worth=worth) if f in early else f for f in findings]
+
+
+def _audit_table(first: "Watched", **options: Any) -> Audit | None:
+    """A second table with the same columns and other rows is taken for the test table."""
+    if not first.tables:
+        return None
+    frame, *others = sorted(first.tables, key=len, reverse=True)
+    alike = (
+        t
+        for t in others
+        if list(t.columns) == list(frame.columns) and not t.equals(frame[: len(t)])
+    )
+    return audit(frame, test=next(alike, None), **options)
+
+
+def _in_use(runner: "Runner", first: "Watched", table: Audit) -> Iterator[Finding]:
+    """The table's findings, as far as the notebook has not repaired them."""
+    tests = judge.held_out(first.scores).values()
+    open_findings = [f for f in table.findings if f.grade != "warning"]
+
+    def repaired(finding: Finding, how: str) -> Finding:
+        return replace(
+            finding,
+            severity="warning",
+            asks=False,
+            doubtful=[],
+            worth=None,
+            remedy=f"Nothing: {how}",
+        )
+
+    # Whether the notebook uses a column shows when that column is shuffled. Leaks stay shuffled
+    # while the doubtful are tried, or each could cover for the other.
+    before, shuffled = first.scores, list[str]()
+    for grade in GRADES[:2]:
+        these = [f for f in open_findings if f.grade == grade and (f.drop or f.doubtful)]
+        if names := tuple(dict.fromkeys(name for f in these for name in f.drop or f.doubtful)):
+            shuffled += names
+            after = runner.run(shuffle=tuple(shuffled)).scores
+            pair, before, worth = judge.fall(before, after), after, None
+            if pair:
+                worth = Worth(pair[0].metric, pair[0].value, pair[1].value, whose="Its")
+            for f in these:
+                if pair and pair[0].skill - pair[1].skill < limits.MATERIAL_GAIN:
+                    yield repaired(f, f"the notebook's scores do not rest on {listed(names)}.")
+                elif f.kind in kinds.ON_COLUMNS or (worth and len(first.reads) == 1):
+                    yield replace(f, worth=worth or f.worth)
+                else:  # an ID may serve to join tables, or the notebook could not do without it
+                    yield replace(f, severity="warning", asks=True)
+
+    by_row = [s.split for s in tests if s.split and not s.split.by_group]
+    divided = [split for split in by_row if table.groups and split.n_rows > 1.2 * table.groups]
+    for f in (f for f in open_findings if not (f.drop or f.doubtful)):
+        if (
+            f.kind == kinds.COPIES
+            and tests
+            and all(s.prediction and s.prediction.equal < limits.MATERIAL_COPIES for s in tests)
+        ):
+            yield repaired(f, "no copy is on both sides of the notebook's split.")
+        elif f.check == "groups" and not divided and all(score.split for score in tests):
+            yield repaired(f, "the notebook does not divide them.")
+        else:
+            yield f
+    if divided and (group := table.table.roles.group):
+        found = judge.finding(
+            "table",
+            kinds.SPLIT_BY_ROW,
+            "leak",
+            divided[0].place,
+            f"{divided[0].n_rows:,} rows of {table.groups:,} groups by {group!r} are split by row.",
+            "A model then scores by recognising the group.",
+            "Split by group: cross_val_score(model, X, y, groups=groups, cv=GroupKFold()).",
+        )
+        yield replace(found, columns=[group])
+
+
+def _scores(run: judge.Run, nulls: Iterable[judge.Run]) -> pd.DataFrame:
+    rows = []
+    for key, score in run.items():
+        others = [null[key] for null in nulls if key in null]
+        shuffled, chance = (
+            np.mean([(s.value, s.chance) for s in others], axis=0)
+            if others
+            else (np.nan, score.chance)
+        )
+        rows.append([score.place[0], score.metric, score.value, shuffled, chance])
+    return pd.DataFrame(rows, columns=["cell", "metric", "value", "shuffled", "chance"])

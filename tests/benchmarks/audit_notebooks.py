@@ -1,0 +1,48 @@
+"""The verdicts on leaky and sound notebooks, and the audit's time in plain runs of each.
+
+Its arguments are words from the names of the notebooks to take. Without any it takes all.
+"""
+
+import sys
+import tempfile
+from pathlib import Path
+from time import perf_counter
+
+import pandas as pd
+
+from kit.leakage import audit_notebook
+from kit.notebook.chapters import read_notebook
+from kit.notebook.kernel import Kernel
+from kit.notebook.running import run_notebook
+from tests.procedure import later, notebooks
+
+
+def tried(sample):
+    with tempfile.TemporaryDirectory() as folder:
+        path, start = sample.write(Path(folder)), perf_counter()
+        result = audit_notebook(path, target=sample.target)
+        audited = perf_counter()
+        with Kernel(Path(folder)) as kernel:
+            run_notebook(read_notebook(path), {}, kernel, timeout=600)
+        plain_runs = (audited - start) / (perf_counter() - audited)
+    cells = [finding.cell for finding in result.findings if finding.severity == "leak"]
+    blamed = sample.blamed[0] in cells if sample.blamed else None
+    return {"verdict": str(result.verdict), "cell blamed": blamed, "plain runs": plain_runs}
+
+
+def main(*words):
+    rows = [
+        {"written": written, "truth": truth, "name": name, **tried(sample)}
+        for written, module in (("with the rules", notebooks), ("afterwards", later))
+        for truth, samples in (("leaky", module.LEAKY), ("sound", module.SOUND))
+        for name, sample in samples.items()
+        if not words or any(word in name for word in words)
+    ]
+    table = pd.DataFrame(rows)
+    print(table.round(1).to_string(index=False))
+    print(pd.crosstab([table["written"], table["truth"]], table["verdict"]))
+    print("Plain runs, median and most:", *table["plain runs"].quantile([0.5, 1]).round(1))
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])

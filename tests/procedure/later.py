@@ -1,0 +1,4 @@
+"""Notebooks that were written after the rules were fixed, from the manual alone."""
+
+LEAKY = {}
+SOUND = {}
