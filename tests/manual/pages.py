@@ -8,6 +8,7 @@ PAGES = {
     p.name: p.read_text("utf-8") for p in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 }
 _FENCE = re.compile(r"(?ms)^ *```(\w*)\n(.*?)^ *```")
+_NOT_SHELL = ("python", "text", "toml")
 
 
 def blocks(page, language):
@@ -16,7 +17,7 @@ def blocks(page, language):
 
 def shell_lines(page):
     """Every line, with its comment, of the blocks that are neither Python nor plain text."""
-    texts = [text for kind, text in _FENCE.findall(PAGES[page]) if kind not in ("python", "text")]
+    texts = [text for kind, text in _FENCE.findall(PAGES[page]) if kind not in _NOT_SHELL]
     return [line.strip() for text in texts for line in text.splitlines() if line.strip()]
 
 
