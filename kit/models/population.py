@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from scipy.special import stdtrit
+from sklearn import config_context
 from sklearn.base import clone
 from threadpoolctl import threadpool_limits
 
@@ -71,6 +72,7 @@ def compare_on_population(
     images_per_patient: float = 4,
     window: Window = WINDOW,
     contest_patients: int | None = None,
+    benign_patients: int | None = None,
     level: float = 0.95,
 ) -> PopulationComparison:
     """Train every procedure on each of several cohorts, and score it on one fresh population.
@@ -89,6 +91,9 @@ def compare_on_population(
         As for `compare_models`.
     contest_patients
         The size of the test in `.contest`; by default that of the first cohort.
+    benign_patients
+        Keep the benign rows of only this many patients, and at least the contest's. They are
+        most of the work and little of the luck. It suits procedures that score each row alone.
 
     Returns
     -------
@@ -108,11 +113,17 @@ def compare_on_population(
     check_choices(list(procedures), metrics, None, images_per_patient)
     if not cohorts:
         raise InputError("A comparison needs at least one training cohort.")
+    n_contest = contest_patients or cohorts[0].n_patients
+    n_whole = min(max(benign_patients or population.n_patients, n_contest), population.n_patients)
+    if n_whole < population.n_patients:
+        is_whole = pd.factorize(population.patients)[0] < n_whole
+        population = population.take(is_whole | (population.y == 1))
     positive, patient = population.y == 1, pd.factorize(population.patients)[0]
     weights = _leave_groups_out(np.bincount(patient, positive) > 0)
-    setting = Setting(len(weights), images_per_patient, window)
+    # Only whole patients have images that can raise a false alarm.
+    setting = Setting(len(weights), images_per_patient * (n_whole / len(weights)), window)
     # Whichever group is left out, this many false alarms reach past the end of FROC's window.
-    n_alarms = int(window[1] * images_per_patient * len(weights))
+    n_alarms = int(window[1] * images_per_patient * n_whole)
     n_alarms += 1 + int((np.bincount(patient) @ (1 - weights)).max())
     needed = positive | ~pd.Series(patient).duplicated().to_numpy()  # a row counts her images
     new = replace(population, info=population.info.drop(columns=TRUTH, errors="ignore"))
@@ -133,7 +144,7 @@ def compare_on_population(
                 draws.setdefault((name, metric), []).append(score(weights))
 
     predictions = pd.DataFrame(first)
-    few = patient < (contest_patients or cohorts[0].n_patients)
+    few = patient < n_contest
     contest = compare_scores(
         predictions[few],
         positive[few],
@@ -189,6 +200,7 @@ def _run(procedures: Mapping[str, Any], train: Cohort, new: Cohort) -> dict[str,
 def _fit_and_score(estimator: Any, train: Cohort, new: Cohort) -> Floats:
     model = clone(estimator).fit(train.X, train.y)
     blocks = np.array_split(new.X, 1 + len(new) // ROWS_AT_ONCE)
-    if hasattr(model, "decision_function"):
-        return np.concatenate([model.decision_function(block) for block in blocks])
-    return np.concatenate([model.predict_proba(block)[:, 1] for block in blocks])
+    with config_context(assume_finite=True):  # looking takes as long as scoring; NaN shows later
+        if hasattr(model, "decision_function"):
+            return np.concatenate([model.decision_function(block) for block in blocks])
+        return np.concatenate([model.predict_proba(block)[:, 1] for block in blocks])

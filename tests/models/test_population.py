@@ -110,6 +110,19 @@ def test_scores_are_those_of_plain_fits(world):
     assert result.table().shape == (3, 3)
 
 
+def test_fewer_benign_rows_keep_every_cancer_and_the_rate_of_false_alarms(world):
+    cohorts, new = world
+    whole, thinned = (
+        compare_on_population({"learn": learn}, cohorts[:1], new, benign_patients=n)
+        for n in (None, 200)
+    )
+    kept = (new.y == 1) | np.isin(new.patients, pd.unique(new.patients)[:200])
+    scores = learn(cohorts[0], new)[kept]
+    by_hand = froc_score(new.y[kept], scores, new.patients[kept], n_images=4 * 200)
+    assert thinned.estimate("learn").value == pytest.approx(by_hand)
+    assert thinned.contest.estimate("learn") == whole.contest.estimate("learn")
+
+
 @pytest.mark.parametrize("digits", [0, 9], ids=["ties", "no ties"])
 def test_one_cohort_gives_the_jackknife_of_the_whole_list(world, digits):
     (train, *_), new = world
