@@ -158,7 +158,9 @@ def worth_of_memory(table: Table, alike: Ints, units: Ints) -> Worth | None:
 def _as_input(column: Column, values: np.ndarray) -> Floats:
     """Numbers for trees, binned once for all fits. Text is ordered by how common it is."""
     if column.kind == "text":
-        values = np.argsort(np.argsort(np.bincount(values + 1), kind="stable"))[values + 1]
+        # Codes follow the order of the rows, which must not break the ties.
+        counts = np.bincount(values + 1)
+        values = (counts + np.random.default_rng(0).random(len(counts)))[values + 1]
     ranks = rankdata(np.nan_to_num(values, nan=-np.inf), "min")
     distinct, codes = np.unique(ranks, return_inverse=True)
     return (codes if len(distinct) <= N_BINS else (ranks - 1) * N_BINS // len(ranks)).astype(float)

@@ -140,8 +140,9 @@ def test_words_that_give_the_label_away(rng):
 
 
 def test_a_test_table_in_other_units_is_a_question_that_names_the_columns():
-    train, test = plain(), plain(300, seed=1)
-    assert audit(train, target="y", test=test).verdict == "clear"
+    both = plain(900).assign(town=[f"new town {k}" for k in range(900)])
+    train, test = both[:600], both[600:]
+    assert "shift" not in kinds(audit(train, target="y", test=test))
     test = test.assign(x0=test["x0"] * 10, x2=test["x2"] + 2)
     result = audit(train, target="y", test=test)
     assert (result.verdict, sorted(result.findings[0].columns)) == ("question", ["x0", "x2"])
