@@ -23,11 +23,11 @@ dependencies:
   - pandas>=3.0
   - papermill>=2.6
   - pillow>=10
-  - pooch>=1.8
   - psutil>=5.9
   - pyarrow>=16
   - pygments>=2.15
   - pyyaml>=6
+  - requests>=2.32
   - rich>=13
   - scikit-learn>=1.8
   - scipy>=1.15

@@ -107,6 +107,7 @@ def report(
     with its meaning. For a table: kit report --data visits.xlsx --target outcome --group patient
     """
     from kit.notebook.values import parse_assignments, read_values
+    from kit.report.folder import PAGE, OutputFolder
     from kit.report.request import Request
 
     if jobs is not None and jobs < 1:
@@ -136,13 +137,15 @@ def report(
         find_browser()
     output = output.expanduser()
     if batch:
-        with stopping_cleanly("The same command makes the missing reports."):
+        with (
+            stopping_cleanly("The same command makes the missing reports."),
+            OutputFolder(output).locked(),
+        ):
             _run_batch(request, batch, output, scheduler, jobs=jobs, timeout=timeout, force=force)
         return
 
     chapters, layout = request.prepare({})
 
-    from kit.report.folder import PAGE, OutputFolder
     from kit.report.provenance import kit_digest, report_key
 
     # Other people's notebooks may read anything, so nothing shows that they are unchanged.
@@ -155,6 +158,7 @@ def report(
 
     with (
         stopping_cleanly("Finished lessons will not run again."),
+        folder.locked(),
         _progress(chapters) as listener,
     ):
         outcome = build_report(
@@ -242,6 +246,10 @@ def _listing(chapters: Sequence["Chapter"]) -> str:
 
 def _conclude(outcome: "Built", *, named: bool) -> None:
     """Chapters on one kernel share their input, so a refusal of it is not `named` after one."""
+    if outcome.omitted:
+        options.print_notes(
+            [f"Not included: {outcome.omitted} interactive output(s). The page says what to do."]
+        )
     if outcome.page:
         print(outcome.page)
         return

@@ -18,6 +18,7 @@ from kit.notebook.runs import Failure, Run
 from kit.notebook.scheduling import Listener, Runner, by_kernel, run_chapters
 from kit.report import provenance
 from kit.report.folder import PAGE, PDF, RESULTS, OutputFolder
+from kit.report.markup import OMITTED
 from kit.report.page import render_page
 from kit.report.pdf import print_to_pdf
 from kit.report.request import PageOptions
@@ -33,6 +34,7 @@ class Built:
     runs: dict[str, Run]
     page: Path | None = None
     failed_copies: dict[str, Path] = field(default_factory=dict)
+    omitted: int = 0  # outputs that need a script, and have a note in their place
 
     @property
     def failures(self) -> dict[str, Failure]:
@@ -102,7 +104,7 @@ def build_report(
         files |= {PDF: print_to_pdf(page, output)} if layout.pdf else {}
     finally:  # the page is worth having even if the browser failed
         folder.write(files, remove_others=True)
-    return Built(runs, page=output / PAGE)
+    return Built(runs, page=output / PAGE, omitted=page.count(OMITTED.encode()))
 
 
 def collect(

@@ -4,6 +4,7 @@ Notebooks and parameters go out and executed notebooks come back; every file is 
 """
 
 import logging
+import secrets
 import tempfile
 import threading
 import time
@@ -23,6 +24,7 @@ from kit.report.batch import Workforce
 
 _PATIENCE = 20  # seconds, for the scheduler to answer
 _AT_ONCE = 64  # reports handed over at a time, or twice the cluster's threads if that is more
+_STOPS: dict[str, threading.Event] = {}  # on a worker, by each task's token
 
 
 @contextmanager
@@ -67,11 +69,13 @@ def _hand_over(
     stop: threading.Event,
 ) -> dict[str, Run]:
     data = [provenance.data_digests(chapter, output, {}) for chapter in chapters]
+    token = secrets.token_hex()
     # In a partial, since Dask would look for tasks inside the arguments.
-    future = client.submit(partial(_run_there, chapters, data, output, timeout), pure=False)
+    future = client.submit(partial(_run_there, chapters, data, output, timeout, token), pure=False)
     while not future.done():
         if stop.is_set():
             future.cancel()
+            client.run(_stop_there, token)  # cancelling ends no task that has begun
             raise InputError("interrupted")
         time.sleep(0.1)
     runs: dict[str, Run] = future.result()
@@ -80,8 +84,16 @@ def _hand_over(
     return runs
 
 
+def _stop_there(token: str) -> None:
+    _STOPS.setdefault(token, threading.Event()).set()
+
+
 def _run_there(
-    chapters: Sequence[Chapter], data: Sequence[dict[str, str]], output: Path, timeout: float
+    chapters: Sequence[Chapter],
+    data: Sequence[dict[str, str]],
+    output: Path,
+    timeout: float,
+    token: str = "",
 ) -> dict[str, Run]:
     """On a worker, which must see the same data under the same paths."""
     for chapter, ours in zip(chapters, data, strict=True):
@@ -93,4 +105,8 @@ def _run_there(
             )
     with tempfile.TemporaryDirectory(prefix="kit-", ignore_cleanup_errors=True) as empty:
         folder = None if all(chapter.folder.is_dir() for chapter in chapters) else Path(empty)
-        return run_chapters(chapters, timeout=timeout, cores=1, folder=folder)
+        stop = _STOPS.setdefault(token, threading.Event())
+        try:
+            return run_chapters(chapters, timeout=timeout, cores=1, folder=folder, stop=stop)
+        finally:
+            del _STOPS[token]

@@ -2,11 +2,12 @@
 
 import hashlib
 import json
-from collections.abc import Iterable, Mapping
-from contextlib import ExitStack, suppress
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 import nbformat
+from filelock import FileLock, Timeout
 
 from kit.errors import InputError
 from kit.files import write_text, written_whole
@@ -36,6 +37,27 @@ class OutputFolder:
     def _note(self, written: Mapping[str, list[str]]) -> None:
         write_text(self._list, json.dumps({"format": 1, "files": written}, indent=1))
 
+    @contextmanager
+    def locked(self) -> Iterator[None]:
+        """Keep a second command out, whose report would silently replace this one."""
+        self._check_is_folder()
+        lock = FileLock(self._list.with_name("lock"), blocking=False)
+        try:
+            lock.acquire()
+        except Timeout:
+            raise InputError(
+                f"Another command is writing a report in {self.path}. Wait for it, or choose "
+                "another folder with -o."
+            ) from None
+        try:
+            yield
+        finally:
+            lock.release()
+
+    def _check_is_folder(self) -> None:
+        if self.path.exists() and not self.path.is_dir():
+            raise InputError(f"{self.path} is a file. Name a folder with -o.")
+
     def is_free(self, name: str) -> bool:
         """Whether writing this file would destroy nobody's work."""
         path = self.path / name
@@ -47,8 +69,7 @@ class OutputFolder:
 
     def reserve(self, names: Iterable[str]) -> None:
         """Make sure, before any long work, that these files can be written."""
-        if self.path.exists() and not self.path.is_dir():
-            raise InputError(f"{self.path} is a file. Name a folder with -o.")
+        self._check_is_folder()
         for name in names:
             if not self.is_free(name):
                 raise InputError(

@@ -1,6 +1,7 @@
 """One chapter's Markdown and HTML, made fit for a page that it shares and that loads nothing."""
 
 import base64
+import itertools
 import mimetypes
 import os
 import re
@@ -13,13 +14,12 @@ from urllib.parse import unquote, urlsplit
 import mistune
 from bs4 import BeautifulSoup, Tag
 from markupsafe import Markup
-from nbconvert.filters.markdown_mistune import InvalidNotebook, IPythonRenderer
+from nbconvert.filters.markdown_mistune import IPythonRenderer
 
 from kit.lesson.prose import DOLLAR
+from kit.report.formulas import Formulas, Macros
 from kit.report.pdf import fit_for_print
 
-_SIZE = 20  # drawn at this font size, then measured in em to follow the text
-_SYMBOL = re.compile(r'<symbol id="([^"]+)"[^>]*?(?:/>|>.*?</symbol>)', re.S)  # a space is empty
 # Pandoc's rule, by which "$5 and $10" is no formula: no space inside the dollars, no digit after.
 _INLINE_MATH = (
     r"\$\$(?P<display>[\s\S]+?)\$\$"
@@ -30,47 +30,16 @@ _BLOCK_MATH = (
     r"|(?P<environment>\\begin\{(?P<name>\w+\*?)\}[\s\S]+?\\end\{(?P=name)\}))[ \t]*$"
 )
 _PLACEHOLDER = re.compile(r'<span class="tex-(inline|block)">(.*?)</span>([.,;:)]*)', re.S)
-_DOLLAR_STAND_IN = "\ue024"  # a private character, which no parser gives a meaning
-_ACTIVE = ["script", "iframe", "frame", "object", "embed", "link", "meta", "base", "form"]
+_DOLLAR_STAND_IN, _BAR_STAND_IN = "\ue024", "\ue07c"  # to which no parser gives a meaning
+_DRAWING = ["script", "iframe", "frame", "object", "embed"]
+_ACTIVE = [*_DRAWING, "link", "meta", "base", "form"]
+OMITTED = Markup(
+    '<p class="omitted">Not included: an interactive figure, widget or embedded page. For a static '
+    "one, show an image: Plotly's <code>fig.show(\"png\")</code>, Altair's "
+    '<code>alt.renderers.enable("png")</code> or Bokeh\'s <code>export_png</code>.</p>'
+)
 _PHONE_LINE = 46  # characters of a table that fit across a phone
 _MOST_STACKED = 16  # rows: a longer table is easier to scroll sideways than to read as a list
-
-
-class Formulas:
-    """TeX as inline SVG, which needs no script or font. A page's formulas share their `glyphs`."""
-
-    def __init__(self) -> None:
-        self._glyphs: dict[str, str] = {}
-        self._drawn: dict[tuple[str, bool], str] = {}
-
-    def draw(self, tex: str, *, block: bool) -> str:
-        if (tex, block) not in self._drawn:
-            try:
-                html = self._svg(tex.strip(), block)
-            except Exception:  # bad TeX raises errors of every kind; the reader gets the source
-                html = f'<code class="bad-formula">{escape(tex)}</code>'
-            self._drawn[tex, block] = f'<span class="formula">{html}</span>' if block else html
-        return self._drawn[tex, block]
-
-    def _svg(self, tex: str, block: bool) -> str:
-        import ziamath
-
-        ziamath.config.precision = 2
-        svg = ziamath.Latex(tex, size=_SIZE, inline=not block).svg()
-        head, body = svg.split(">", 1)
-        box = re.findall(r'viewBox="([^"]+)"', head)[0]
-        _, top, width, height = (float(number) / _SIZE for number in box.split())
-        self._glyphs |= {symbol[1]: symbol[0] for symbol in _SYMBOL.finditer(body)}
-        style = f"width:{width:.3f}em;height:{height:.3f}em;vertical-align:{-top - height:.3f}em"
-        if block:  # on a narrow screen it shrinks this far, and then scrolls
-            style += f";min-width:{0.75 * width:.3f}em"
-        return (
-            f'<svg class="math" role="img" aria-label="{escape(tex)}" viewBox="{box}" '
-            f'style="{style}">{_SYMBOL.sub("", body)}'
-        )
-
-    def glyphs(self) -> str:
-        return f'<svg class="glyphs" aria-hidden="true">{"".join(self._glyphs.values())}</svg>'
 
 
 def slug(text: str) -> str:
@@ -89,6 +58,12 @@ def _math(md: mistune.Markdown) -> None:
 
     md.inline.register("math", _INLINE_MATH, inline, before="link")
     md.block.register("block_math", _BLOCK_MATH, block, before="list")
+
+
+def _scoped(css: str) -> str:
+    """Rules that reach only their own output; none, if a stray brace could let them out."""
+    depths = itertools.accumulate({"{": 1, "}": -1}.get(char, 0) for char in css)
+    return f"@scope {{{css}}}" if min(depths, default=0) >= 0 else ""
 
 
 def _is_number(cell: Tag) -> bool:
@@ -126,10 +101,7 @@ class _Renderer(IPythonRenderer):
         return f'<span class="tex-block">{escape(body)}</span>'
 
     def image(self, text: str, url: str, title: str | None = None) -> str:
-        try:
-            return super().image(text, url, title)
-        except InvalidNotebook:  # a missing attachment
-            return text
+        return mistune.HTMLRenderer.image(self, text, url, title)  # `ChapterMarkup` embeds it
 
 
 class ChapterMarkup:
@@ -141,6 +113,7 @@ class ChapterMarkup:
         self.anchor, self._folder, self._anchors, self._formulas = anchor, folder, anchors, formulas
         self.sections: list[tuple[str, str]] = []  # each section's id and title
         self._ids: set[str] = set()
+        self._macros = Macros()
 
     def markdown(self, text: str, attachments: Any = None, *, computed: bool = False) -> Markup:
         """`computed` text may hold users' data, so its HTML is escaped and it reads no file."""
@@ -148,21 +121,22 @@ class ChapterMarkup:
             escape=computed,
             allow_harmful_protocols=not computed,
             exclude_anchor_links=True,
-            attachments=attachments,
         )
         parse = mistune.create_markdown(
             renderer=renderer, plugins=["table", "strikethrough", _math]
         )
-        html = str(parse(text.replace(DOLLAR, _DOLLAR_STAND_IN)))
-        html = _PLACEHOLDER.sub(
-            self._formula,
-            str(self.html(html.replace(_DOLLAR_STAND_IN, "$"), embed=not computed)),
-        )
-        return Markup(html)
+        text = text.replace(DOLLAR, _DOLLAR_STAND_IN)
+        # The bars of |x| must not part a table's cells.
+        text = re.sub(_INLINE_MATH, lambda found: found[0].replace("|", _BAR_STAND_IN), text)
+        html = str(parse(text)).replace(_DOLLAR_STAND_IN, "$").replace(_BAR_STAND_IN, "|")
+        safe = self.html(html, embed=not computed, attachments=attachments)
+        return Markup(_PLACEHOLDER.sub(self._formula, str(safe)))
 
     def _formula(self, found: re.Match[str]) -> str:
         kind, tex, punctuation = found.groups()
-        drawn = self._formulas.draw(unescape(tex), block=kind == "block") + punctuation
+        if not (tex := self._macros.applied(unescape(tex))):
+            return punctuation
+        drawn = self._formulas.draw(tex, block=kind == "block") + punctuation
         # A line may break after any picture, which would leave the comma to start the next.
         return f'<span class="unbroken">{drawn}</span>' if punctuation else drawn
 
@@ -171,20 +145,25 @@ class ChapterMarkup:
         html = str(self.markdown(text, computed=True)).strip()
         return Markup(html.removeprefix("<p>").removesuffix("</p>"))
 
-    def html(self, html: str, *, embed: bool = False) -> Markup:
+    def html(self, html: str, *, embed: bool = False, attachments: Any = None) -> Markup:
         """HTML with its tags closed, nothing active or remote, fresh ids and in-page links.
 
-        With `embed`, images in the notebook's folder go into the page.
+        With `embed`, the cell's `attachments` and images in the notebook's folder go into the page.
         """
         soup = BeautifulSoup(f"<div>{html}</div>", "html.parser")
+        # A table with a script is whole without it. Anything else was drawn by the script.
+        lost = soup.find(_DRAWING) and not soup.find("table")
         for tag in soup.find_all(_ACTIVE):
             tag.extract()
+        styles = soup.find_all("style")
+        for style in styles:
+            style.string = _scoped(style.get_text())
         for tag in soup.find_all(True):
             tag.attrs = {k: v for k, v in tag.attrs.items() if not k.startswith(("on", "srcset"))}
         for image in soup.find_all(["img", "video", "audio"]):
             image["alt"] = image.get("alt") or "An image without a description"
             if embed and image.name == "img":
-                image["src"] = self._embedded(str(image.get("src", "")))
+                image["src"] = self._embedded(str(image.get("src", "")), attachments or {})
             if not str(image.get("src", "")).startswith("data:"):
                 image.replace_with(f"[Not included: {image['alt']}]")
         for link in soup.find_all("a", href=True):
@@ -195,12 +174,15 @@ class ChapterMarkup:
             table.wrap(soup.new_tag("div", attrs={"class": "scroll", "tabindex": "0"}))
             fit_for_print(table, soup)
             _fit_for_phone(table)
-        if soup.div:
+        if soup.div and not styles:
             soup.div.unwrap()
-        return Markup(str(soup))
+        return Markup(str(soup)) + (OMITTED if lost else "")
 
-    def _embedded(self, source: str) -> str:
-        """An image's content as an address, if it is a file within the notebook's folder."""
+    def _embedded(self, source: str, attachments: Mapping[str, Mapping[str, str]]) -> str:
+        """An image's content as an address, if it is attached or within the notebook's folder."""
+        for name in (source, unquote(source)):
+            for kind, content in attachments.get(name.removeprefix("attachment:"), {}).items():
+                return f"data:{kind};base64,{content}"
         folder = self._folder.absolute()
         path = Path(os.path.normpath(folder / unquote(source)))
         if source.startswith("data:") or not path.is_relative_to(folder):

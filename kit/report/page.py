@@ -5,7 +5,7 @@ import itertools
 import json
 import re
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from datetime import date
 from pathlib import Path
 from typing import Any
@@ -28,7 +28,8 @@ from kit.notebook.cells import role, tags
 from kit.notebook.chapters import Chapter
 from kit.notebook.library import is_appendix, lessons
 from kit.notebook.runs import Run
-from kit.report.markup import ChapterMarkup, Formulas, slug
+from kit.report.formulas import Formulas
+from kit.report.markup import OMITTED, ChapterMarkup, slug
 from kit.report.opening import Finding, Picture, choose_opening
 from kit.report.passages import listing, passages, solution_parts
 from kit.report.request import PageOptions
@@ -163,6 +164,27 @@ def _shown_cells(notebook: NotebookNode) -> list[NotebookNode]:
     return shown
 
 
+def _with_streams_whole(outputs: list[NotebookNode]) -> Iterator[NotebookNode]:
+    """What one print sends may arrive in pieces."""
+    for name, pieces in itertools.groupby(outputs, lambda output: output.get("name")):
+        if name:
+            yield v4.new_output("stream", name=name, text="".join(piece.text for piece in pieces))
+        else:
+            yield from pieces
+
+
+def _as_on_a_terminal(text: str) -> str:
+    """Progress bars redraw their line; only its last state counts."""
+    lines = strip_ansi(text).rstrip().split("\n")
+    return "\n".join(line.rstrip("\r").rpartition("\r")[2] for line in lines)
+
+
+def _with_one_note(html: Markup) -> Markup:
+    """A plotting library sends several scripts for one figure."""
+    before, note, after = html.partition(OMITTED)
+    return before + note + after.replace(OMITTED, "")
+
+
 def _exporter() -> TemplateExporter:
     def code(source: str) -> Markup:
         return Markup(highlight(source, PythonLexer(), HtmlFormatter(nowrap=True)).rstrip())
@@ -176,8 +198,9 @@ def _exporter() -> TemplateExporter:
         "role": role,
         "sentence": sentence,
         "slug": slug,
-        # Progress bars redraw their line; only its last state counts.
-        "terminal": lambda text: re.sub(r"[^\n]*\r(?!\n)", "", strip_ansi(text)).rstrip(),
+        "terminal": _as_on_a_terminal,
+        "whole": _with_streams_whole,
+        "once": _with_one_note,
         "base64": lambda text: base64.b64encode(text.encode()).decode(),
     }
     template = (TEMPLATES / "chapter.html.j2").read_text(encoding="utf-8")
@@ -197,7 +220,7 @@ def _export(
     notebook = v4.new_notebook()
     notebook.cells = shown
     # nbconvert copies its resources; behind a function the view stays the one that we read.
-    resources = {"chapter": lambda: view, "code": code, "mime": MIME}
+    resources = {"chapter": lambda: view, "code": code, "mime": MIME, "omitted": OMITTED}
     return Markup(exporter.from_notebook_node(notebook, resources)[0].strip())
 
 

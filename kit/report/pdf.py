@@ -6,6 +6,7 @@ import shutil
 import subprocess
 import sys
 import tempfile
+import time
 from contextlib import suppress
 from pathlib import Path
 
@@ -93,14 +94,14 @@ def print_to_pdf(html: bytes, folder: Path) -> bytes:
         page.write_bytes(html)
         try:
             with log.open("wb") as output:
-                _run(_command(browser, page, pdf), output.fileno())
+                _run(_command(browser, page, pdf), output.fileno(), pdf)
             cause = log.read_text(errors="replace").strip().rpartition("\n")[2] or "no message"
         except subprocess.TimeoutExpired:
             cause = f"no answer in {_SECONDS} seconds"
         except OSError as error:
             cause = error.strerror or str(error)
-        printed = pdf.read_bytes() if pdf.is_file() else b""
-    if not printed.rstrip().endswith(b"%%EOF"):
+        printed = _if_whole(pdf)
+    if not printed:
         raise InputError(
             f"{browser} printed no PDF ({cause[-200:]}). Set KIT_BROWSER to another browser, or "
             "open report.html and print it."
@@ -108,10 +109,20 @@ def print_to_pdf(html: bytes, folder: Path) -> bytes:
     return printed
 
 
-def _run(command: list[str], log: int) -> None:
+def _if_whole(pdf: Path) -> bytes:
+    printed = pdf.read_bytes() if pdf.is_file() else b""
+    return printed if printed.rstrip().endswith(b"%%EOF") else b""
+
+
+def _run(command: list[str], log: int, pdf: Path) -> None:
+    """Until the PDF is whole: on some systems the browser then stays on."""
+    end = time.monotonic() + _SECONDS
     with psutil.Popen(command, stdin=subprocess.DEVNULL, stdout=log, stderr=log) as process:
         try:
-            process.communicate(timeout=_SECONDS)
+            while process.poll() is None and not _if_whole(pdf):
+                if time.monotonic() > end:
+                    raise subprocess.TimeoutExpired(command, _SECONDS)
+                time.sleep(0.2)
         finally:
             with suppress(psutil.Error):
                 for member in [*process.children(recursive=True), process]:

@@ -9,6 +9,7 @@ import numpy as np
 import pytest
 
 from kit.data import ChallengeData, load_nips, write_nips
+from kit.data.contests import fetch
 from kit.data.contests.fetch import address, fetch_nips
 from kit.errors import InputError
 
@@ -16,6 +17,7 @@ from kit.errors import InputError
 @pytest.fixture(autouse=True)
 def no_proxy(monkeypatch):
     monkeypatch.setenv("no_proxy", "127.0.0.1")
+    monkeypatch.setattr(fetch, "PAUSES", (0, 0, 0))
 
 
 @pytest.fixture
@@ -26,6 +28,9 @@ def server(monkeypatch):
             body = self.server.files.get(self.path)
             if body is None:
                 return self.send_error(404)
+            if self.server.mishaps:
+                mishap = self.server.mishaps.pop()
+                return self.send_error(mishap) if mishap else self.connection.close()
             self.send_response(200)
             self.send_header("Content-Length", str(len(body)))
             self.end_headers()
@@ -36,6 +41,7 @@ def server(monkeypatch):
 
     with HTTPServer(("127.0.0.1", 0), Handler) as http:
         http.files, http.asked, http.hang_up_after = {}, [], None
+        http.mishaps = []
         http.url = f"http://127.0.0.1:{http.server_port}"
         monkeypatch.setenv("KIT_NIPS_MIRROR", http.url)
         threading.Thread(target=http.serve_forever, args=[0.01], daemon=True).start()
@@ -65,6 +71,14 @@ def test_the_command_fetches_all_five_once(tmp_path, server, run_kit):
     assert load_nips("dexter", tmp_path / "build").y_valid.tolist() == [1, -1]
     fetch_nips("dexter", tmp_path / "build", mirror=server.url)
     assert len(server.asked) == 5
+
+
+def test_a_busy_server_and_a_dropped_line_are_tried_again_but_a_refusal_is_not(tmp_path, server):
+    server.files, server.mishaps = {"/arcene.zip": archive(tmp_path, "arcene")}, [503, None]
+    assert fetch_nips("arcene", tmp_path / "data", mirror=server.url).is_file()
+    with pytest.raises(InputError, match="404"):
+        fetch_nips("dexter", tmp_path / "data", mirror=server.url)
+    assert server.asked == ["/arcene.zip"] * 3 + ["/dexter.zip"]
 
 
 def test_a_misspelt_name_stops_the_command_before_any_download(tmp_path, server, run_kit):

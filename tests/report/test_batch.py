@@ -4,15 +4,20 @@ import random
 import signal
 import subprocess
 import sys
+import threading
 import time
+from contextlib import suppress
 
+import psutil
 import pytest
 from bs4 import BeautifulSoup
 
 from kit.errors import InputError
 from kit.notebook import scheduling
+from kit.notebook.chapters import choose
 from kit.notebook.runs import Run
 from kit.report.batch import build_batch, local_workforce
+from kit.report.cluster import dask_workforce
 from kit.report.request import Request
 from kit.report.rows import name_rows, read_sets
 
@@ -175,6 +180,32 @@ def test_a_dask_cluster_brings_the_results_back(notebook, tmp_path, run_kit):
     out = tmp_path / "here" / "out"
     assert [row["status"] for row in index_rows(out)] == ["done", "failed", "done"]
     assert records(out / "seed-2")["draw"] == random.Random(2).random()
+
+
+def test_an_interruption_ends_the_kernel_on_a_worker(write_notebook, tmp_path):
+    from distributed import LocalCluster
+
+    pid, stop = tmp_path / "pid", threading.Event()
+    code = f"import os, time\nprint(os.getpid(), file=open({str(pid)!r}, 'w'), flush=True)"
+    chapters = choose([write_notebook("n", code, "time.sleep(200)")])
+
+    def interrupt():
+        while not (pid.exists() and pid.read_text()):
+            time.sleep(0.1)
+        stop.set()
+
+    threading.Thread(target=interrupt, daemon=True).start()
+    quiet = {"dashboard": False, "dashboard_address": "127.0.0.1:0"}
+    with (
+        LocalCluster(
+            n_workers=1, host="127.0.0.1", dashboard_address=None, scheduler_kwargs=quiet
+        ) as cluster,
+        dask_workforce(cluster.scheduler_address, tmp_path, 300) as (_, run),
+    ):
+        with pytest.raises(InputError, match="interrupted"):
+            run(chapters, lambda *_: None, stop=stop)
+        with suppress(psutil.NoSuchProcess):
+            psutil.Process(int(pid.read_text())).wait(60)
 
 
 def test_a_worker_without_the_data_says_so(write_notebook, tmp_path):

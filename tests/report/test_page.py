@@ -10,7 +10,8 @@ from kit.lesson.outputs import MIME
 from kit.notebook.chapters import choose
 from kit.notebook.runs import Run
 from kit.report.build import collect
-from kit.report.markup import ChapterMarkup, Formulas
+from kit.report.formulas import Formulas
+from kit.report.markup import ChapterMarkup
 from kit.report.opening import Finding, choose_opening
 from kit.report.page import render_page
 from kit.report.passages import Listing, listing
@@ -99,6 +100,68 @@ def test_nothing_active_or_remote_survives(page):
     assert not soup.select("script, img, [onclick]")
     assert "[Not included: Logo]" in soup.text
     assert soup.select_one(".chapter > h3").text == "Next"
+
+
+@pytest.mark.parametrize(
+    "data",
+    [
+        {"application/vnd.plotly.v1+json": {"data": []}},
+        {"text/html": '<div id="chart"></div><script>draw()</script>', "text/plain": "Chart"},
+        {"application/vnd.jupyter.widget-view+json": {"model_id": "a"}, "text/plain": "Slider"},
+        {"text/html": '<iframe src="map.html"></iframe>'},
+    ],
+)
+def test_what_needs_a_script_leaves_one_note(page, data):
+    cell = showing("x", data)
+    cell.outputs *= 2
+    assert len(page(cell, code=False).select(".omitted")) == 1
+
+
+def test_a_table_with_a_script_and_json_are_shown_without_a_note(page):
+    table = {"text/html": "<table><tr><td>7</td></tr></table><script></script>"}
+    soup = page(showing("x", table), showing("y", {"application/json": {"a": "<b>"}}))
+    assert not soup.select(".omitted, .output b")
+    assert '"a":' in soup.select_one("pre.output").text
+
+
+@pytest.mark.parametrize(
+    ("text", "shown"),
+    [("12 34 56 ", "12 34 56"), ("\rstep 0\rstep 1\r", "step 1"), ("a\r\n\n b\n", "a\n\n b")],
+)
+@pytest.mark.parametrize("size", [1, 3, 99])
+def test_printed_text_does_not_depend_on_its_pieces(page, text, shown, size):
+    pieces = [text[start : start + size] for start in range(0, len(text), size)]
+    outputs = [v4.new_output("stream", name="stdout", text=piece) for piece in pieces]
+    assert page(v4.new_code_cell("x", outputs=outputs)).select_one("pre.output").text == shown
+
+
+@pytest.mark.parametrize(
+    ("definition", "use", "meaning"),
+    [
+        (r"\newcommand{\risk}{\mathbb{R}}", r"\risk^2", r"\mathbb{R}^2"),
+        (r"\def\a{x} \renewcommand{\a}[1]{\hat{#1}}", r"\a{y}", r"\hat{y}"),
+        (r"\DeclareMathOperator*{\tr}{tr}", r"\tr A", r"\operatorname{tr} A"),
+    ],
+)
+def test_a_macro_holds_for_the_rest_of_its_notebook(page, definition, use, meaning):
+    soup = page(*(markdown(f"${tex}$") for tex in (definition, use, meaning)))
+    used, spelt_out = soup.select("svg.math")
+    assert used.decode_contents() == spelt_out.decode_contents()
+
+
+def test_bars_in_a_formula_part_no_cells_and_a_style_keeps_to_its_output(page):
+    assert len(rendered("| a | b |\n|---|---|\n| $|x|$ | $5 |").select("td")) == 2
+    soup = page(showing("x", {"text/html": "<style>td, p {display:none}</style>"}))
+    assert soup.select_one(".output > div > style").get_text() == "@scope {td, p {display:none}}"
+    assert "none" not in str(rendered("<style>} p {display:none}</style>"))
+
+
+@pytest.mark.parametrize(
+    "text", ["![a](attachment:Screen%20Shot.png)", '<img src="attachment:Screen Shot.png">']
+)
+def test_an_attachment_is_found_under_its_encoded_name(text):
+    soup = rendered(text, attachments={"Screen Shot.png": {"image/png": "AAAA"}})
+    assert soup.img["src"] == "data:image/png;base64,AAAA"
 
 
 def test_only_the_authors_images_within_the_folder_are_embedded(tmp_path):

@@ -48,6 +48,19 @@ def test_without_a_browser_it_says_what_to_install(monkeypatch):
         pdf.find_browser()
 
 
+@pytest.mark.skipif(sys.platform == "win32", reason="The stand-in browser is a shell script.")
+def test_a_browser_that_stays_on_is_ended_once_the_pdf_is_whole(tmp_path, monkeypatch):
+    browser = tmp_path / "browser"
+    browser.write_text(
+        '#!/bin/sh\nfor a; do case "$a" in --print-to-pdf=*) echo %%EOF > "${a#*=}";; esac; done\n'
+        f"sleep 100; touch {tmp_path}/waited\n"
+    )
+    browser.chmod(0o755)
+    monkeypatch.setenv("KIT_BROWSER", str(browser))
+    assert pdf.print_to_pdf(b"", tmp_path) == b"%%EOF\n"
+    assert not (tmp_path / "waited").exists()
+
+
 def test_a_failing_browser_leaves_the_page(write_notebook, tmp_path, run_kit):
     environment = {**os.environ, "KIT_BROWSER": sys.executable}  # a program, but no browser
     done = run_kit("report", write_notebook("n", "1"), "--pdf", "-o", tmp_path, env=environment)

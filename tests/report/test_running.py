@@ -136,6 +136,12 @@ record(name=name, quick=quick, seed=seed, draw=random.Random(seed).random(),
     assert (out / "failed" / "b.ipynb").exists()
 
 
+def test_a_second_command_keeps_out_of_a_folder_in_use(write_notebook, run_kit, tmp_path):
+    with OutputFolder(tmp_path / "out").locked():
+        done = run_kit("report", write_notebook("n", "1"), "-o", tmp_path / "out")
+    assert (done.returncode, "Another command is writing" in done.stderr) == (2, True)
+
+
 def test_bad_input_inside_a_notebook_is_one_message(write_notebook, run_kit, tmp_path):
     path = write_notebook("n", "from kit.errors import *\nraise InputError('No column x.')")
     done = run_kit("report", path, cwd=tmp_path)

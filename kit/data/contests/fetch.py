@@ -1,6 +1,7 @@
 """Downloading the NIPS 2003 data sets. Nothing else in the kit uses the network."""
 
 import sys
+import time
 from pathlib import Path
 
 import requests
@@ -16,6 +17,8 @@ UCI = "https://archive.ics.uci.edu/static/public"
 UCI_NUMBERS = dict(zip(NIPS_NAMES, range(167, 172), strict=True))
 MAX_BYTES = 500 * 1024**2
 TIMEOUT = 30  # seconds of silence
+PAUSES = (1, 3, 9)  # seconds before each further attempt
+_PASSING = {408, 429, 500, 502, 503, 504}
 
 
 def address(name: str, mirror: str | None = None) -> str:
@@ -47,7 +50,7 @@ def fetch_nips(name: str, folder: PathLike, *, mirror: str | None = None) -> Pat
     print(f"{name}: downloading {url}", file=sys.stderr)
     try:
         with written_whole(path) as scratch:
-            _download(url, scratch)
+            _download_patiently(url, scratch)
             _verify(name, scratch)
     except InputError as error:
         fault = str(error).replace(str(scratch), "the download")
@@ -64,6 +67,19 @@ def fetch_nips(name: str, folder: PathLike, *, mirror: str | None = None) -> Pat
         raise InputError(f"Cannot write in {folder}: {error.strerror}. Choose another.") from None
     print(f"{name}: verified against its check-sums", file=sys.stderr)
     return path
+
+
+def _download_patiently(url: str, path: Path) -> None:
+    """Again after a dropped connection or a busy server, but not after a plain refusal."""
+    for pause in PAUSES:
+        try:
+            return _download(url, path)
+        except requests.RequestException as error:
+            if error.response is not None and error.response.status_code not in _PASSING:
+                raise
+        print(f"The download failed; trying again in {pause} s", file=sys.stderr)
+        time.sleep(pause)
+    return _download(url, path)
 
 
 def _download(url: str, path: Path) -> None:
