@@ -119,6 +119,15 @@ DATASETS: dict[str, tuple[Callable[[], pd.DataFrame], dict[str, Any]]] = {
             "ids": ("pid",),
         },
     ),
+    "german_trial": (
+        lambda: _read("survival/gbsg"),
+        {
+            "about": "patients of a breast-cancer trial",
+            "credit": "German Breast Cancer Study Group; Royston and Altman 2013",
+            "target": "status",
+            "ids": ("pid",),
+        },
+    ),
     "covid_tests": (
         _covid_tests,
         {

@@ -12,6 +12,7 @@ from kit.errors import InputError
 # Rows, columns and positives, counted in the source tables.
 SIZES = {
     "rotterdam": (2982, 15, 1518),
+    "german_trial": (686, 11, 299),
     "covid_tests": (15_223, 17, 865),
     "indomethacin": (602, 33, 79),
     "liver_visits": (1945, 19, 725),
