@@ -2,11 +2,12 @@
 #   make report ARGS="07 --quick"      make test ARGS="-k froc"      make test PYTHON=python3.13
 PYTHON ?= python3
 BIN := .venv/$(if $(filter Windows_NT,$(OS)),Scripts,bin)
+COLAB := $(subst .venv,.venv-colab,$(BIN))
 INSTALLED := .venv/.installed
 # The pinned versions have wheels up to Python 3.14; a later one takes the newest releases.
 PINS = $$($(BIN)/python -c "import sys; print('-c constraints.txt' * (sys.version_info < (3, 15)))")
 
-.PHONY: report lab test lint benchmarks install
+.PHONY: report lab test test-colab lint benchmarks install
 
 report: $(INSTALLED)
 	$(BIN)/kit report $(ARGS)
@@ -16,6 +17,14 @@ lab: $(INSTALLED)
 
 test: $(INSTALLED)-tools
 	OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 $(BIN)/python -m pytest -n auto --maxprocesses 4 --dist loadgroup $(ARGS)
+
+# The package's tests and the quick lessons, on Colab's older libraries. nbgrader needs newer ones,
+# and scikit-learn does not load a later version's pickles.
+test-colab:
+	$(PYTHON) -m venv .venv-colab
+	$(COLAB)/python -m pip install --quiet --disable-pip-version-check -c .ci/colab.txt -e ".[dask]" pypdf pytest pytest-xdist
+	OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 $(COLAB)/python -m pytest -n auto --maxprocesses 4 --dist loadgroup -m "not browser" \
+	  --ignore tests/manual --ignore tests/formats/test_python.py --ignore tests/course/test_nbgrader.py $(ARGS)
 
 lint: $(INSTALLED)-tools
 	$(BIN)/ruff check .

@@ -10,7 +10,7 @@ dependencies:
   - filelock>=3.13
   - cloudpickle>=3.0
   - imbalanced-learn>=0.14.1
-  - ipykernel>=6.29
+  - ipykernel>=6.17
   - jinja2>=3.1
   - joblib>=1.4
   - jupyterlab>=4.2
@@ -20,7 +20,7 @@ dependencies:
   - nbformat>=5.10
   - numpy>=2.0
   - openpyxl>=3.1
-  - pandas>=3.0
+  - pandas>=2.2.3
   - papermill>=2.6
   - pillow>=10
   - psutil>=5.9
@@ -29,7 +29,7 @@ dependencies:
   - pyyaml>=6
   - requests>=2.32
   - rich>=13
-  - scikit-learn>=1.8
+  - scikit-learn>=1.6.1
   - scipy>=1.15
   - seaborn-base>=0.13.2
   - threadpoolctl>=3.5

@@ -9,6 +9,9 @@ from numpy.typing import ArrayLike, NDArray
 
 from kit.errors import InputError
 
+# Text that keeps its blanks blank. pandas 2.2, which Colab has, knows it by another name.
+_IS_OLD = pd.__version__.startswith("2.2.")
+TEXT = "string[pyarrow_numpy]" if _IS_OLD else pd.StringDtype(na_value=np.nan)
 Floats = NDArray[np.float64]
 Ints = NDArray[np.intp]
 Bools = NDArray[np.bool_]

@@ -45,6 +45,11 @@ def browser():
         chromium.close()
 
 
+def pytest_itemcollected(item):
+    if "browser" in getattr(item, "fixturenames", ()):
+        item.add_marker("browser")
+
+
 @pytest.hookimpl(wrapper=True)
 def pytest_runtest_makereport(item):
     """CI sets KIT_TEST_NO_SKIPS where it has all that the tests need."""

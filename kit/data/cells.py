@@ -10,7 +10,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from kit.arrays import Bools, Floats
+from kit.arrays import TEXT, Bools, Floats
 from kit.data.dates import DATE, LAST_YEAR, AmbiguityError, to_dates
 from kit.data.numbers import Numbers, is_blank, matches, plain_numbers, whole_if_so
 from kit.wording import count
@@ -20,7 +20,6 @@ RARE = 0.01  # so few cells among numbers are slips, whatever they hold
 MOST_LEVELS = 20  # of whole numbers; more distinct ones are a measurement
 FEW_WORDS = 3  # such as ND and pending; or one for every ten distinct numbers
 
-_TEXT = pd.StringDtype(na_value=np.nan)
 _KEEPS_DIGITS = r"^[-+]?(0\d+([.,]\d*)?|\d{16,})$"  # 007, 038.9 or a card number
 _CODE = r"^\pL$|^\pL+[-_]?\d"  # X or V57: a level, where "pending" stands for a blank
 
@@ -57,7 +56,7 @@ class Cells:
         if kind == "as written":
             return
         if not pc.all(pc.string_is_ascii(self.text)).as_py():
-            composed = pd.Series(self.text, dtype="str").str.normalize("NFC")
+            composed = pd.Series(self.text, dtype=TEXT).str.normalize("NFC")
             self.text = pa.array(composed.str.replace("\xa0", " "), pa.string())
         blank = is_blank(self.text)
         if blank.any():
@@ -69,7 +68,7 @@ class Cells:
 
     @classmethod
     def of(cls, series: pd.Series, kind: Kind | None = None) -> "Cells":
-        return cls(pa.array(series.astype("str"), pa.string()).fill_null(""), kind)
+        return cls(pa.array(series.astype(TEXT), pa.string()).fill_null(""), kind)
 
     @cached_property
     def marks(self) -> set[str]:
@@ -161,7 +160,7 @@ class Cells:
     def _as_dates(self, day_first: bool | None) -> Typed | None:
         if not DATE.fullmatch(self.text.drop_null()[0].as_py()):
             return None
-        if (dates := to_dates(pd.Series(self.text, dtype="str"), day_first)) is None:
+        if (dates := to_dates(pd.Series(self.text, dtype=TEXT), day_first)) is None:
             return None
         years = Remark(f"has two-digit years, taken to lie from {LAST_YEAR - 99} to {LAST_YEAR}")
         remarks = [years] if dates.short_years else []
@@ -175,7 +174,8 @@ class Cells:
         if numbers and 0 < (n := self._n_rows(numbers.strays)) < self._n_rows(numbers.fits):
             fact = f"stays text, since it has no number in {count(n, 'cell')}"
             remarks.append(Remark(fact, self._first(numbers.strays)))
-        return Typed("text", pd.array(self.text, dtype=_TEXT), remarks)
+        usual = pd.Series([""]).dtype  # in which this pandas reads text
+        return Typed("text", pd.array(self.text, dtype=TEXT).astype(usual), remarks)
 
 
 def as_floats(column: pa.ChunkedArray) -> Floats:

@@ -7,6 +7,7 @@ import pandas as pd
 import pyarrow as pa
 from numpy.typing import NDArray
 
+from kit.arrays import TEXT
 from kit.data import cells
 from kit.data.numbers import BLANKS
 from kit.errors import InputError, did_you_mean
@@ -79,7 +80,7 @@ def as_dates(series: pd.Series) -> pd.Series:
     values = pd.Series(typed.values.take(column.rows), index=series.index, name=series.name)
     if typed.kind == "date" or values.isna().all():
         return values.astype("datetime64[us]")
-    dates = pd.to_datetime(values.astype("str"), format="mixed", errors="coerce", utc=True)
+    dates = pd.to_datetime(values.astype(TEXT), format="mixed", errors="coerce", utc=True)
     _refuse_gaps(series, (values.notna() & dates.isna()).to_numpy(), "date")
     raise InputError(
         f"{column_subject(series)} holds no dates of one kind. Write them as 2024-01-31."

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import pandas as pd
 
+from kit.arrays import TEXT
 from kit.errors import InputError
 
 LAST_YEAR = 2035  # of two-digit years; fixed, so that a table reads the same on any day
@@ -59,7 +60,7 @@ def to_dates(cells: pd.Series, day_first: bool | None) -> Dates | None:
 
 
 def _in_full(years: pd.Series) -> pd.Series:
-    century = (years <= str(LAST_YEAR)[2:]).map({True: "20", False: "19"}).astype("str")
+    century = (years <= str(LAST_YEAR)[2:]).map({True: "20", False: "19"}).astype(TEXT)
     return years.mask(years.str.len() == 2, century + years)
 
 

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from kit.arrays import Bools, Ints
+from kit.arrays import TEXT, Bools, Ints
 from kit.data import cells
 from kit.data.numbers import EXACT
 
@@ -33,7 +33,7 @@ class TypedColumn:
             return cls(name, "date", *map(_seconds, parts))
         if kinds <= set("biuf") and not any(map(_loses_digits, parts)):
             return cls(name, "number", *map(_numbers, parts))
-        both = pd.concat([part.astype("str") for part in parts]) if test is not None else train
+        both = pd.concat([part.astype(TEXT) for part in parts]) if test is not None else train
         column = cells.Cells.of(both, "text" if is_id else None)
         typed = column.typed()
 
@@ -44,10 +44,10 @@ class TypedColumn:
             return cls(name, "date", *spread(_seconds(pd.Series(typed.values))))
         if typed.kind == "number" and not np.isnan(typed.values).all():
             return cls(name, "number", *spread(typed.values.astype(float)))
-        text = pd.Series(column.text, dtype="str")
+        text = pd.Series(column.text, dtype=TEXT)
         keys = text.str.replace(r"^(-?\d+)\.0$", r"\1", regex=True)
         if not is_id:
-            keys = keys if keys.str.isascii().all() else keys.str.normalize("NFKC")
+            keys = keys if keys.str.cat().isascii() else keys.str.normalize("NFKC")
             keys = keys.str.lower().str.removesuffix(".")
         merged = pd.factorize(keys)[0]
         levels = pd.Index(text[keys.notna() & ~keys.duplicated()])

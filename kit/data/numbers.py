@@ -7,7 +7,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from kit.arrays import Bools, Floats
+from kit.arrays import TEXT, Bools, Floats
 
 BLANKS = frozenset(
     {"", "?", "NA", "N/A", "n/a", "NaN", "nan", "NaT", "NULL", "null", "<NA>", "\\N"}
@@ -36,7 +36,7 @@ class Numbers:
 
     def __init__(self, text: pa.Array):
         if not pc.all(pc.string_is_ascii(text)).as_py():
-            plain = pd.Series(text, dtype="str").str.normalize("NFKC")
+            plain = pd.Series(text, dtype=TEXT).str.normalize("NFKC")
             text = pa.array(plain.str.replace("−", "-").str.replace("∞", "inf"), pa.string())
         bare = pc.utf8_lower(text)
         filled = _bools(pc.and_(bare.is_valid(), pc.invert(pc.is_in(bare, _NO_NUMBER))))

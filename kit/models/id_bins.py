@@ -9,7 +9,7 @@ from sklearn.base import BaseEstimator, OneToOneFeatureMixin, TransformerMixin
 from sklearn.utils import ClassifierTags, Tags, check_consistent_length, column_or_1d
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from kit.arrays import two_classes
+from kit.arrays import TEXT, two_classes
 from kit.errors import InputError
 from kit.models.ranges import IdOrder, find_ranges
 
@@ -101,7 +101,7 @@ class IdBinner(TransformerMixin, BaseEstimator):
         # A frame's own columns keep their types, and so every digit of a long ID.
         frame = X.reset_index(drop=True) if isinstance(X, pd.DataFrame) else pd.DataFrame(array)
         columns = [column.infer_objects() for _, column in frame.items()]
-        return [c if c.dtype.kind in "biuf" else c.astype("str") for c in columns]
+        return [c if c.dtype.kind in "biuf" else c.astype(TEXT) for c in columns]
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

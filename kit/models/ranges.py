@@ -9,7 +9,7 @@ import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 from scipy.special import xlogy
 
-from kit.arrays import Floats, Ints
+from kit.arrays import TEXT, Floats, Ints
 
 MAX_CUTS = 400  # places tried at first; each cut is then moved to its best place
 MAX_PREFIXES = 50
@@ -61,7 +61,7 @@ class IdOrder:
 
 
 def _text(ids: pd.Series) -> pd.Series:
-    return ids.astype("str").str.strip()
+    return ids.astype(TEXT).str.strip()
 
 
 def _letters(text: pd.Series) -> pd.Series:

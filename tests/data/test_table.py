@@ -21,7 +21,7 @@ CLEAN = (
 EXPECTED = pd.DataFrame(
     {
         "id": ["007", "07", "7"],
-        "visit": pd.to_datetime(["2024-01-31", "2024-02-01", "2024-03-15"]),
+        "visit": pd.to_datetime(["2024-01-31", "2024-02-01", "2024-03-15"]).as_unit("us"),
         "dose": [1234.5, -2.25, np.nan],
         "count": [3, 4, 5],
         "site": ["Zürich", "Genève", "Zürich"],

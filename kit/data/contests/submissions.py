@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 
-from kit.arrays import Floats, as_scores, as_vector, number_patients
+from kit.arrays import TEXT, Floats, as_scores, as_vector, number_patients
 from kit.data.columns import as_numbers, find_column
 from kit.data.labels import as_labels
 from kit.data.tables.read import read_table
@@ -150,7 +150,7 @@ def read_cleared(path: PathLike, *, patients: ArrayLike) -> NDArray[Any]:
 
 
 def _as_text(ids: ArrayLike) -> pd.Series:
-    return pd.Series(ids).astype("str").str.strip().map(spreadsheet_text)
+    return pd.Series(ids).astype(TEXT).str.strip().map(spreadsheet_text)
 
 
 def _write(table: pd.DataFrame, path: PathLike) -> None:

@@ -1,5 +1,7 @@
 """`words`: words in free text that give the label away."""
 
+import re
+
 import numpy as np
 from sklearn.feature_extraction.text import CountVectorizer
 
@@ -30,7 +32,8 @@ def check(table: Table, alpha: float, earlier: Earlier) -> Outcome:
 def _is_free_text(column: Column) -> bool:
     if column.levels is None or len(column.levels) < limits.MANY_LEVELS:
         return False
-    return bool(column.levels[:1000].str.count(WORD).to_numpy().mean() >= limits.FEWEST_WORDS)
+    counts = [len(re.findall(WORD, text)) for text in column.levels[:1000]]
+    return bool(np.mean(counts) >= limits.FEWEST_WORDS)
 
 
 def _telling(table: Table, column: Column, alpha: float) -> Finding | None:
