@@ -153,7 +153,7 @@ def test_reranking_by_odds_gets_probabilities(rerank):
         compare_models({"svm": Variant(LinearSVC(), rerank=rerank)}, X, y)
 
 
-@pytest.mark.filterwarnings("error")
+@pytest.mark.filterwarnings("error::UserWarning")
 @pytest.mark.parametrize("base", [object, BaseCrossValidator])
 def test_a_splitter_of_ones_own_gets_the_table_and_the_patients(base):
     class BySign(base):

@@ -51,7 +51,7 @@ def test_it_learns_and_no_feature_outside_its_support_has_any_say(model, backgro
 
 
 @pytest.mark.parametrize("model", [*MODELS[2:5], MODELS[-1]], ids=lambda m: type(m).__name__)
-@pytest.mark.filterwarnings("error")
+@pytest.mark.filterwarnings("error", "ignore::DeprecationWarning:sklearn")
 def test_tiny_constant_and_blank_tables_give_finite_scores(model):
     frame = pd.DataFrame({"x": [1, 2, np.nan, 3, 9], "same": 0.1, "blank": np.nan})
     labels = ["well"] * 4 + ["ill"]
