@@ -2,7 +2,7 @@
 
 import textwrap
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, partial
 from typing import Any
 
 import numpy as np
@@ -15,6 +15,7 @@ from kit.leakage.kinds import Form
 MOST_RANGES, MOST_RANKED = 12, 20
 RANKED: tuple[Form, ...] = ("areas", "levels")
 _STYLES = {"leak": "bold red", "question": "bold yellow", "warning": "bold", "clear": "bold green"}
+_fill = partial(textwrap.fill, break_on_hyphens=False)  # an option stays on one line
 
 
 @dataclass(frozen=True)
@@ -78,7 +79,7 @@ def _printable(text: str) -> str:
 
 def card_text(card: Card, width: int = 100) -> Text:
     def wrapped(text: str) -> str:
-        return "\n" + textwrap.fill(text, width, initial_indent="  ", subsequent_indent="  ")
+        return "\n" + _fill(text, width, initial_indent="  ", subsequent_indent="  ")
 
     def cell(text: str) -> str:
         return _printable(text)[:44]
@@ -102,7 +103,7 @@ def audit_text(
     """`checks` holds each one's name, status and reason."""
     lines = [
         Text(
-            textwrap.fill(f"{name:<13}{status:<9}{reason}", width, subsequent_indent=" " * 22),
+            _fill(f"{name:<13}{status:<9}{reason}", width, subsequent_indent=" " * 22),
             "dim" if status == "skipped" else "",
         )
         for name, status, reason in checks
@@ -112,10 +113,10 @@ def audit_text(
         [
             top,
             *(
-                Text(textwrap.fill(f"  {number}. {item}", width, subsequent_indent=" " * 5))
+                Text(_fill(f"  {number}. {item}", width, subsequent_indent=" " * 5))
                 for number, item in enumerate(screen.items, start=1)
             ),
-            Text(textwrap.fill(screen.scope, width)),
+            Text(_fill(screen.scope, width)),
         ]
     )
     return Text("\n\n").join([top, *(card_text(c, width) for c in cards), Text("\n").join(lines)])

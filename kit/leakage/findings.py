@@ -28,6 +28,11 @@ class Worth:
     def gain(self) -> float:
         return self.before - self.after
 
+    @property
+    def shows(self) -> bool:
+        """Whether the score falls in the digits that are told."""
+        return round(self.before, 2) > round(self.after, 2)
+
     def to_dict(self) -> dict[str, Any]:
         return {"metric": self.metric, "before": self.before, "after": self.after}
 
@@ -140,7 +145,7 @@ class Finding:
         if self.same_as is not None:
             return display.Card(*head, {"What to do": self.remedy})
         paragraphs = {"Why it matters": self.consequence, "What to do": self.remedy}
-        if self.worth and self.kind != kinds.CARRIERS:
+        if self.worth and self.worth.shows and self.kind != kinds.CARRIERS:
             paragraphs["Why it matters"] += f" {self.worth.told('as it stands', 'once repaired')}"
         if self.effect:
             size = format(self.effect, ".1%" if self.kind.form in ("shares", "levels") else ".3f")

@@ -200,6 +200,12 @@ SHIFT = Kind(
 # Of a notebook's procedure
 _IN_PIPELINE = "Split first, or put that step in a pipeline."
 RESAMPLED = Kind("resampled", clause="rows are resampled before the split", todo=_IN_PIPELINE)
+THINNED = Kind(
+    "thinned",
+    clause="rows are removed by their label before the split",
+    todo=_IN_PIPELINE,
+    question="Are the classes as even in use as after undersampling? If not, split first.",
+)
 FITTED_ON_TEST = Kind(
     "fitted-on-test",
     clause="a step learns from the labels of rows that are scored",

@@ -14,7 +14,8 @@ def answered(finding: Finding, roles: Roles) -> Finding:
     vouched = bool(finding.columns) and set(finding.columns) <= set(roles.keep)
     if vouched and finding.kind in kinds.ANSWERED_BY_KEEP:
         remedy = "Nothing: you vouch for it with --keep."
-        return replace(_unasked(finding), severity="warning", drop=[], remedy=remedy)
+        kind = kinds.Kind(finding.kind, finding.kind.heading, "you vouch for {}", finding.kind.form)
+        return replace(_unasked(finding), kind=kind, severity="warning", drop=[], remedy=remedy)
     return replace(finding, doubtful=[name for name in finding.doubtful if name not in roles.keep])
 
 

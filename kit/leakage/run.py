@@ -161,7 +161,7 @@ def _merged(first: Outcome | None, later: Outcome, contrast: str) -> Outcome:
         [*first.findings, *findings], key=lambda f: (GRADES.index(f.grade), f.p_value or 0)
     ):
         surest.setdefault((f.kind, *f.columns), f)
-    ran = later if first.skipped or not contrast else first
+    ran = first if contrast and (later.skipped or not first.skipped) else later
     return replace(ran, findings=list(surest.values()), sources=first.sources or later.sources)
 
 
@@ -173,7 +173,7 @@ def _result(given: Table, table: Table, outcomes: Earlier) -> Audit:
 
     units, grouping, sources = table.units, table.grouping, outcomes["source"].sources
     notes = list(table.notes)
-    if grouping and units.mixed:
+    if grouping and units.mixed and table.target.task == "binary":
         rule = "any of its rows" if units.by_any_row else "a row drawn from it"
         notes.append(f"The audit's tests count {units.noun}; one is positive if {rule} is.")
     if evident := [name for name in table.ids if name not in table.roles.ids]:

@@ -19,7 +19,8 @@ def items(findings: list[Finding], doubtful: list[str], worth: Worth | None) -> 
     """Leaks first. All that is asked about when columns are known is one question."""
     leaks = [_on_leak(f) for f in findings if f.severity == "leak"]
     questions = [_on_question(f) for f in findings if f.asks and f.kind not in kinds.ON_COLUMNS]
-    if doubtful:
+    either = {name for f in findings if f.may_be_proxy for name in f.doubtful}  # asked as groups
+    if doubtful := [name for name in doubtful if name not in either]:
         verb, none = ("Is", "if not") if len(doubtful) == 1 else ("Are", "if none of them is")
         scores = f" {worth.told('if so', none)}" if worth else ""
         questions.insert(
@@ -47,9 +48,13 @@ def _on_leak(finding: Finding) -> str:
 def _on_question(finding: Finding) -> str:
     question, mark, answer = finding.kind.question.format(listed(finding.columns)).partition("?")
     worth = ""
-    if finding.worth and finding.worth.gain > 0:
+    if finding.worth and finding.worth.shows:
         worth = f" {finding.worth.told('if so', 'if not')}"
-    return f"{question}{mark}{worth}{answer}" if question else finding.remedy
+    return (
+        f"{question}{mark}{worth}{answer}"
+        if question and not finding.may_be_proxy
+        else finding.remedy
+    )
 
 
 def could_hide(units: Units) -> str:

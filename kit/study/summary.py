@@ -153,8 +153,10 @@ def _qualifications(study: Scores) -> Iterator[str]:
         )
     if (rarer := _rarer(study)) < FEW:
         noun = "groups" if study.grouped else "rows"
-        part = "the rarer class" if study.audit.task == "binary" else "a typical part of the label"
-        yield f"With only {rarer} {noun} in {part}, even the interval is unsure."
+        few = (
+            f"only {rarer} {noun} in the rarer class" if study.metric == "auc" else f"so few {noun}"
+        )
+        yield f"With {few}, even the interval is unsure."
     for name in study.own_scores:
         if name != study.model:
             yield f"On the same rows, {literal(name)} has {comparison.estimate(name):.3f}."

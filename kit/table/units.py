@@ -57,4 +57,4 @@ class Units:
 
     @property
     def too_few(self) -> str:
-        return f"{self.sick.sum():,} positive of {len(self):,} {self.noun} are too few to test."
+        return f"Of {len(self):,} {self.noun}, too few are of one class for a test."

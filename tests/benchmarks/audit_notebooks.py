@@ -9,12 +9,17 @@ from pathlib import Path
 from time import perf_counter
 
 import pandas as pd
+from rich.console import Console
+from rich.progress import track
 
 from kit.leakage import audit_notebook
 from kit.notebook.chapters import read_notebook
 from kit.notebook.kernel import Kernel
 from kit.notebook.running import run_notebook
-from tests.procedure import later, notebooks
+from tests.procedure import later, notebooks, unseen
+
+SETS = [("with the rules", notebooks), ("with the rules", later), ("afterwards", unseen)]
+STDERR = Console(stderr=True)
 
 
 def tried(sample):
@@ -33,9 +38,9 @@ def tried(sample):
 def main(*words):
     rows = [
         {"written": written, "truth": truth, "name": name, **tried(sample)}
-        for written, module in (("with the rules", notebooks), ("afterwards", later))
+        for written, module in SETS
         for truth, samples in (("leaky", module.LEAKY), ("sound", module.SOUND))
-        for name, sample in samples.items()
+        for name, sample in track(samples.items(), f"{truth}, {written}", console=STDERR)
         if not words or any(word in name for word in words)
     ]
     table = pd.DataFrame(rows)

@@ -1,7 +1,4 @@
-"""Notebooks that were written after the rules were fixed, from the manual alone.
-
-They are model-written.
-"""
+"""More model-written notebooks, from the manual alone. Their misses then improved the rules."""
 
 from tests.procedure.notebooks import Sample
 

@@ -6,6 +6,7 @@ import pytest
 
 from kit.errors import InputError
 from kit.leakage import audit_notebook
+from tests.procedure import later
 from tests.procedure.notebooks import LEAKY, SOUND, Sample
 
 
@@ -37,6 +38,12 @@ def test_early_smote_is_blamed_and_repaired_and_no_file_changes(tmp_path, run_ki
 def test_leaks_that_no_call_shows(tmp_path, name, kind):
     result = audited(LEAKY[name], tmp_path)
     assert (result.verdict, result.findings[0].kind) == ("leak", kind)
+
+
+def test_a_selector_is_blamed_though_its_choice_and_the_folds_are_applied_by_hand(tmp_path):
+    sample = later.LEAKY["biomarkers ranked by rfe"]
+    first = audited(sample, tmp_path).findings[0]
+    assert (first.severity, first.cell, first.line) == ("leak", *sample.blamed)
 
 
 def test_equal_rows_accuse_nobody_and_the_hooks_change_no_score(tmp_path, monkeypatch, capsys):

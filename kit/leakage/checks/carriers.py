@@ -17,7 +17,8 @@ from kit.wording import listed
 
 def check(table: Table, alpha: float, earlier: Earlier) -> Outcome:
     if (trial := Trial.of(table)) is None:
-        return Outcome("There are too few rows or features for a model.", skipped=True)
+        enough = f"{limits.FEWEST_FOR_MODEL} {table.units.noun} in each of two classes"
+        return Outcome(f"It takes features, and {enough}.", skipped=True)
     if len(table.features) > MOST_COLUMNS:
         return Outcome(f"It takes at most {MOST_COLUMNS} features.", skipped=True)
     leaking = {name for found in earlier.values() for f in found.findings for name in f.drop}
@@ -30,10 +31,12 @@ def check(table: Table, alpha: float, earlier: Earlier) -> Outcome:
     families = _families(trial, columns, kept)
     if families:
         return Outcome("", [_finding(trial, columns, families)], handed_on=trial)
-    leading = [name for name in trial.ranked(columns) if name not in kept][: limits.MOST_APART]
-    remark = f"A model leans most on {listed(leading)}: be sure that these are known in time."
-    reason = f"{scored}, and no few columns stand out as its cause."
-    return Outcome(reason, remark=remark if leading else "", handed_on=trial)
+    leading = trial.ranked(columns)[:1]
+    if set(leading) <= set(kept):
+        return Outcome(f"{scored}, from what you vouch for.", handed_on=trial)
+    remark = f"A model leans most on {listed(leading)}: be sure that it is known in time."
+    reason = f"{scored}, most of all from {listed(leading)}; but no few columns stand out."
+    return Outcome(reason, remark=remark, handed_on=trial)
 
 
 def _families(trial: Trial, columns: list[str], kept: list[str]) -> list[list[str]]:

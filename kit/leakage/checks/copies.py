@@ -50,10 +50,11 @@ def check(table: Table, alpha: float, earlier: Earlier) -> Outcome:
     everywhere = first_copy([column.values for column in both]) if both else first
     twin = _first_twin(table, everywhere)
 
+    by_chance = exact.p_value is None or exact.p_value > alpha
     reason = "No row repeats another."
     if repeats := np.count_nonzero(first != np.arange(n)):
-        reason = f"Repeated rows ({repeats:,}) are too few to matter, or due to chance."
-    by_chance = exact.p_value is None or exact.p_value > alpha
+        why = "what so few values, or the groups, explain" if by_chance else "too few to matter"
+        reason = f"The repeated rows ({repeats:,}) are {why}."
     within = _Copies(np.zeros(n, bool)) if by_chance else exact
     within = _with_near(within, (twin != everywhere)[:n])
     settled = table

@@ -85,7 +85,7 @@ def check(table: Table, alpha: float, earlier: Earlier) -> Outcome:
         certain |= bool(best.named) and small
         table = table.grouped_by(Grouping(best.column, certain, best.is_prefix))
     shown = [found[0], *[pair for pair in found[1:] if pair[0].named][:2]]
-    unit = table.units.noun if declared else "rows"
+    unit = f"declared {table.units.noun}" if declared else "rows"
     findings = [_finding(table, *pair, unit, alpha) for pair in shown]
     findings[0] = _priced(table, findings[0], best, alike)
     return Outcome(reason, findings, settled=table)

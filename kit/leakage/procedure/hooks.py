@@ -85,6 +85,13 @@ class Missed:
     place: Place
 
 
+@dataclass(frozen=True)
+class ByGroup:
+    """A split that keeps groups whole."""
+
+    place: Place
+
+
 class Watcher:
     """The hooks. Each takes the real function, and then its arguments."""
 
@@ -199,9 +206,14 @@ class Watcher:
                 self.trace.fitted(fitted, before, labels, self.place())
             if result is not model:
                 self.trace.lineage.add(self.trace.fits[model], before, fingerprints(result))
+            elif isinstance(model, SelectorMixin):  # its choice may be applied by hand
+                chosen = fingerprints(model.transform(X))
+                self.trace.lineage.add(self.trace.fits[model], before, chosen)
             if hasattr(model, "best_score_"):
                 self._searched(model, X, y)
-            elif labels is not None and not hasattr(model, "predict"):
+            elif labels is not None and (
+                isinstance(model, SelectorMixin) or not hasattr(model, "predict")
+            ):
                 self.trace.suspect = type(model).__name__, self.place()
         return result
 
@@ -351,6 +363,8 @@ class Watcher:
         folds, (X, y) = real(splitter, *arguments, **options), _data(arguments, options)
         place = self.place()
         by_group = "Group" in type(splitter).__name__ or type(splitter).__name__ == "PatientKFold"
+        if by_group:
+            self.write(ByGroup(place))
 
         def watched() -> Iterator[Any]:
             rows = None

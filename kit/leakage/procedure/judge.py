@@ -24,6 +24,12 @@ _WORDS = {
         "Split first, and resample only the training rows: "
         "imblearn.pipeline.make_pipeline(sampler, model).fit(X_train, y_train).",
     ),
+    kinds.THINNED: (
+        "{name} chose, by their labels, the rows that are scored {where}.",
+        "The test rows are then easier, or more evenly balanced, than new cases will be.",
+        "Split first, and resample only the training rows: "
+        "imblearn.pipeline.make_pipeline(sampler, model).fit(X_train, y_train).",
+    ),
     kinds.FITTED_ON_TEST: (
         "{name} learned from the labels of {share} of the rows that are scored {where}.",
         "What it chose fits those rows, whether or not it would fit new ones.",
@@ -111,6 +117,8 @@ def on_rows(run: Run) -> Iterator[Finding]:
                 and score.prediction.model in tested
             ):
                 grade = "question"  # it also has a fair score, which may be the one reported
+            elif fault.name == "RandomUnderSampler":
+                grade = "question"  # an AUC survives it, though accuracy and precision do not
             facts = {"name": fault.name, "share": percent(fault.share), "where": _at(score)}
             words = [text.format(**facts) for text in _WORDS[fault.kind]]
             place = score.place if fault.kind == kinds.SCORED_ON_TRAINING else fault.place
@@ -189,7 +197,7 @@ def on_shuffles(
         "So some step has read the labels of the scored rows. The excess over guessing is not the "
         "size of the error: only a repaired run can tell that.",
         "Do all that reads the label (selecting, encoding, filling by class, resampling) after the "
-        "split, on the training rows only.",
+        "split, on the training rows only. Make no feature from the row's own label.",
     )
     ask = f"Is the score in cell {score.place[0]} a training score? Its model could not be traced."
     yield found if traced else replace(found, remedy=f"{ask} If it is not: {found.remedy}")

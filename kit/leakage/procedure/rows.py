@@ -104,6 +104,9 @@ class Lineage:
         for step in self.steps[: -MOST_STEPS - 1 : -1]:
             assert step.became is not None
             index = step.became.index
+            # An imputer leaves most rows as they are, so they also fit another fold's imputer.
+            if any(done and done.name == step.name for done, _ in path):
+                continue
             # Rows that a resampler has since made came from no step, so some of the rows will do.
             if np.mean(index.get_indexer(rows[:: len(rows) // 50 + 1]) >= 0) >= 0.25:
                 where = index.get_indexer(rows)

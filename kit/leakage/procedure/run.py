@@ -21,7 +21,8 @@ from kit.wording import count, listed
 if TYPE_CHECKING:
     from kit.leakage.procedure.runs import Runner, Watched
 
-FIRST_SHUFFLES, MOST_SHUFFLES = 3, 5
+FIRST_SHUFFLES, MOST_SHUFFLES = 3, 6
+WORTH_MORE_SHUFFLES = 0.2  # a p-value
 BLIND_SPOTS = (
     "It cannot see filling or filtering by class that only sharpens a true signal, a random split "
     "of rows in time, or choices made by hand in earlier runs."
@@ -79,7 +80,9 @@ class NotebookAudit:
         names = list(dict.fromkeys(name for finding in doubtful for name in finding.doubtful))
         items = verdict.items(self.findings, names, doubtful[0].worth if doubtful else None)
         lead = verdict.LEADS[self.verdict].replace("on this table", "from this notebook")
-        screen = display.Screen(self.verdict, lead, items, BLIND_SPOTS)
+        shuffles = (c.reason for c in self.checks if (c.check, c.status) == ("shuffle", "passed"))
+        power = next(shuffles, "") if self.verdict == Verdict.CLEAR else ""
+        screen = display.Screen(self.verdict, lead, items, f"{power} {BLIND_SPOTS}".strip())
         checks = [(check.check, str(check.status), check.reason) for check in self.checks]
         return screen, [finding._card() for finding in self.findings], checks
 
@@ -167,7 +170,9 @@ def audit_notebook(
     findings = [finding for outcome in outcomes.values() for finding in outcome.findings]
     checks = [status_of(name, QUESTIONS[name], outcome) for name, outcome in outcomes.items()]
     findings.sort(key=lambda finding: GRADES.index(finding.grade))
-    return NotebookAudit(findings, checks, _scores(first.scores, nulls), table)
+    return NotebookAudit(
+        findings, checks, _scores(first.scores, [run.scores for run in nulls]), table
+    )
 
 
 def _unchecked(check: str, summary: str, cell: int | None = None) -> Outcome:
@@ -197,24 +202,23 @@ def _on_the_run(first: "Watched") -> Outcome:
     return Outcome(f"It ran, and gave {count(len(first.scores), 'score')}.")
 
 
-def _shuffles(runner: "Runner", first: "Watched", seed: int) -> list[judge.Run]:
+def _shuffles(runner: "Runner", first: "Watched", seed: int) -> list["Watched"]:
     """A few runs on shuffled labels, and more while the result is in doubt."""
-    nulls: list[judge.Run] = []
-    while first.tables and judge.held_out(first.scores) and len(nulls) < MOST_SHUFFLES:
-        nulls.append(
-            runner.run(shuffle=(runner.target,), seed=seed * MOST_SHUFFLES + len(nulls)).scores
-        )
-        sure, likely = (
-            any(judge.on_shuffles(first.scores, nulls, alpha=alpha))
-            for alpha in (limits.FALSE_QUESTIONS, 0.3)
-        )
-        if len(nulls) >= FIRST_SHUFFLES and (sure or not likely):
+    runs: list[Watched] = []
+
+    def above_chance(alpha: float) -> bool:
+        return any(judge.on_shuffles(first.scores, [run.scores for run in runs], alpha=alpha))
+
+    while first.tables and judge.held_out(first.scores) and len(runs) < MOST_SHUFFLES:
+        runs.append(runner.run(shuffle=(runner.target,), seed=seed * MOST_SHUFFLES + len(runs)))
+        in_doubt = above_chance(WORTH_MORE_SHUFFLES) and not above_chance(limits.FALSE_QUESTIONS)
+        if len(runs) >= FIRST_SHUFFLES and not in_doubt:
             break
-    return nulls
+    return runs
 
 
-def _on_the_shuffles(first: "Watched", nulls: list[judge.Run], traced: list[Finding]) -> Outcome:
-    tests = judge.held_out(first.scores)
+def _on_the_shuffles(first: "Watched", runs: list["Watched"], traced: list[Finding]) -> Outcome:
+    tests, nulls = judge.held_out(first.scores), [run.scores for run in runs]
     if not tests:
         return Outcome("There is no held-out score to try.", skipped=True)
     if not first.tables:
@@ -223,11 +227,19 @@ def _on_the_shuffles(first: "Watched", nulls: list[judge.Run], traced: list[Find
             "No table was seen being read, so no label was shuffled. Read it with pandas.",
         )
     if sum(bool(set(tests) & set(null)) for null in nulls) < 2:
-        return _unchecked(
-            "shuffle",
-            "On shuffled labels the notebook fails before its scores, so they are unchecked.",
-        )
+        cell, cause = next((f for run in runs for f in run.failures), (None, "no score came"))
+        where = f"cell {cell} fails" if cell else "the notebook takes another path"
+        summary = f"On shuffled labels {where} ({cause.rstrip('.')}), so its scores are unchecked."
+        return _unchecked("shuffle", f"{summary} Let it run on noise too, and audit again.", cell)
     findings = list(judge.on_shuffles(first.scores, nulls))
+    if not findings:
+        nearly = judge.on_shuffles(
+            first.scores, nulls, alpha=limits.BORDERLINE * limits.FALSE_QUESTIONS
+        )
+        remedy = "Does any step before the split read the labels? Shuffling suggests so. "
+        findings = [
+            replace(f, severity="warning", asks=True, remedy=remedy + f.remedy) for f in nearly
+        ]
     if known := next((f for f in traced if f.severity == "leak"), None):
         # The rows have shown the cause already.
         findings = [
@@ -304,6 +316,7 @@ def _in_use(runner: "Runner", first: "Watched", table: Audit) -> Iterator[Findin
 
     by_row = [s.split for s in tests if s.split and not s.split.by_group]
     divided = [split for split in by_row if table.groups and split.n_rows > 1.2 * table.groups]
+    whole = not divided and (first.by_group or bool(table.groups and by_row))
     for f in (f for f in open_findings if not (f.drop or f.doubtful)):
         if (
             f.kind == kinds.COPIES
@@ -311,7 +324,7 @@ def _in_use(runner: "Runner", first: "Watched", table: Audit) -> Iterator[Findin
             and all(s.prediction and s.prediction.equal < limits.MATERIAL_COPIES for s in tests)
         ):
             yield repaired(f, "no copy is on both sides of the notebook's split.")
-        elif f.check == "groups" and not divided and all(score.split for score in tests):
+        elif f.check in ("groups", "order") and whole:
             yield repaired(f, "the notebook does not divide them.")
         else:
             yield f

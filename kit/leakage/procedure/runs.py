@@ -14,7 +14,7 @@ import pandas as pd
 
 from kit.errors import InputError
 from kit.leakage.procedure import judge
-from kit.leakage.procedure.hooks import Missed, Plan, Read
+from kit.leakage.procedure.hooks import ByGroup, Missed, Plan, Read
 from kit.leakage.procedure.rows import Place
 from kit.leakage.procedure.trace import Score
 from kit.notebook.cells import INJECTED, tags
@@ -35,6 +35,7 @@ class Watched:
     samplers: list[Place]
     missed: list[Missed]
     failures: list[tuple[int, str]]
+    by_group: bool
 
     @property
     def tables(self) -> list[pd.DataFrame]:
@@ -113,7 +114,9 @@ class Runner(ExitStack):
         for event in _events(log):
             events[type(event)].append(event)
         scores = judge.by_call(events[Score])
-        return Watched(scores, events[Read], events[tuple], events[Missed], failures)
+        return Watched(
+            scores, events[Read], events[tuple], events[Missed], failures, ByGroup in events
+        )
 
 
 def _events(log: Path) -> Iterator[Any]:

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 from weakref import WeakKeyDictionary
 
@@ -175,9 +175,13 @@ class Trace:
         for each in self.resamplings[-10:]:
             share = max(np.isin(stage, each.made).mean() for _, stage in path)
             # Where its rows are lost from sight, its classes' sizes still add up.
-            adds_up = split and labels is not None and len(each.step.fitted) < sum(each.counts)
+            after = sum(each.counts)
+            adds_up = split and labels is not None and len(each.step.fitted) != after
             if split and adds_up and _counts([*labels, *split.labels]) == each.counts:
-                share = 1 - len(each.step.fitted) / sum(each.counts)
+                if after < len(each.step.fitted):
+                    faults.append(Fault(kinds.THINNED, each.step.name, each.step.place, 1))
+                    continue
+                share = 1 - len(each.step.fitted) / after
             elif share < limits.MATERIAL_SHARE or len(np.unique(rows)) < len(rows) / 2:
                 continue
             faults.append(Fault(kinds.RESAMPLED, each.step.name, each.step.place, float(share)))
@@ -187,12 +191,21 @@ class Trace:
         """The latest prediction that these values are, or were cut or rescaled from."""
         like = [p for p in self.predictions[::-1] if len(p.values) == len(values)]
         exact = (p for p in like if np.array_equal(p.values.astype(str), values.astype(str)))
-        follows = (
-            p
-            for p in like
-            if skill_of(values.reshape(len(values), -1)[:, -1], p.values)[0] > limits.FOLLOWS
+        follows = (p for p in like if skill_of(_last_column(values), p.values)[0] > limits.FOLLOWS)
+        return next(exact, None) or (
+            None if exactly else next(follows, None) or self._pieced(values)
         )
-        return next(exact, None) or (None if exactly else next(follows, None))
+
+    def _pieced(self, values: np.ndarray) -> Prediction | None:
+        """The latest folds' predictions, if these values are those put together."""
+        folds: list[Prediction] = []
+        for prediction in (p for p in self.predictions[::-1] if not p.training):
+            folds.append(prediction)
+            if sum(len(fold.values) for fold in folds) == len(values):
+                pieces = np.concatenate([_last_column(fold.values) for fold in folds])
+                if np.array_equal(np.sort(pieces), np.sort(_last_column(values))):
+                    return replace(prediction, rows=np.concatenate([fold.rows for fold in folds]))
+        return None
 
     def score(
         self,
@@ -208,6 +221,7 @@ class Trace:
         skill, error = skill_of(truth, values)
         is_ranking = values.dtype.kind == "f" and (values % 1).any()
         measure = "AUC" if is_ranking else "balanced accuracy"
+        measure = measure if len(pd.unique(truth)) <= 2 else "mean AUC"
         name, value, chance = measure, skill, 0.5
         if metric and (function := metric[2]):
             rng = np.random.default_rng(0)
@@ -220,6 +234,11 @@ class Trace:
         split = self.split_of(prediction) if prediction else None
         own = place, name, value, chance
         return Score(*own, measure, skill, error, codes, prediction, split, self.suspect, source)
+
+
+def _last_column(values: np.ndarray) -> np.ndarray:
+    """Of two classes' probabilities, the positive one's."""
+    return values.reshape(len(values), -1)[:, -1]
 
 
 def _counts(labels: Any) -> list[int]:
@@ -236,7 +255,7 @@ def skill_of(truth: np.ndarray, values: np.ndarray) -> tuple[float, float]:
     if values.ndim == 2 and values.shape[1] == len(classes) > 2:
         pairs = [(truth == label, values[:, k]) for k, label in enumerate(classes)]
     else:
-        values = values.reshape(len(values), -1)[:, -1]
+        values = _last_column(values)
         values = values if values.dtype.kind in "biuf" else values.astype(str)
         are_classes = len(classes) <= MOST_CLASSES and set(np.unique(values)) <= set(classes)
         if are_classes:
@@ -250,7 +269,9 @@ def skill_of(truth: np.ndarray, values: np.ndarray) -> tuple[float, float]:
         if flag.any() and not flag.all():
             areas.append(beaten(scores[flag] * 1.0, scores[~flag] * 1.0).mean())
             variances.append((len(flag) + 1) / (12 * flag.sum() * (~flag).sum()))
-    return (float(np.mean(areas)), float(np.sqrt(np.mean(variances)))) if areas else (0.5, 1.0)
+    if not areas:
+        return 0.5, 1.0
+    return float(np.mean(areas)), float(np.sqrt(np.mean(variances) / max(len(areas) - 1, 1)))
 
 
 def _upper(truth: np.ndarray) -> np.ndarray:
