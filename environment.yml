@@ -33,6 +33,7 @@ dependencies:
   - scipy>=1.15
   - seaborn-base>=0.13.2
   - threadpoolctl>=3.5
+  - tqdm>=4.66
   - typer>=0.16
   - pip
   - pip:

@@ -12,6 +12,8 @@ from kit import models, selection
 from tests.formats.interface import public_objects
 
 BIG = 2**127  # a seed
+NETWORK = selection.BayesianNetworkClassifier(hidden=(), n_samples=5, n_leaps=2)
+TREES = selection.DiffusionTreeClassifier(n_sweeps=1, random_state=BIG)
 RANKERS = [
     selection.signal_to_noise,
     selection.weston_score,
@@ -31,6 +33,9 @@ ESTIMATORS = [
     selection.BayesianNetworkClassifier(8, n_samples=10, n_leaps=3, random_state=BIG),
     selection.BayesianNetworkClassifier(8, n_components=3, n_samples=10, n_leaps=3),
     selection.FilterSVC(cv=2, random_state=BIG),
+    TREES,
+    selection.NetworkTreeClassifier(NETWORK, TREES, random_state=BIG),
+    selection.SmallNetworkClassifier(NETWORK, random_state=BIG),
     selection.LambdaClassifier(8),
     selection.RelevanceKernelClassifier(8, random_state=BIG),
     selection.ProbeSelector(),

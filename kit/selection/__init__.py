@@ -1,22 +1,27 @@
 """Choosing features: scores, the probe test, and entries to the NIPS 2003 challenge."""
 
 from kit.metrics.one_feature import fisher_score, signal_to_noise, weston_score
+from kit.selection.diffusion import DiffusionTreeClassifier
 from kit.selection.entries import LambdaClassifier, make_entry
 from kit.selection.network import BayesianNetworkClassifier
 from kit.selection.probing import ProbeSelector, ProbeTest, probe_test
 from kit.selection.relevance_kernel import RelevanceKernelClassifier
 from kit.selection.relief import relieff
 from kit.selection.search import AllFeaturesSVC, AutoSelectClassifier, FilterSVC
+from kit.selection.winners import NetworkTreeClassifier, SmallNetworkClassifier
 
 __all__ = [
     "AllFeaturesSVC",
     "AutoSelectClassifier",
     "BayesianNetworkClassifier",
+    "DiffusionTreeClassifier",
     "FilterSVC",
     "LambdaClassifier",
+    "NetworkTreeClassifier",
     "ProbeSelector",
     "ProbeTest",
     "RelevanceKernelClassifier",
+    "SmallNetworkClassifier",
     "fisher_score",
     "make_entry",
     "probe_test",

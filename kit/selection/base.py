@@ -5,6 +5,7 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy import sparse
+from scipy.special import expit
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted, validate_data
@@ -29,7 +30,7 @@ class SelectingClassifier(ClassifierMixin, BaseEstimator):
     def decision_function(self, X: Any) -> Floats:
         """A score for each row, above 0 for the second of `classes_`."""
         check_is_fitted(self)
-        return self._decide(self._prepared(validate_data(self, X, reset=False, **_ACCEPTED)))
+        return self._decide(self._checked(X))
 
     def predict(self, X: Any) -> np.ndarray:
         positive = self.decision_function(X) > 0
@@ -49,6 +50,10 @@ class SelectingClassifier(ClassifierMixin, BaseEstimator):
         used = self._fit(self._prepared(X), positive, **per_row)
         self.support_ = np.isin(np.arange(X.shape[1]), used)
         return self
+
+    def _checked(self, X: Any) -> Matrix:
+        """Further rows, in the form of the training rows."""
+        return self._prepared(validate_data(self, X, reset=False, **_ACCEPTED))
 
     def _prepared(self, X: Matrix) -> Matrix:
         if self._counts:
@@ -72,6 +77,15 @@ class SelectingClassifier(ClassifierMixin, BaseEstimator):
         tags.classifier_tags.multi_class = False
         tags.input_tags.sparse = tags.input_tags.allow_nan = True
         return tags
+
+
+class ChanceClassifier(SelectingClassifier):
+    """One whose scores are log odds."""
+
+    def predict_proba(self, X: Any) -> Floats:
+        """Each class's probability if both were equally common, as BER assumes."""
+        chance = expit(self.decision_function(X))
+        return np.column_stack([1 - chance, chance])
 
 
 _ACCEPTED = {"accept_sparse": "csr", "dtype": np.float64, "ensure_all_finite": "allow-nan"}

@@ -3,17 +3,15 @@
 from collections.abc import Callable, Sequence
 from functools import partial
 from itertools import pairwise
-from typing import Any
 
 import numpy as np
 from scipy.optimize import minimize
 from scipy.special import expit, logit
 from sklearn.decomposition import PCA
-from sklearn.utils.validation import check_is_fitted
 
 from kit.arrays import Bools, Floats, Ints, Matrix, Seed
 from kit.errors import check_count
-from kit.selection.base import SelectingClassifier, dense
+from kit.selection.base import ChanceClassifier, dense
 from kit.selection.inputs import Inputs, relevance
 
 SHAPE = 1.0  # of the gamma prior on each group's precision: vague, with heavy tails
@@ -121,7 +119,7 @@ class Network:
         return all_weights, precisions, float(chances.mean())
 
 
-class BayesianNetworkClassifier(SelectingClassifier):
+class BayesianNetworkClassifier(ChanceClassifier):
     """Average the predictions of neural networks drawn from their posterior (after Neal).
 
     Each input's weights share a prior whose width is itself sampled, so irrelevant inputs fade.
@@ -169,12 +167,6 @@ class BayesianNetworkClassifier(SelectingClassifier):
         self.n_samples = n_samples
         self.n_leaps = n_leaps
         self.random_state = random_state
-
-    def predict_proba(self, X: Any) -> Floats:
-        """Each class's posterior probability if both were equally common, as BER assumes."""
-        check_is_fitted(self)
-        chance = expit(self.decision_function(X))
-        return np.column_stack([1 - chance, chance])
 
     def _fit(self, X: Matrix, positive: Bools) -> Ints:
         n_features = X.shape[1] if self.n_features is None else self.n_features

@@ -1,31 +1,35 @@
 """Entries that choose among recipes by cross-validation on the training rows."""
 
 from collections.abc import Iterator
-from itertools import product
+from itertools import chain, compress, pairwise, product
 from typing import Any, ClassVar, Self
 
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
-from scipy import stats
-from scipy.special import ndtr
 from sklearn import config_context
 from sklearn.model_selection import StratifiedGroupKFold, StratifiedKFold
 
 from kit.arrays import Bools, Floats, Ints, Matrix, Seed, check_lengths, number_patients
 from kit.errors import check_count
 from kit.selection.base import SelectingClassifier, at_most
+from kit.selection.held_out import AUC_MARGIN, HeldOut
 from kit.selection.recipes import Recipe, fit_recipes
 
 SEARCH_ROWS, FINAL_ROWS = 20_000, 100_000
 SEARCH_SVM_ROWS, FINAL_SVM_ROWS = 1500, 6000  # an SVM's memory grows with their square
 ENOUGH = 1000  # held-out rows of the rarer class, after which further folds add little
 MAX_SHORTFALL = 1.5  # a recipe is averaged in only if its 1 - AUC is within this factor of the best
+HOPELESS = 2.0  # a size leaves the race if its best 1 - AUC is this many times the leader's
+MIN_RACING = 5  # recipes of each size
 MAX_TREE_FEATURES = 300
 
 
 class _Search(SelectingClassifier):
-    """Cross-validate recipes, average the best, and set the threshold on held-out scores."""
+    """Cross-validate recipes, average the best, and set the threshold on held-out scores.
+
+    The recipes race in teams. Each team's best are averaged, and one team is chosen.
+    """
 
     __metadata_request__fit: ClassVar = {"groups": True}
     cv: int
@@ -44,6 +48,10 @@ class _Search(SelectingClassifier):
     def _budget(self, n_features: int) -> int:
         return n_features
 
+    def _teams(self, n_features: int) -> list[list[Recipe]]:
+        """In order of preference, should their scores be too close to tell apart."""
+        return [self._recipes(n_features)]
+
     def _fit(self, X: Matrix, positive: Bools, groups: ArrayLike | None = None) -> Ints:
         check_count("cv", self.cv, 2)
         rng = np.random.default_rng(self.random_state)
@@ -53,10 +61,9 @@ class _Search(SelectingClassifier):
             check_lengths(y=positive, groups=patient)
         # Thousands of small fits would spend much of their time checking the same input again.
         with config_context(assume_finite=True, skip_parameter_validation=True):
-            held_out, truth, self.cv_results_ = self._race(X, positive, patient, rng)
-            best = list(held_out)[: self._n_best()]
-            shortfall = 1 - self.cv_results_["AUC"].to_numpy()[: len(best)]
-            best = best[: np.sum(shortfall <= MAX_SHORTFALL * shortfall[0] + 0.005)]
+            teams, held_out, aucs = self._race(X, positive, patient, rng)
+            leaders = [self._leaders(team, aucs) for team in teams]
+            best = leaders[held_out.first_tie(leaders)]
             rows = at_most(FINAL_ROWS, positive, rng)
             fitted = dict(fit_recipes(best, X[rows], positive[rows], rng, FINAL_SVM_ROWS))
         used = np.empty(0, dtype=np.intp)
@@ -65,48 +72,55 @@ class _Search(SelectingClassifier):
             wider = np.union1d(used, fitted[recipe].inputs.columns)
             if len(wider) <= self._budget(X.shape[1]):
                 used, chosen = wider, [*chosen, recipe]
-        self.cv_results_["chosen"] = self.cv_results_.index.isin(map(best.index, chosen))
         self._members = [fitted[recipe] for recipe in chosen]
-        scores = np.array([held_out[recipe] for recipe in chosen])
-        self._weights = 1 / np.maximum(balanced_spread(scores, truth), 1e-9) / len(chosen)
-        self._cut = balanced_cut(self._weights @ scores, truth)
+        self._weights, self._cut = held_out.weights(chosen), held_out.cut(chosen)
+
+        seen = {recipe: len(scores) for recipe, scores in held_out.scores.items()}
+        order = sorted(aucs, key=lambda r: (r not in chosen, -seen[r], -aucs[r], r.features))
+        self.cv_results_ = pd.DataFrame(order).assign(
+            AUC=[aucs[recipe] for recipe in order],
+            rows=[seen[recipe] for recipe in order],
+            chosen=[recipe in chosen for recipe in order],
+        )
         return used
 
     def _decide(self, X: Matrix) -> Floats:
         return self._weights @ np.array([member.scores(X) for member in self._members]) - self._cut
 
+    def _leaders(self, team: list[Recipe], aucs: dict[Recipe, float]) -> list[Recipe]:
+        most = MAX_SHORTFALL * (1 - aucs[team[0]]) + AUC_MARGIN
+        return [recipe for recipe in team[: self._n_best()] if 1 - aucs[recipe] <= most]
+
     def _race(
         self, X: Matrix, positive: Bools, patient: Ints | None, rng: np.random.Generator
-    ) -> tuple[dict[Recipe, Floats], Bools, pd.DataFrame]:
-        """The finishers' held-out scores, best first; their labels; and a table of all recipes."""
-        racing = recipes = self._recipes(X.shape[1])
-        scores: dict[Recipe, Floats] = dict.fromkeys(recipes, np.empty(0))
-        auc: dict[Recipe, float] = {}
-        truth = np.empty(0, dtype=bool)
+    ) -> tuple[list[list[Recipe]], HeldOut, dict[Recipe, float]]:
+        """The finishers by team, best first; their scores; and each recipe's last AUC."""
+        teams = self._teams(X.shape[1])
+        team_size = max(map(len, teams))
+        aucs: dict[Recipe, float] = {}
+        held_out = HeldOut(positive, np.arange(len(positive)) if patient is None else patient)
+        # The teams share the places for averaging, so that many teams cost no more than one.
+        fewest = max((self._n_best() + 4) // len(teams), MIN_RACING)
         for train, test in _folds(positive, patient, self.cv, rng):
             train = train[at_most(SEARCH_ROWS, positive[train], rng)]
             test = test[at_most(4 * ENOUGH, positive[test], rng)]
-            X_test, truth = X[test], np.r_[truth, positive[test]]
+            racing, X_test = list(chain(*teams)), X[test]
             fits = fit_recipes(racing, X[train], positive[train], rng, SEARCH_SVM_ROWS)
-            for recipe, member in fits:
-                scores[recipe] = np.r_[scores[recipe], member.scores(X_test)]
-            rarer = min(truth.sum(), (~truth).sum())
-            if rarer == 0:
+            held_out.add(test, {recipe: member.scores(X_test) for recipe, member in fits})
+            if not held_out.n_rare:
                 continue
-            so_far = np.array([scores[recipe] for recipe in racing])
-            auc.update(zip(racing, _auc(so_far, truth), strict=True))
-            racing = sorted(racing, key=lambda recipe: (-auc[recipe], recipe.features))
+            aucs.update(zip(racing, held_out.aucs(racing), strict=True))
             # The more rows have been seen, the fewer recipes can still catch up.
-            share = min(40 / rarer, 400 / len(truth))
-            racing = racing[: max(int(share * len(recipes)), self._n_best() + 4)]
-            if rarer >= ENOUGH:
+            share = min(40 / held_out.n_rare, 400 / len(held_out.rows))
+            places = max(int(share * team_size), fewest)
+            teams = [sorted(t, key=lambda r: (-aucs[r], r.features))[:places] for t in teams]
+            if share < 1:
+                shortfalls = [1 - aucs[team[0]] for team in teams]
+                most = HOPELESS * min(shortfalls) + 2 * AUC_MARGIN
+                teams = list(compress(teams, np.less_equal(shortfalls, most)))
+            if held_out.n_rare >= ENOUGH:
                 break
-        dropped = set(recipes) - set(racing)
-        order = racing + sorted(dropped, key=lambda r: (-len(scores[r]), -auc[r], r))
-        table = pd.DataFrame(order).assign(
-            AUC=[auc[recipe] for recipe in order], rows=[len(scores[recipe]) for recipe in order]
-        )
-        return {recipe: scores[recipe] for recipe in racing}, truth, table
+        return teams, held_out, aucs
 
 
 class AutoSelectClassifier(_Search):
@@ -114,12 +128,13 @@ class AutoSelectClassifier(_Search):
 
     A recipe is a ranker, a number of features, a scaling and a model: logistic regression, class
     means, SVMs, extra trees or boosting. Some hundred recipes race over `cv` folds, seeded by
-    `random_state`, the laggards drop out, and up to `n_best` of the best by AUC are refitted and
-    averaged. The threshold minimises the *balanced* error of the held-out scores. Blanks take their
-    column's median.
+    `random_state`, and the laggards drop out. For each number of features, up to `n_best` of the
+    best by AUC are averaged. Of the averages that the training rows cannot tell from the best one,
+    it takes that with the fewest features, as the challenge's tie-break would. The threshold
+    minimises the *balanced* error of the held-out scores. Blanks take their column's median.
 
-    It seeks a low error, not a short list, and an average often touches every feature. With
-    `max_features` it uses no more than that many in all.
+    With `fewest=False` it averages the best recipes of any size. That often errs a little less,
+    and often touches every feature. With `max_features` it uses no more than that many in all.
 
     Attributes
     ----------
@@ -133,7 +148,11 @@ class AutoSelectClassifier(_Search):
     >>> model = AutoSelectClassifier(cv=3).fit(X[:200], y[:200])
     >>> bool(model.score(X[200:], y[200:]) > 0.8), bool(model.get_support()[:2].all())
     (True, True)
+    >>> bool(model.get_support().all())
+    False
     """
+
+    fewest = False  # for a model that was pickled without this option
 
     def __init__(
         self,
@@ -141,11 +160,13 @@ class AutoSelectClassifier(_Search):
         cv: int = 5,
         n_best: int = 20,
         max_features: int | None = None,
+        fewest: bool = True,
         random_state: Seed = 0,
     ):
         self.cv = cv
         self.max_features = max_features
         self.n_best = n_best
+        self.fewest = fewest
         self.random_state = random_state
 
     def _n_best(self) -> int:
@@ -157,6 +178,15 @@ class AutoSelectClassifier(_Search):
             return n_features
         check_count("max_features", self.max_features)
         return min(self.max_features, n_features)
+
+    def _teams(self, n_features: int) -> list[list[Recipe]]:
+        recipes, sizes = self._recipes(n_features), _sizes(self._budget(n_features))
+        if not self.fewest:
+            return [recipes]
+        teams = [
+            [r for r in recipes if low < r.features <= high] for low, high in pairwise([0, *sizes])
+        ]
+        return [team for team in teams if team]
 
     def _recipes(self, n_features: int) -> list[Recipe]:
         sizes = _sizes(self._budget(n_features))
@@ -227,37 +257,12 @@ class AllFeaturesSVC(_Search):
         return [Recipe("correlation", n_features, "raw", model) for model in models]
 
 
-def balanced_spread(scores: Floats, positive: Bools) -> Floats:
-    """Each row of scores' standard deviation, as if the classes were equally common."""
-    high, low = scores[:, positive], scores[:, ~positive]
-    gap = high.mean(axis=1) - low.mean(axis=1)
-    return np.sqrt((high.var(axis=1) + low.var(axis=1)) / 2 + gap**2 / 4)
-
-
-def balanced_cut(scores: Floats, positive: Bools) -> float:
-    """The threshold of least balanced error, with the scores blurred so that no one row decides."""
-    high, low = scores[positive], scores[~positive]
-    if high.mean() <= low.mean():  # nothing was learned
-        return float(high.mean() + low.mean()) / 2
-    blur = max(np.sqrt((high.var() + low.var()) / 2), 0.1 * (high.mean() - low.mean()))
-    blur *= min(len(high), len(low)) ** -0.2
-    cuts = np.linspace(low.mean(), high.mean(), 101)[:, None]
-    errors = ndtr((cuts - high) / blur).mean(axis=1) + ndtr((low - cuts) / blur).mean(axis=1)
-    return float(cuts[errors.argmin(), 0])
-
-
 def _sizes(n_features: int) -> list[int]:
     """Up to nine sizes from 4 to all, evenly spaced in the logarithm."""
     count = min(9, int(np.log2(max(n_features / 4, 1))) + 2)
     return np.unique(
         np.geomspace(min(4, n_features), n_features, count).round().astype(int)
     ).tolist()
-
-
-def _auc(scores: Floats, positive: Bools) -> Floats:
-    """Of each row of scores: the Mann-Whitney statistic, for all recipes at once."""
-    ranks = stats.rankdata(scores, axis=1)[:, positive].mean(axis=1)
-    return (ranks - (positive.sum() + 1) / 2) / (~positive).sum()
 
 
 def _folds(

@@ -1,23 +1,30 @@
 """The entries on the real 2003 sets, and `AutoSelectClassifier` beside peers on other tables.
 
-Its arguments choose among the parts `auto`, `others` and `tables`.
+Its arguments choose among the parts `auto`, `trees`, `winners`, `others` and `tables`.
 """
 
-import resource
 import sys
 import time
-from concurrent.futures import ProcessPoolExecutor
-from multiprocessing import get_context
 
 import numpy as np
 import pandas as pd
+from scipy import sparse
 from sklearn import datasets
+from sklearn.decomposition import PCA
 from sklearn.ensemble import HistGradientBoostingClassifier
+from sklearn.feature_selection import SelectKBest
 from sklearn.impute import SimpleImputer
 from sklearn.linear_model import LogisticRegression
-from sklearn.model_selection import StratifiedShuffleSplit, cross_val_score
+from sklearn.model_selection import (
+    GridSearchCV,
+    StratifiedShuffleSplit,
+    cross_val_score,
+    train_test_split,
+)
+from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
+from sklearn.utils.validation import has_fit_parameter
 from threadpoolctl import threadpool_limits
 
 from kit import selection
@@ -26,29 +33,79 @@ from kit.metrics import balanced_error, balanced_error_bar
 from tests.benchmarks._common import on_every_core, real_data
 
 SETS = ["arcene", "dexter", "dorothea", "madelon"]  # our GISETTE has no training rows
+N_RESPLITS = 3
 
 
-def auto_on(name):
-    data = load_nips(name, real_data("nips2003"))
+def resplit(data, seed):
+    """The training and validation rows dealt anew, in the same numbers. Seed 0 leaves them."""
+    if not seed:
+        return data.X_train, data.X_valid, data.y_train, data.y_valid
+    stack = sparse.vstack if sparse.issparse(data.X_train) else np.vstack
+    X, y = stack([data.X_train, data.X_valid]), np.r_[data.y_train, data.y_valid]
+    return train_test_split(X, y, test_size=len(data.y_valid), stratify=y, random_state=seed)
+
+
+def scored(model, name, seed=0):
+    """One fit. A model that takes unlabelled rows gets the validation rows as such."""
+    X, new, y, truth = resplit(load_nips(name, real_data("nips2003")), seed)
+    rows = {"unlabelled": new} if has_fit_parameter(model, "unlabelled") else {}
     with threadpool_limits(1):
         start = time.process_time()
-        model = selection.AutoSelectClassifier().fit(*data.split("train"))
-        predicted = model.predict(data.X_valid)
+        predicted = model.fit(X, y, **rows).predict(new)
+    used = model.get_support().mean() if hasattr(model, "get_support") else np.nan
     return {
-        "BER %": 100 * balanced_error(data.y_valid, predicted),
-        "error bar": 100 * balanced_error_bar(data.y_valid, predicted),
-        "features": model.get_support().sum(),
+        "BER %": 100 * balanced_error(truth, predicted),
+        "error bar": 100 * balanced_error_bar(truth, predicted),
+        "features %": 100 * used,
         "seconds": time.process_time() - start,
-        "peak MB": resource.getrusage(resource.RUSAGE_SELF).ru_maxrss // 1024,
     }
 
 
+def report(title, rows):
+    table = pd.DataFrame(rows).T
+    table.loc["mean"] = table.mean()
+    table.loc["mean", "error bar"] = np.linalg.norm(table["error bar"][:-1]) / len(rows)
+    print(f"{title}\n{table.round(2).to_string()}\n", flush=True)
+
+
 def auto():
-    # One at a time, since they are timed, and each in a fresh process for its own peak.
-    with ProcessPoolExecutor(1, get_context("spawn"), max_tasks_per_child=1) as fresh:
-        table = pd.DataFrame(fresh.map(auto_on, SETS), SETS)
-    print(table.round(1).to_string())
-    print(f"mean BER {table['BER %'].mean():.2f} +/- {np.linalg.norm(table['error bar']) / 4:.2f}")
+    for fewest in (True, False):
+        model = selection.AutoSelectClassifier(fewest=fewest)
+        report(f"fewest={fewest}, official split", {name: scored(model, name) for name in SETS})
+    for seed in range(1, 1 + N_RESPLITS):
+        model = selection.AutoSelectClassifier()
+        report(f"re-split {seed}", {name: scored(model, name, seed) for name in SETS})
+
+
+def inputs_for(name):
+    """The slides say that MADELON has 20 features, in five dimensions, that work only together."""
+    if name == "madelon":
+        return {"n_features": 20, "ranker": "relieff", "n_components": 5}
+    return {"n_features": None, "n_components": 30}
+
+
+def trees():
+    for name, seeds in {"arcene": range(3), "madelon": range(1)}.items():
+        inputs = inputs_for(name)
+        models = {s: selection.DiffusionTreeClassifier(**inputs, random_state=s) for s in seeds}
+        report(f"trees on {name}, by seed", {s: scored(m, name) for s, m in models.items()})
+        keep = SelectKBest(selection.relieff, k=20) if inputs["n_features"] else "passthrough"
+        reduce = make_pipeline(keep, PCA(inputs["n_components"], random_state=0))
+        neighbours = GridSearchCV(KNeighborsClassifier(), {"n_neighbors": [1, 3, 5, 9, 15]})
+        print("nearest neighbours:", scored(make_pipeline(reduce, neighbours), name), flush=True)
+
+
+def winners():
+    rows = {"combination": {}, "small": {}}
+    for name in SETS:
+        network = selection.BayesianNetworkClassifier(**inputs_for(name))
+        trees = selection.DiffusionTreeClassifier(**inputs_for(name), n_sweeps=40)
+        combination = selection.NetworkTreeClassifier(network, trees)
+        rows["combination"][name] = scored(combination, name)
+        rows["small"][name] = scored(selection.SmallNetworkClassifier(network), name)
+        print(f"On {name} the held-out rows choose: {combination.choice_}", flush=True)
+    for title, table in rows.items():
+        report(title, table)
 
 
 def others_on(name):
@@ -107,7 +164,7 @@ def tables():
 
 
 def main(*names):
-    parts = {"auto": auto, "others": others, "tables": tables}
+    parts = {"auto": auto, "trees": trees, "winners": winners, "others": others, "tables": tables}
     for name in names or parts:
         with threadpool_limits(1):
             parts[name]()

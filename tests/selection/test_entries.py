@@ -14,16 +14,22 @@ from kit.data import load_nips
 from kit.errors import InputError
 from kit.metrics import balanced_error
 from kit.selection import AutoSelectClassifier, make_entry, search
+from kit.selection.held_out import HeldOut
 from kit.simulate import make_stand_in
 
 BIG = 2**127
+NETWORK = selection.BayesianNetworkClassifier(8, n_samples=10, n_leaps=3, random_state=BIG)
+TREES = selection.DiffusionTreeClassifier(8, n_components=5, n_sweeps=2, random_state=BIG)
 MODELS = [
     selection.LambdaClassifier(8),
     selection.AllFeaturesSVC(cv=2, random_state=BIG),
     selection.FilterSVC(cv=2, random_state=BIG),
     selection.RelevanceKernelClassifier(8, random_state=BIG),
-    selection.BayesianNetworkClassifier(8, n_samples=10, n_leaps=3, random_state=BIG),
+    NETWORK,
     selection.BayesianNetworkClassifier(8, n_components=3, n_samples=10, n_leaps=3),
+    TREES,
+    selection.NetworkTreeClassifier(NETWORK, TREES, random_state=BIG),
+    selection.SmallNetworkClassifier(NETWORK, random_state=BIG),
     AutoSelectClassifier(cv=2, n_best=3, max_features=12, random_state=BIG),
 ]
 each_model = pytest.mark.parametrize("model", MODELS, ids=lambda model: type(model).__name__)
@@ -50,7 +56,7 @@ def test_it_learns_and_no_feature_outside_its_support_has_any_say(model, backgro
     )
 
 
-@pytest.mark.parametrize("model", [*MODELS[2:5], MODELS[-1]], ids=lambda m: type(m).__name__)
+@pytest.mark.parametrize("model", [*MODELS[2:5], *MODELS[6:]], ids=lambda m: type(m).__name__)
 @pytest.mark.filterwarnings("error", "ignore::DeprecationWarning:sklearn")
 def test_tiny_constant_and_blank_tables_give_finite_scores(model):
     frame = pd.DataFrame({"x": [1, 2, np.nan, 3, 9], "same": 0.1, "blank": np.nan})
@@ -64,6 +70,55 @@ def test_auto_select_finds_features_that_work_only_together():
     y = X[:, 5] * X[:, 9] > 0
     model = AutoSelectClassifier(cv=3).fit(X[:300], y[:300])
     assert balanced_error(y[300:], model.predict(X[300:])) < 0.15
+
+
+def test_auto_select_takes_few_features_only_where_few_will_do():
+    X = np.random.default_rng(0).normal(size=(300, 16))
+    few, many = (AutoSelectClassifier(cv=2).fit(X, X[:, :n].sum(axis=1) > 0) for n in (3, 16))
+    assert few.get_support()[:3].all() and few.get_support().sum() <= 8
+    assert many.get_support().all()
+    assert few.cv_results_["chosen"][0]
+
+
+def test_a_tie_is_judged_by_patients_and_goes_to_the_earlier_team():
+    # Of 50 positives, one recipe ranks 10 last and the other 11; they differ on 11 patients.
+    # So the lead in AUC is 0.02, with a standard error near the root of 11, over 50.
+    patient = np.arange(100)
+    y = patient < 50
+    better = np.where(patient < 10, -1, y)
+    worse = np.where((patient >= 5) & (patient < 16), -1, y)
+    rows = patient.repeat(30)
+
+    def chosen(patient):
+        held_out = HeldOut(y[rows], patient)
+        held_out.add(np.arange(3000), {"cheap": worse[rows], "dear": better[rows]})
+        assert held_out.aucs(["cheap", "dear"]) == pytest.approx([0.78, 0.8])
+        return held_out.first_tie([["cheap"], ["dear"]])
+
+    assert (chosen(rows), chosen(np.arange(3000))) == (0, 1)
+
+
+def test_the_combination_takes_what_the_validation_rows_favour():
+    X = np.random.default_rng(0).normal(size=(500, 2))
+    y = np.where(X[:, 0] * X[:, 1] > 0, "ill", "well")
+    linear = selection.BayesianNetworkClassifier(hidden=(), n_samples=10, n_leaps=3)
+    combo = selection.NetworkTreeClassifier(linear, TREES)
+    combo.fit(X[:150], y[:150], unlabelled=X[250:300], validation=(X[150:250], y[150:250]))
+    assert combo.held_out_.index[-1] == "networks" and combo.score(X[300:], y[300:]) > 0.85
+    assert len(combo.models_["trees"].trees_[0]) == 299  # all three kinds of row are leaves
+    won = balanced_error(y[150:250], combo.predict(X[150:250]))
+    assert combo.held_out_["BER"].iloc[0] == pytest.approx(won)
+    with pytest.raises(InputError, match="must be the classes"):
+        combo.fit(X[:150], y[:150], validation=(X[150:250], np.arange(100) % 2))
+
+
+def test_the_small_entry_keeps_what_passes_and_little_of_noise():
+    X = np.random.default_rng(0).normal(size=(300, 500))
+    y = np.arange(300) % 2
+    small = selection.SmallNetworkClassifier(NETWORK)
+    assert small.fit(X, y).get_support().sum() == 5
+    X[:, :30] += y[:, None]
+    assert small.fit(X, y).get_support()[:30].all() and small.get_support().sum() < 45
 
 
 def test_the_average_keeps_within_its_budget_of_features():

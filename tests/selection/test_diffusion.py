@@ -1,0 +1,205 @@
+"""Dirichlet diffusion trees against values worked out apart from this code."""
+
+import numpy as np
+import pytest
+from scipy import integrate, stats
+from scipy.cluster.hierarchy import cophenet, is_valid_linkage
+from scipy.spatial.distance import squareform
+from sklearn.datasets import make_blobs
+
+from kit.errors import InputError
+from kit.selection import DiffusionTreeClassifier, diffusion
+from kit.selection import diffusion_chain as chain
+from kit.selection.diffusion_tree import Tree
+
+# Rows 0 and 1 part at time 0.6, and row 2 leaves them at 0.2.
+THREE = np.array([[0, 1, 0.4, 2], [3, 2, 0.8, 3]])
+FOUR = np.array([[0, 2, 0.2, 2], [4, 1, 0.5, 3], [5, 3, 0.7, 4]])
+TIMES = np.array([0.6, 0.2])
+
+
+def tree_of(linkage, x=None, scale=1.0, noise=0.1, c=1.0):
+    """Without `x` there are no inputs, and the posterior is the prior."""
+    Z = np.empty((len(linkage) + 1, 0)) if x is None else np.array(x, float)[:, None]
+    return Tree(linkage, Z, np.full(Z.shape[1], scale), np.full(Z.shape[1], noise), c)
+
+
+def covariance(tree, column=0):
+    shared_time = 1 - squareform(cophenet(tree.linkage()))
+    return tree.scale[column] ** 2 * shared_time + tree.noise[column] ** 2 * np.eye(tree.n)
+
+
+def shaken(n=12):
+    rng = np.random.default_rng(0)
+    tree = chain.first_tree(rng.normal(size=(n, 3)), rng)
+    for _ in range(5):
+        chain.sweep(tree, rng)
+    return tree, rng
+
+
+def test_the_prior_of_a_small_tree():
+    over_time = tree_of(THREE).log_prior() - np.log(1 - TIMES).sum()
+    assert over_time == pytest.approx(-0.5815754049)
+
+
+def test_another_divergence_function_is_a_change_of_clock():
+    rate = 0.5 + 1 / (1 - TIMES) + 0.25 / (1 - TIMES) ** 2
+    integral = 0.5 * TIMES - np.log(1 - TIMES) + 0.25 * TIMES / (1 - TIMES)
+    tree = tree_of(np.c_[THREE[:, :2], np.exp(-integral), THREE[:, 3]])
+    assert tree.log_prior() + np.log(rate).sum() == pytest.approx(-0.1982911267)
+
+
+@pytest.mark.parametrize(
+    ("scale", "noise", "total", "variance"),
+    [(1, 0, -3.7580254011, 0.2), (1.5, 0.3, -4.3349431187, 0.495)],
+)
+def test_the_likelihood_of_a_small_tree(scale, noise, total, variance):
+    tree = tree_of(THREE, [1, 0.5, -1], scale, noise)
+    assert tree.log_likelihood() == pytest.approx([total])
+    assert np.ravel(tree.below[3]) * [scale, scale**2] == pytest.approx([0.75, variance])
+
+
+def test_after_many_moves_the_likelihood_is_that_of_the_dense_normal():
+    tree, _ = shaken()
+    assert is_valid_linkage(tree.linkage())
+    dense = [
+        stats.multivariate_normal(cov=covariance(tree, j)).logpdf(tree.Z[:, j]) for j in range(3)
+    ]
+    assert tree.log_likelihood() == pytest.approx(dense)
+
+
+def test_a_graft_changes_the_whole_posterior_as_its_density_says():
+    tree, rng = shaken()
+    node, gaps = next(f for f in tree.forks() if tree.size[f] == 3), []
+    while len(gaps) < 20:
+        old = tree.cut(node)
+        onto, rest = drawn if (drawn := chain.new_path(tree, rng))[1] > tree.rest[node] else old
+        local = chain.Grafts(tree, node, onto).log_density(-1, rest)
+        tree.graft(node, onto, rest)
+        gaps.append(tree.log_prior() + tree.log_likelihood().sum() - local)
+    assert np.ptp(gaps) < 1e-9
+
+
+@pytest.mark.parametrize(("c", "mean_time"), [(0.5, 2 / 3), (1, 1 / 2), (2, 1 / 3)])
+def test_when_a_second_path_leaves_the_first(c, mean_time):
+    tree, rng = tree_of(np.array([[0, 1, 0.5, 2]]), c=c), np.random.default_rng(0)
+    tree.cut(1)
+    times = [1 - chain.new_path(tree, rng)[1] for _ in range(10_000)]
+    assert np.mean(times) == pytest.approx(mean_time, abs=0.01)
+
+
+def run(tree, move, n_moves):
+    """How often the root parts two from two, and {0, 1} from {2, 3}; and its mean time."""
+    rng, seen = np.random.default_rng(0), []
+    for node in rng.integers(7 if move is chain.regraft else 4, size=n_moves).tolist():
+        move(tree, node, rng)
+        balanced = tree.size[tree.children[tree.root][0]] == 2
+        seen.append((balanced, balanced and tree.sibling(0) == 1, 1 - tree.rest[tree.root]))
+    return np.mean(seen, axis=0)
+
+
+def keeps_the_prior(move):
+    balanced, paired, root_time = run(tree_of(FOUR), move, 20_000)
+    shapes = [balanced, paired] == pytest.approx([3 / 11, 1 / 11], abs=0.02)
+    return shapes and root_time == pytest.approx(6 / 17, abs=0.015)
+
+
+@pytest.mark.parametrize("move", [chain.regraft, chain.slide])
+def test_each_move_keeps_the_prior(move):
+    assert keeps_the_prior(move)
+
+
+@pytest.mark.parametrize("move", [chain.regraft, chain.slide])
+def test_each_move_finds_the_posterior(move):
+    _, paired, root_time = run(tree_of(FOUR, [1, 0.8, -0.5, -1]), move, 25_000)
+    assert paired == pytest.approx(0.373, abs=0.03)
+    assert root_time == pytest.approx(0.239, abs=0.012)
+
+
+@pytest.mark.parametrize(
+    ("move", "part", "wrong"),
+    [
+        (chain.regraft, "_weight", lambda *_: 0.0),  # on the likelihood alone
+        (chain.regraft, "log_proposal", lambda *_: 0.0),  # without Hastings' correction
+        (chain.slide, "log", lambda _: 0.0),  # without the change from depth to rest
+    ],
+)
+def test_a_wrong_rule_of_acceptance_is_noticed(monkeypatch, move, part, wrong):
+    monkeypatch.setattr(chain, part, wrong)
+    assert not keeps_the_prior(move)
+
+
+def test_the_divergence_follows_its_posterior():
+    tree, rng = tree_of(FOUR), np.random.default_rng(0)
+    grid, prior = np.linspace(0.01, 12, 600), stats.gamma(chain.C_SHAPE, scale=1 / chain.C_RATE)
+    weights = prior.pdf(grid) * np.exp([tree_of(FOUR, c=c).log_prior() for c in grid])
+    draws = [chain.draw_divergence(tree, rng) or tree.c for _ in range(4000)]
+    assert np.mean(draws) == pytest.approx(np.average(grid, weights=weights), rel=0.02)
+
+
+def test_the_scales_follow_their_posterior():
+    x, rng = [1, -0.5, 0.8, -1], np.random.default_rng(0)
+    tree, logs = tree_of(FOUR, x), np.linspace(np.log(chain.FLOOR), 5, 200)
+    scale, noise = (np.exp(grid.ravel()) for grid in np.meshgrid(logs, logs))
+    everywhere = Tree(FOUR, np.tile(tree.Z, len(scale)), scale, noise, 1.0)
+    # With its rate integrated out, a precision p has the density 1 / (1 + p)^2.
+    prior = np.prod([value**-2 / (1 + value**-2) ** 2 for value in (scale, noise)], axis=0)
+    due = np.average(np.log([scale, noise]), 1, prior * np.exp(everywhere.log_likelihood()))
+    draws = [chain.draw_scales(tree, rng) or [*tree.scale, *tree.noise] for _ in range(2500)]
+    assert np.log(draws).mean(axis=0) == pytest.approx(due, abs=0.1)
+
+
+def test_the_places_for_a_new_row_carry_the_priors_mass():
+    tree, _ = shaken(6)
+    nodes, _, log_prior = diffusion.places(tree)
+    assert np.exp(log_prior).sum() == pytest.approx(1)
+    for node in range(11):
+        ends = tree.rest[node], tree.rest[tree.parent[node]]
+        mass = integrate.quad(lambda r, n=node: np.exp(chain.log_proposal(tree, n, r)) / r, *ends)
+        assert np.exp(log_prior[nodes == node]).sum() == pytest.approx(mass[0], rel=1e-5)
+
+
+def test_the_vote_weighs_rows_by_their_distance_in_the_tree():
+    tree, _ = shaken()
+    positive = np.arange(9) < 3  # the last three rows have no label
+    weights = np.exp(-squareform(cophenet(tree.linkage())) / 0.2) - np.eye(12)
+    due = np.c_[weights[:, 3:9].mean(axis=1), weights[:, :3].mean(axis=1)]
+    assert diffusion._votes(tree, positive, np.array([0.2]))[1][:12, :, 0] == pytest.approx(due)
+
+
+def test_a_row_of_the_tree_is_classified_about_as_its_own_leaf_would_be():
+    X, blob = make_blobs(60, n_features=8, centers=6, cluster_std=3, random_state=0)
+    positive = blob[:30] % 2 == 1
+    model = DiffusionTreeClassifier(n_sweeps=20).fit(X[:30], positive, unlabelled=X[30:])
+    votes = [diffusion._votes(t, positive, np.array([model.width_]))[1] for t in model._trees()]
+    at_leaves = np.mean([diffusion._share(outside[30:60])[:, 0] for outside in votes], axis=0)
+    assert model.predict_proba(X[30:])[:, 1] == pytest.approx(at_leaves, abs=0.1)
+
+
+def test_a_random_start_finds_the_clusters_and_the_useless_input():
+    X, blob = make_blobs(70, n_features=4, centers=4, random_state=3)
+    X = np.c_[X, np.random.default_rng(0).normal(size=70)]
+    model = DiffusionTreeClassifier(start="random", n_sweeps=60).fit(X[:40], blob[:40] % 2)
+    assert model.score(X[40:], blob[40:] % 2) > 0.95
+    assert model.signal_[4] < model.signal_[:4].min()
+
+
+def test_unlabelled_rows_become_leaves_and_a_table_too_large_is_refused():
+    X, y = np.random.default_rng(0).normal(size=(5001, 40)), np.arange(20) % 2
+    model = DiffusionTreeClassifier(n_sweeps=2).fit(X[:20], y, unlabelled=X[20:50])
+    assert model.trees_[0].shape == (49, 4) and model.signal_.shape == (30,)
+    with pytest.raises(InputError, match=r"at most 5,000 rows.*5,001"):
+        model.fit(X[:20], y, unlabelled=X[20:])
+    with pytest.raises(ValueError, match="features"):
+        model.fit(X[:20], y, unlabelled=X[20:50, :3])
+
+
+def test_progress_shows_only_on_a_long_fit(monkeypatch, capsys):
+    X, y = np.eye(6), [0, 1] * 3
+    DiffusionTreeClassifier(n_sweeps=2).fit(X, y)
+    assert not capsys.readouterr().err
+    monkeypatch.setattr(diffusion, "QUIET_SECONDS", 0)
+    DiffusionTreeClassifier(n_sweeps=2, progress=False).fit(X, y)
+    assert not capsys.readouterr().err
+    DiffusionTreeClassifier(n_sweeps=2).fit(X, y)
+    assert "Sampling trees" in capsys.readouterr().err
