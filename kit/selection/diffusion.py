@@ -129,7 +129,8 @@ class DiffusionTreeClassifier(ChanceClassifier):
         bar = {"delay": QUIET_SECONDS, "leave": False, "disable": not self.progress}
         self.trees_, self._settings, trace = [], [], []
         for number in tqdm(range(self.n_sweeps), "Sampling trees", unit="sweep", **bar):
-            sweep(tree, rng)
+            # A poor first tree would have the inputs written off as noise, and then never improve.
+            sweep(tree, rng, shape_only=number < self.n_sweeps // 8)
             trace.append((tree.log_likelihood().sum(), tree.c))
             if number in kept:
                 self.trees_.append(tree.linkage())

@@ -13,7 +13,8 @@ from kit.selection.diffusion_tree import ORIGIN, Tree, log_normal
 C_SHAPE, C_RATE = 3.0, 2.0  # of the gamma prior on c: from clumps (0.3) to a nearly even cloud (4)
 FLOOR = 0.01  # of any scale, or copies of a row would drive the noise to zero
 N_DRAWS = 100  # of a place for a subtree, before the move gives up
-N_SCALE_STEPS = 6
+N_SCALE_STEPS = 4
+N_WARPS = 3
 
 
 def first_tree(Z: Floats, rng: Generator, *, at_random: bool = False) -> Tree:
@@ -26,14 +27,18 @@ def first_tree(Z: Floats, rng: Generator, *, at_random: bool = False) -> Tree:
     return Tree(joins, Z, np.maximum(spread, FLOOR), np.maximum(spread / 3, FLOOR), c=1.0)
 
 
-def sweep(tree: Tree, rng: Generator) -> None:
-    """Give every part of the state a chance to move."""
+def sweep(tree: Tree, rng: Generator, *, shape_only: bool = False) -> None:
+    """Give every part of the state a chance to move, or only the tree itself."""
     for row in range(tree.n):
         slide(tree, row, rng)
     for node in rng.integers(2 * tree.n - 1, size=tree.n // 2).tolist():
         regraft(tree, node, rng)
+    if shape_only:
+        return
     draw_scales(tree, rng)
     draw_divergence(tree, rng)
+    for _ in range(N_WARPS):
+        warp(tree, rng)
 
 
 class Grafts:
@@ -128,6 +133,36 @@ def draw_scales(tree: Tree, rng: Generator) -> None:
         taken = (gain > -rng.exponential(size=len(gain))) & (proposed >= FLOOR).all(axis=0)
         state, fit = np.where(taken, proposed, state), np.where(taken, new_fit, fit)
     tree.set_scales(*state)
+
+
+def warp(tree: Tree, rng: Generator) -> None:
+    """Shift or stretch the depths of all forks at once, with c and the scales making up for it.
+
+    Times, c and scales pin one another down, so that moves of one at a time only crawl.
+    """
+    forks, step = slice(tree.n, -1), tree.n ** -rng.uniform(0.2, 0.7) * rng.standard_normal()
+    shift, stretch = (step, 1.0) if rng.random() < 0.5 else (0.0, exp(step))
+    old = np.array(tree.rest[forks]), tree.scale, tree.c
+    rests = old[0] ** stretch * exp(-shift)
+    new = rests, tree.scale * np.sqrt(old[0].mean() / rests.mean()), tree.c / stretch
+    if rests.min() <= 0 or rests.max() >= 1 or np.any(new[1] < FLOOR):
+        return
+
+    def log_posterior() -> float:
+        """Over depths and logarithms, with the scales' shared rate integrated out."""
+        of_c = C_SHAPE * log(tree.c) - C_RATE * tree.c
+        of_scales = -(len(tree.scale) + 1) * np.log1p(np.sum(tree.scale**-2))
+        of_scales -= 2 * np.log(tree.scale).sum()
+        return tree.log_likelihood().sum() + tree.log_prior() + of_c + of_scales
+
+    def move_to(rests: Floats, scale: Floats, c: float) -> None:
+        tree.rest[forks], tree.c = rests.tolist(), c
+        tree.set_scales(scale, tree.noise)
+
+    before = log_posterior()
+    move_to(*new)
+    if log_posterior() + (tree.n - 1) * log(stretch) - before < -rng.exponential():
+        move_to(*old)
 
 
 def _weight(tree: Tree, node: int, onto: int, rest: float) -> float:

@@ -1,7 +1,7 @@
 """Entries that choose among recipes by cross-validation on the training rows."""
 
 from collections.abc import Iterator
-from itertools import chain, compress, pairwise, product
+from itertools import chain, pairwise, product
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -20,7 +20,7 @@ SEARCH_ROWS, FINAL_ROWS = 20_000, 100_000
 SEARCH_SVM_ROWS, FINAL_SVM_ROWS = 1500, 6000  # an SVM's memory grows with their square
 ENOUGH = 1000  # held-out rows of the rarer class, after which further folds add little
 MAX_SHORTFALL = 1.5  # a recipe is averaged in only if its 1 - AUC is within this factor of the best
-HOPELESS = 2.0  # a size leaves the race if its best 1 - AUC is this many times the leader's
+HOPELESS = 2.0  # a recipe leaves a race of teams if its 1 - AUC is this many times the leader's
 MIN_RACING = 5  # recipes of each size
 MAX_TREE_FEATURES = 300
 
@@ -114,10 +114,10 @@ class _Search(SelectingClassifier):
             share = min(40 / held_out.n_rare, 400 / len(held_out.rows))
             places = max(int(share * team_size), fewest)
             teams = [sorted(t, key=lambda r: (-aucs[r], r.features))[:places] for t in teams]
-            if share < 1:
-                shortfalls = [1 - aucs[team[0]] for team in teams]
-                most = HOPELESS * min(shortfalls) + 2 * AUC_MARGIN
-                teams = list(compress(teams, np.less_equal(shortfalls, most)))
+            if share < 1 and len(teams) > 1:  # a poor team has no claim to its places
+                most = HOPELESS * (1 - max(aucs[team[0]] for team in teams)) + 2 * AUC_MARGIN
+                teams = [[r for r in team if 1 - aucs[r] <= most] for team in teams]
+                teams = [team for team in teams if team]
             if held_out.n_rare >= ENOUGH:
                 break
         return teams, held_out, aucs

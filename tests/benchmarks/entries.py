@@ -86,8 +86,8 @@ def inputs_for(name):
 
 def trees():
     for name, seeds in {"arcene": range(3), "madelon": range(1)}.items():
-        inputs = inputs_for(name)
-        models = {s: selection.DiffusionTreeClassifier(**inputs, random_state=s) for s in seeds}
+        inputs, chain = inputs_for(name), {"n_sweeps": 40} if name == "madelon" else {}
+        models = {s: selection.DiffusionTreeClassifier(**inputs, **chain, random_state=s) for s in seeds}
         report(f"trees on {name}, by seed", {s: scored(m, name) for s, m in models.items()})
         keep = SelectKBest(selection.relieff, k=20) if inputs["n_features"] else "passthrough"
         reduce = make_pipeline(keep, PCA(inputs["n_components"], random_state=0))
@@ -99,7 +99,7 @@ def winners():
     rows = {"combination": {}, "small": {}}
     for name in SETS:
         network = selection.BayesianNetworkClassifier(**inputs_for(name))
-        trees = selection.DiffusionTreeClassifier(**inputs_for(name), n_sweeps=40)
+        trees = selection.DiffusionTreeClassifier(**inputs_for(name), n_sweeps=20)
         combination = selection.NetworkTreeClassifier(network, trees)
         rows["combination"][name] = scored(combination, name)
         rows["small"][name] = scored(selection.SmallNetworkClassifier(network), name)

@@ -149,6 +149,21 @@ def test_the_scales_follow_their_posterior():
     assert np.log(draws).mean(axis=0) == pytest.approx(due, abs=0.1)
 
 
+def test_warps_keep_the_joint_prior_when_the_data_is_drawn_anew_each_time():
+    # Geweke's test. Only the warps move c and the scale here.
+    tree, rng, seen = tree_of(FOUR, [0, 0, 0, 0], noise=3.0), np.random.default_rng(0), []
+    for row in rng.integers(4, size=3000).tolist():
+        tree.Z = np.linalg.cholesky(covariance(tree)) @ rng.normal(size=(4, 1))
+        tree.set_scales(tree.scale, tree.noise)
+        chain.slide(tree, row, rng)
+        chain.warp(tree, rng)
+        seen.append((tree.c, -np.log(tree.rest[tree.root]) * tree.c, np.log(tree.scale[0])))
+    c, root, log_scale = np.mean(seen, axis=0)
+    assert c == pytest.approx(chain.C_SHAPE / chain.C_RATE, abs=0.15)
+    assert root == pytest.approx(6 / 11, abs=0.05)  # exponential, at the rate 1 + 1/2 + 1/3
+    assert log_scale == pytest.approx(0, abs=0.3)
+
+
 def test_the_places_for_a_new_row_carry_the_priors_mass():
     tree, _ = shaken(6)
     nodes, _, log_prior = diffusion.places(tree)
