@@ -14,6 +14,7 @@ from tqdm import tqdm
 
 from kit.arrays import Bools, Floats, Ints, Matrix, Seed
 from kit.errors import InputError, check_count
+from kit.metrics.one_feature import moments
 from kit.selection.base import ChanceClassifier, dense
 from kit.selection.diffusion_chain import first_tree, sweep
 from kit.selection.diffusion_tree import Tree
@@ -32,7 +33,7 @@ class DiffusionTreeClassifier(ChanceClassifier):
     The trees model the inputs alone, so unlabelled rows help to shape them. A row to be classified
     is joined to each tree wherever the model finds it likely, and the labelled rows vote with a
     weight that falls with the time since their paths parted. A fit takes about a millisecond for
-    each row and sweep, and at most 5,000 rows.
+    each row and sweep. More than 5,000 rows are refused.
 
     Parameters
     ----------
@@ -117,7 +118,7 @@ class DiffusionTreeClassifier(ChanceClassifier):
         rows = sparse.vstack(parts, "csr") if self._counts else np.vstack(parts)
         self._inputs, self._pca = Inputs.learn(rows, scores, n_features, scaling), None
         Z = self._inputs(rows)
-        if is_wide:
+        if is_wide and moments(Z)[1].any():  # a constant table has no components
             n_components = min(self.n_components, Z.shape[0] - 1)
             self._pca = PCA(n_components, random_state=int(rng.integers(2**32))).fit(Z)
         Z = self._pca.transform(Z) if self._pca else dense(Z)
@@ -126,9 +127,11 @@ class DiffusionTreeClassifier(ChanceClassifier):
 
     def _sample(self, tree: Tree, rng: np.random.Generator) -> None:
         kept = np.linspace(self.n_sweeps // 2, self.n_sweeps - 1, MAX_TREES).round()
-        bar = {"delay": QUIET_SECONDS, "leave": False, "disable": not self.progress}
+        bar = {"delay": QUIET_SECONDS, "mininterval": 1, "disable": not self.progress}
         self.trees_, self._settings, trace = [], [], []
-        for number in tqdm(range(self.n_sweeps), "Sampling trees", unit="sweep", **bar):
+        for number in tqdm(
+            range(self.n_sweeps), "Sampling trees", unit="sweep", leave=False, **bar
+        ):
             # A poor first tree would have the inputs written off as noise, and then never improve.
             sweep(tree, rng, shape_only=number < self.n_sweeps // 8)
             trace.append((tree.log_likelihood().sum(), tree.c))

@@ -78,6 +78,8 @@ class NetworkTreeClassifier(ChanceClassifier):
         others = [] if unlabelled is None else [self._checked(unlabelled)]
         train = np.ones(len(positive), dtype=bool)
         if validation is not None:
+            if not isinstance(validation, tuple | list) or len(validation) != 2:
+                raise InputError("validation= takes a pair: the rows, and their labels.")
             held, truth = self._checked(validation[0]), self._positives(validation[1])
             check_lengths(validation_rows=range(held.shape[0]), validation_labels=truth)
         else:

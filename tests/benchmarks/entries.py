@@ -87,7 +87,9 @@ def inputs_for(name):
 def trees():
     for name, seeds in {"arcene": range(3), "madelon": range(1)}.items():
         inputs, chain = inputs_for(name), {"n_sweeps": 40} if name == "madelon" else {}
-        models = {s: selection.DiffusionTreeClassifier(**inputs, **chain, random_state=s) for s in seeds}
+        models = {
+            s: selection.DiffusionTreeClassifier(**inputs, **chain, random_state=s) for s in seeds
+        }
         report(f"trees on {name}, by seed", {s: scored(m, name) for s, m in models.items()})
         keep = SelectKBest(selection.relieff, k=20) if inputs["n_features"] else "passthrough"
         reduce = make_pipeline(keep, PCA(inputs["n_components"], random_state=0))

@@ -209,8 +209,16 @@ def test_unlabelled_rows_become_leaves_and_a_table_too_large_is_refused():
         model.fit(X[:20], y, unlabelled=X[20:50, :3])
 
 
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("X", [np.ones((8, 40)), np.zeros((8, 40)), np.tile(np.eye(2), (4, 1))])
+def test_constant_tables_and_copies_of_rows_give_finite_scores(X):
+    model = DiffusionTreeClassifier(n_sweeps=10).fit(X, [0, 1] * 4)
+    assert np.isfinite(model.decision_function(X)).all()
+
+
 def test_progress_shows_only_on_a_long_fit(monkeypatch, capsys):
     X, y = np.eye(6), [0, 1] * 3
+    monkeypatch.setattr(diffusion, "QUIET_SECONDS", 1000)
     DiffusionTreeClassifier(n_sweeps=2).fit(X, y)
     assert not capsys.readouterr().err
     monkeypatch.setattr(diffusion, "QUIET_SECONDS", 0)
