@@ -11,7 +11,25 @@ from kit.cli import options
 from kit.errors import InputError
 
 if TYPE_CHECKING:
+    from kit.course.key import Key
     from kit.notebook.chapters import Chapter
+
+
+def _checked_spec(spec: str | None) -> str | None:
+    if spec is not None and (not spec.strip() or spec.startswith("-")):
+        raise InputError(f"--install takes a wheel or a git URL, as pip does, and not {spec!r}.")
+    return spec
+
+
+Install = Annotated[
+    str | None,
+    Option(
+        metavar="SPEC",
+        callback=_checked_spec,
+        help="A wheel or git URL. A first cell installs the kit from it if it is missing.",
+    ),
+]
+IdColumn = Annotated[str | None, Option("--id", metavar="COL", help="The roster's column of IDs.")]
 
 
 def lab(
@@ -22,6 +40,7 @@ def lab(
     no_open: Annotated[
         bool, Option("--no-open", help="Only copy; don't start JupyterLab.")
     ] = False,
+    install: Install = None,
 ) -> None:
     """Copy the lessons, with the answers blank, and open them in JupyterLab.
 
@@ -38,7 +57,9 @@ def lab(
     place = Path(named).expanduser() if named else copies.own_folder()
     lessons = _chapters([], parameter, quick)
     changed = copies.set_parameters(lessons, place)
-    written = copies.copy_lessons(lessons, place)
+    written = copies.copy_lessons(lessons, place, install)
+    if install and len(written) < len(lessons):
+        options.print_notes(["--install changes no copy that was there already."])
     counts = {
         "given the new values": len(changed),
         "left as they were": len(lessons) - len(written) - len(changed),
@@ -69,9 +90,7 @@ def handout(
     roster: Annotated[
         Path | None, Option(metavar="FILE", help="The class list: each student gets her own data.")
     ] = None,
-    id_column: Annotated[
-        str | None, Option("--id", metavar="COL", help="The roster's column of IDs.")
-    ] = None,
+    id_column: IdColumn = None,
     include: Annotated[
         list[Path] | None,
         Option(metavar="PATH", help="A file or folder that the notebooks read. Repeatable."),
@@ -79,6 +98,7 @@ def handout(
     parameter: options.Parameters = None,
     quick: options.Quick = False,
     output: options.Output = Path("build"),
+    install: Install = None,
 ) -> None:
     """Write student notebooks without solutions, and a private key to grade them with."""
     from kit.course.handout import make_handout
@@ -88,7 +108,8 @@ def handout(
 
     if id_column and not roster:
         raise InputError("--id goes with --roster.")
-    students = read_roster(roster, id_column=id_column) if roster else []
+    listed = read_roster(roster, id_column=id_column) if roster else None
+    students = listed.students if listed else []
     if students and not any(student.name for student in students):
         options.print_notes([f"{roster} has no column headed 'name', so students go by their IDs."])
     wanted = notebooks or [path.stem for path in lessons() if not is_appendix(path)]
@@ -97,7 +118,8 @@ def handout(
         written = make_handout(
             chapters,
             output,
-            roster=students,
+            roster=listed,
+            install=install,
             include=include or [],
             note=lambda text: options.print_notes([text]),
         )
@@ -122,23 +144,35 @@ def grade(
         float, Option(metavar="MB", min=1, help="What one notebook may print and write.")
     ] = 100,
     output: options.Output = Path("build"),
+    roster: Annotated[
+        Path | None, Option(metavar="FILE", help="A later export of the class, to match and fill.")
+    ] = None,
+    column: Annotated[
+        str | None, Option(metavar="TITLE", help="The platform's assignment that gets the marks.")
+    ] = None,
 ) -> None:
-    """Run the submissions, and write a gradebook and a feedback page for each student.
+    """Run the submissions, and write a gradebook, feedback, and the marks for your platform.
 
     This runs students' code with your rights. Marks typed into the gradebook survive a regrade.
     """
-    from kit.course import grading
-    from kit.course.answers import Bench
-    from kit.course.feedback import FEEDBACK, WRITTEN, write_feedback
+    from kit.course import feedback, grading
     from kit.course.gradebook import BOOK, read_typed, write_gradebook
     from kit.course.inbox import read_inbox
     from kit.course.key import FILES, load_key, private_folder
+    from kit.course.process import Bench
+    from kit.course.sorting import sort_files
+    from kit.course.upload import UPLOAD, find_column
     from kit.notebook.kernel import Limits
+    from kit.report.folder import OutputFolder
 
     private = private_folder(handout)
     key, files = load_key(private), read_inbox(submissions)
     if not any(file.cells or file.problem for file in files):
         raise InputError(f"{submissions} holds no notebook.")
+    key = _with_later_roster(key, roster) if roster else key
+    if column and not key.roster.rows:
+        raise InputError("--column goes with a roster. Give your platform's export with --roster.")
+    heading, notes = find_column(key, column)
     questions, name = key.questions, key.fingerprint
     read_typed(output, questions, name)  # a mistake in the gradebook should show before the wait
 
@@ -146,17 +180,38 @@ def grade(
         options.print_notes(
             [f"This starts a new gradebook. To go on with {handout / BOOK}, give -o {handout}."]
         )
+    sheets, folder = sort_files(files, key), OutputFolder(output, ".kit-feedback")
     bench = Bench(private / FILES, timeout, Limits(memory, max_output))
-    with options.stopping_cleanly("Finished submissions will not run again."):
-        sheets = grading.grade(key, files, bench, cache=private / "runs", workers=jobs)
-    rows = write_gradebook(output, sheets, questions, name)
-    write_feedback(output, key, rows)
+    with folder.locked():
+        options.print_notes(feedback.reserve(folder, key, sheets))
+        with options.stopping_cleanly("Finished submissions will not run again."):
+            grading.grade(key, sheets, bench, cache=private / "runs", workers=jobs)
+        rows = write_gradebook(output, sheets, questions, name)
+        written = feedback.write_feedback(folder, key, rows, heading)
     counts = Counter(row.status for row in rows)
     tally = ", ".join(f"{n} {status}" for status, n in counts.most_common())
-    options.print_notes([tally, f"Feedback pages: {output / FEEDBACK}"])
-    if any(question.written for question in questions):
-        options.print_notes([f"Written answers: {output / WRITTEN}"])
+    labels = {
+        feedback.WRITTEN: "Written answers",
+        feedback.CLASS: "How the class did",
+        UPLOAD: "Marks to upload, of the graded only",
+        feedback.RETURNS: "Their feedback, to upload",
+    }
+    places = [f"{label}: {output / file}" for file, label in labels.items() if file in written]
+    options.print_notes([tally, f"Feedback pages: {output / feedback.FEEDBACK}", *places, *notes])
     print(output / BOOK)
+
+
+def _with_later_roster(key: "Key", path: Path) -> "Key":
+    from kit.course.roster import read_roster
+    from kit.wording import listed
+
+    key = key.with_roster(read_roster(path))
+    absent = [student.id for student in key.students.values() if student.id not in key.roster.rows]
+    if len(absent) == len(key.students):
+        raise InputError(f"{path} has none of the IDs that kit handout got with its --roster.")
+    if absent:
+        options.print_notes([f"{path} lacks {listed(absent)}, who get no mark to upload."])
+    return key
 
 
 def _chapters(

@@ -5,9 +5,6 @@ The notebook only yields answers. Nothing in its process knows the reference.
 
 import ast
 import re
-import shutil
-import tempfile
-import threading
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -15,114 +12,135 @@ from typing import Any
 
 from nbformat import NotebookNode, v4
 
-from kit.course.blanks import confirming, for_grading
-from kit.course.finding import defaults, is_cell, sets_parameters
-from kit.course.questions import QuestionKind, call_id, check_calls, questions
+from kit.course.blanks import confirming
+from kit.course.finding import defaults, is_cell, is_untouched, sets_parameters
+from kit.course.key import Assignment, Key
+from kit.course.needs import imported_modules, mentioned, only_needed, variables
+from kit.course.process import CRASH, Bench, preload, run
+from kit.course.questions import WRAPPER, Question, QuestionKind, call_id, check_calls
+from kit.course.shell import GENERATORS, Step
 from kit.lesson.names import GIVEN
-from kit.lesson.outputs import payloads
-from kit.notebook.cells import REPORT_ONLY, grade_id, lab_id, replaced, role, tags
-from kit.notebook.kernel import MB, Kernel, Limits, size_of
-from kit.notebook.running import run_notebook
+from kit.notebook.cells import REPORT_ONLY, grade_id, is_parameters, lab_id, replaced, role, tags
 
 ATTEMPTS = 3  # a cell that hangs or crashes is taken out, so that later answers still count
-CHECK = "kit-check"
-# Nobody sees these runs, and drawing is a good part of a lesson's time.
-NO_PICTURES = """
-import sys, kit.lesson
-def discard(*args, **options):
-    if "matplotlib.pyplot" in sys.modules:
-        sys.modules["matplotlib.pyplot"].close("all")
-kit.lesson.show = discard
-"""
+_OF_THE_MACHINE = {"ImportError", "ModuleNotFoundError", "MemoryError", "OSError"}
+_DRAWS = re.compile(r"\brandom\.|\.(sample|rvs)\(")  # from a generator that has no name
 
 
-@dataclass(frozen=True)
-class Bench:
-    """The conditions of every run."""
-
-    files: Path  # a folder that is copied beside the notebook, if it exists
-    timeout: float
-    limits: Limits | None = None
-    stop: threading.Event = field(default_factory=threading.Event)
-    labs: Path | None = None  # the folder that `draw_trials` filled; without it no lab is run
-
-
-@dataclass(frozen=True)
+@dataclass
 class Yield:
-    """What `check` emitted, by question, and what went wrong on the way."""
+    """What the checks and tests gave, by question, and what went wrong on the way."""
 
-    answers: dict[str, dict[str, Any]]
-    problems: list[str]
+    answers: dict[str, dict[str, Any]] = field(default_factory=dict)
+    problems: list[str] = field(default_factory=list)  # they never quote a hidden test
+    inputs: dict[str, dict[str, int]] = field(default_factory=dict)  # fingerprints, by question
+    was_stopped: bool = False  # by a limit
+    may_differ: bool = False  # another time: it crashed, or a library was missing
 
 
-def solve(master: NotebookNode, values: Mapping[str, Any], bench: Bench) -> Yield:
+def warm_up(key: Key) -> None:
+    """Import once what the handout's notebooks will all import."""
+    cells = [c for each in key.assignments.values() for c in each.master.cells]
+    preload({name for c in cells if c.cell_type == "code" for name in imported_modules(c.source)})
+
+
+def solve(assignment: Assignment, values: Mapping[str, Any], bench: Bench) -> Yield:
     """The reference: the answers of the notebook with its solutions."""
-    cells = [v4.new_raw_cell() if lab_id(c) or REPORT_ONLY in tags(c) else c for c in master.cells]
-    return _run(_with_checks(cells, master, values, bench.labs), bench, attempts=1)
+    cells = [
+        v4.new_raw_cell() if lab_id(cell) or REPORT_ONLY in tags(cell) else cell
+        for cell in assignment.master.cells
+    ]
+    return _run(_steps(cells, assignment, values, bench.labs), assignment, bench, attempts=1)
 
 
 def collect(
-    cells: Sequence[NotebookNode], master: NotebookNode, values: Mapping[str, Any], bench: Bench
+    cells: Sequence[NotebookNode], assignment: Assignment, values: Mapping[str, Any], bench: Bench
 ) -> Yield:
     """A student's answers: her own cells, run with the key's parameters and the key's checks."""
-    blanks = {grade_id(c): c.source for c in for_grading(master, values, {}).cells if role(c)}
     kept = list(cells)
-    for id in {question.answer_cell for question in questions(master)} & set(blanks):
+    for id in {question.answer_cell for question in assignment.questions}:
         copies = [cell for cell in cells if is_cell(cell, id)]
-        untouched = [cell for cell in copies if cell.source.strip() == blanks[id]]
+        untouched = [cell for cell in copies if is_untouched([cell], id, assignment)]
         if len(untouched) < len(copies):  # a blank duplicate would undo her answer
             kept = [cell for cell in kept if not any(cell is other for other in untouched)]
-    return _run(_with_checks(kept, master, values, bench.labs), bench, ATTEMPTS)
+    return _run(_steps(kept, assignment, values, bench.labs), assignment, bench, ATTEMPTS)
 
 
-def _with_checks(
+def _steps(
     cells: Sequence[NotebookNode],
-    master: NotebookNode,
+    assignment: Assignment,
     values: Mapping[str, Any],
     labs: Path | None,
-) -> list[NotebookNode]:
+) -> list[Step]:
     """The code as far as the last check. Each check follows her copy of it, or her answer."""
+    master = assignment.master
     code = [(n, cell) for n, cell in enumerate(cells, 1) if cell.cell_type == "code"]
-    after: dict[int, list[NotebookNode]] = {}
-    checks = {grade_id(cell): cell.source for cell in master.cells if role(cell) == "check"}
-    lab_ids = {q.id for q in questions(master) if q.kind is QuestionKind.LAB}
-    for id, source in checks.items():
-        asked = [question for question in questions(master) if question.check_cell == id]
-        if not labs and {question.id for question in asked} <= lab_ids:
+    after: dict[int, list[Step]] = {}
+    watch: dict[int, list[tuple[str, str]]] = {}
+    tests: set[int] = (
+        set()
+    )  # her copies of them, which must not run before the key's and change its data
+    lab_ids = {q.id for q in assignment.questions if q.kind is QuestionKind.LAB}
+    for check in (cell for cell in master.cells if role(cell) == "check"):
+        asked = [q for q in assignment.questions if q.check_cell == grade_id(check)]
+        ids = tuple(question.id for question in asked)
+        if not labs and set(ids) <= lab_ids:
             continue  # so the run can stop sooner
-        called = "|".join(re.escape(question.id) for question in asked)
-        call = re.compile(rf"""\bcheck\(\s*["']({called})["']""")
-        related = [
+        call = re.compile(rf"""\bcheck\(\s*["']({"|".join(map(re.escape, ids))})["']""")
+        answers = [p for p, (_, cell) in enumerate(code) if is_cell(cell, asked[0].answer_cell)]
+        copies = [
             place
             for place, (_, cell) in enumerate(code)
-            if is_cell(cell, id) or is_cell(cell, asked[0].answer_cell) or call.search(cell.source)
+            if is_cell(cell, grade_id(check)) or call.search(cell.source)
         ]
-        source = _handing_in(_trusted(source, id), lab_ids, labs)
-        trusted = _cell(source, **{CHECK: [question.id for question in asked]})
-        after.setdefault(max(related, default=len(code) - 1), []).append(trusted)
+        shown = {check.source, *(c.source for c in assignment.blank if is_cell(c, grade_id(check)))}
+        tests |= {place for place in copies if code[place][1].source in shown}
+        source = _handing_in(_trusted(check.source), lab_ids, labs)
+        step = Step(source, f"The check of {', '.join(ids)}", ids)
+        after.setdefault(max(answers + copies, default=len(code) - 1), []).append(step)
+        for question in (q for q in asked if answers and q.id not in lab_ids):
+            starts_from = _starts_from(question, master)
+            watch.setdefault(answers[0], []).extend((question.id, name) for name in starts_from)
 
-    settings = "\n".join(f"{name} = {value!r}" for name, value in values.items())
+    settings = [defaults(master), *(f"{name} = {value!r}" for name, value in values.items())]
+    parameters = Step("\n".join(settings), "The parameters")
     provided = {cell.source for cell in master.cells}
-    result = [_cell(f"{defaults(master)}\n{settings}"), *after.get(-1, [])]
+    steps = [parameters, *after.get(-1, [])]
     for place, (number, cell) in enumerate(code[: max(after, default=-1) + 1]):
-        result.append(_cell(cell.source, number=number))
-        if sets_parameters(cell, master):
-            result.append(_cell(f"{defaults(master)}\n{settings}"))
-        elif "seed" in values and cell.source not in provided:
-            result[-1].source = re.sub(
-                r"(?m)^seed *(: *int *)?= *\d+", f"seed = {values['seed']}", cell.source
-            )
-        result[-1].source = _handing_in(result[-1].source, lab_ids, None)  # spares her practice
-        result += after.get(place, [])
-    return result
+        source = cell.source
+        if "seed" in values and source not in provided:
+            source = re.sub(r"(?m)^seed *(: *int *)?= *\d+", f"seed = {values['seed']}", source)
+        source = _handing_in(source, lab_ids, None)  # spares her practice
+        if place not in tests:
+            steps.append(Step(source, f"Cell {number}", watch=tuple(watch.get(place, ()))))
+        steps += [parameters] * sets_parameters(cell, master) + after.get(place, [])
+    return only_needed(steps, _skippable(assignment)) if assignment.packaged else steps
 
 
-def _trusted(source: str, id: str) -> str:
-    """The key's check cell. One that only asserts yields True if it gets to its end."""
-    if not check_calls(source):
-        source += f"\ncheck({id!r}, True)"
+def _given(cells: Sequence[NotebookNode]) -> list[str]:
+    code = (cell for cell in cells if cell.cell_type == "code")
+    return [c.source for c in code if not (role(c) or is_parameters(c) or lab_id(c))]
+
+
+def _skippable(assignment: Assignment) -> set[str]:
+    """A lesson's own cells, but for the setup. They act only through the variables they name."""
+    return {*_given(assignment.master.cells)[1:], *_given(assignment.blank)[1:]}
+
+
+def _starts_from(question: Question, master: NotebookNode) -> list[str]:
+    """The variables which the notebook provides, and which its solution or its check reads."""
+    own = (question.answer_cell, question.check_cell)
+    sources = [cell.source for cell in master.cells if role(cell) and grade_id(cell) in own]
+    provided = set().union(*map(variables, _given(master.cells)))
+    names = set().union(*map(mentioned, sources)) & provided
+    return sorted(names) + [GENERATORS] * any(map(_DRAWS.search, sources))
+
+
+def _trusted(source: str) -> str:
+    """The key's check cell, as it runs in her process."""
+    source = WRAPPER.sub("", source)
     imports = "from kit.lesson import check\nfrom kit.lesson.labs import hand_in"
-    return f"{GIVEN}\n{imports}\n{confirming(source, {})}"
+    return f"{GIVEN}\n{imports}\n{confirming(source, {})}" if check_calls(source) else source
 
 
 def _handing_in(source: str, lab_ids: set[str], labs: Path | None) -> str:
@@ -134,54 +152,43 @@ def _handing_in(source: str, lab_ids: set[str], labs: Path | None) -> str:
     return source
 
 
-def _cell(source: str, **metadata: Any) -> NotebookNode:
-    return v4.new_code_cell(source, metadata={"tags": ["raises-exception"], **metadata})
-
-
-def _run(cells: list[NotebookNode], bench: Bench, attempts: int) -> Yield:
-    answers: dict[str, dict[str, Any]] = {}
-    stops: list[str] = []
+def _run(steps: list[Step], assignment: Assignment, bench: Bench, attempts: int) -> Yield:
+    questions = {question.id: question for question in assignment.questions}
+    found, stops, causes = Yield(), [], set()
     for _ in range(attempts):
-        with tempfile.TemporaryDirectory(prefix="kit-", ignore_cleanup_errors=True) as scratch:
-            if bench.files.is_dir():
-                shutil.copytree(bench.files, scratch, dirs_exist_ok=True)
-            limits = bench.limits and replace(
-                bench.limits, output=bench.limits.output + size_of(Path(scratch)) / MB
-            )
-            with Kernel(Path(scratch)) as kernel:
-                run = run_notebook(
-                    v4.new_notebook(cells=cells),
-                    {},
-                    kernel,
-                    timeout=bench.timeout,
-                    startup=NO_PICTURES,
-                    limits=limits,
-                    stop=bench.stop,
-                )
-        errors = []
-        for cell in run.notebook.cells:
-            ids = cell.metadata.get(CHECK, [])
-            answers |= {p["id"]: p for p in payloads([cell], "answer") if p.get("id") in ids}
-            for error in (output for output in cell.outputs if output.output_type == "error"):
-                if ids and error.ename == "AssertionError":  # a test that fails is a wrong answer
-                    answers |= {id: {"status": "failed"} for id in ids if id not in answers}
-                elif "'ellipsis'" in error.evalue:  # a test met the placeholder of a blank answer
-                    answers |= {id: {"status": "blank"} for id in ids if id not in answers}
-                elif error.ename != "AssertionError":
-                    message = re.sub(r"\(\d+\.py, ", "(", error.evalue[:150]).rstrip(".")
-                    errors.append(f"{_where(cell)}: {error.ename}: {message}")
-        if not run.failure or bench.stop.is_set():
+        results, cause = run(steps, bench)
+        found = Yield(found.answers)
+        for step, result in zip(steps, results, strict=False):
+            _take(step, result, [questions[id] for id in step.asked], found)
+        if not cause or bench.stop.is_set():
             break
-        if not run.failure.cell:
-            stops.append(f"It could not be run: {run.failure.cause}")
-            continue
-        culprit = cells[run.failure.cell - 1]
-        stops.append(f"{_where(culprit)} was stopped: {run.failure.cause}")
-        cells = [cell for cell in cells if cell is not culprit]
-    return Yield(answers, stops + errors)
+        causes.add(cause)
+        stops.append(f"{steps[len(results)].name} was stopped: {cause}")
+        steps = steps[: len(results)] + steps[len(results) + 1 :]
+    may_differ = found.may_differ or CRASH in causes
+    problems = stops + found.problems
+    return replace(found, problems=problems, was_stopped=bool(stops), may_differ=may_differ)
 
 
-def _where(cell: NotebookNode) -> str:
-    if CHECK in cell.metadata:
-        return f"The check of {', '.join(cell.metadata[CHECK])}"
-    return f"Cell {cell.metadata['number']}" if "number" in cell.metadata else "The parameters"
+def _take(step: Step, result: dict[str, Any], asked: list[Question], found: Yield) -> None:
+    """Add what one step gave to what was `found`."""
+    for id, name, fingerprint in result["inputs"]:
+        found.inputs.setdefault(id, {})[name] = fingerprint
+    answers = {a["id"]: a for a in result["answers"] if a.get("id") in step.asked}
+    is_test = any(question.kind is QuestionKind.TEST for question in asked)
+    if result["error"]:
+        kind, message = result["error"]
+        short = re.sub(r"\((?:\d+\.py|<[^>]*>), ", "(", message)[:150].rstrip(".")
+        error = f"{kind}: {short}".removesuffix(": ")
+        found.may_differ |= kind in _OF_THE_MACHINE
+        unanswered = [id for id in step.asked if id not in answers]
+        if "'ellipsis'" in message:  # it met the placeholder of a blank answer
+            answers |= {id: {"status": "blank"} for id in unanswered}
+        elif asked and (is_test or kind == "AssertionError" or asked[0].hidden):
+            answers |= {id: {"status": "failed", "error": error} for id in unanswered or step.asked}
+        elif kind != "AssertionError":  # her copy of a test fails as the key's does
+            found.problems.append(f"{step.name}: {error}")
+    elif is_test:
+        ending = {"value": result["value"], "stderr": result["stderr"]}
+        answers = {step.asked[0]: {"status": "received", **ending}}
+    found.answers |= answers

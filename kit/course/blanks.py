@@ -5,17 +5,16 @@ import copy
 import re
 from collections.abc import Callable, Mapping
 from typing import Any
+from urllib.parse import unquote
 
 from nbformat import NotebookNode, v4
 
-from kit.course.questions import call_id, check_calls
+from kit.course.questions import call_id, check_calls, python_of, without_secrets
 from kit.course.screen import WORK, fold, protect, tidied
 from kit.lesson.catalogue import HINT, find_exercise
 from kit.lesson.exercises import ANY_FORM, LAB_FORM
 from kit.lesson.progress import WRITE_HERE
 from kit.notebook.cells import (
-    HIDDEN_TESTS,
-    MARK_SCHEME,
     SOLUTION,
     cut,
     grade_id,
@@ -38,6 +37,21 @@ HOW_TO = (
     "The [glossary](glossary.md) explains the terms."
 )
 PROGRESS = "## Where you are\n\nSave this lesson, then run the cell below."
+INSTALL = "# Run this cell first. Where the kit is missing, as on Colab, it installs it."
+
+
+def installing(spec: str) -> NotebookNode:
+    """A cell that has pip install `spec`, a wheel or a git URL, unless the kit is there."""
+    source = f"""{INSTALL}
+import importlib.util
+
+if not importlib.util.find_spec("kit"):
+    import subprocess
+    import sys
+
+    subprocess.run([sys.executable, "-m", "pip", "install", "--quiet", {spec!r}], check=True)
+    importlib.invalidate_caches()"""
+    return v4.new_code_cell(source, id="install")
 
 
 def label(cell_id: str, cell_type: str) -> str:
@@ -106,10 +120,8 @@ def _blanked(master: NotebookNode, values: Mapping[str, Any]) -> NotebookNode:
     notebook = copy.deepcopy(master)
     notebook.cells = tidied(notebook.cells)
     for cell in notebook.cells:
-        for region in (HIDDEN_TESTS, MARK_SCHEME):
-            cell.source = cut(cell.source, region)
+        cell.source = without_secrets(cell.source)
         if role(cell) == "solution":
-            cell.pop("attachments", None)
             is_code = cell.cell_type == "code"
             start = _code_stub(cell.source) if is_code else cut(cell.source, SOLUTION, WRITE_HERE)
             if not markers(SOLUTION).search(cell.source) and not is_code:
@@ -120,6 +132,10 @@ def _blanked(master: NotebookNode, values: Mapping[str, Any]) -> NotebookNode:
             cell.source = "# This answer is checked after you hand in."
         elif is_parameters(cell):
             cell.source = with_defaults(cell.source, values)
+        # A picture goes with the solution or the mark scheme that showed it.
+        shown = re.findall(r"""attachment:([^)>"'\n]+)""", cell.source)
+        for name in cell.get("attachments", {}).keys() - {unquote(n.strip()) for n in shown}:
+            del cell.attachments[name]
     return notebook
 
 
@@ -139,12 +155,8 @@ def _code_stub(source: str) -> str:
 
 def _defined(source: str) -> list[str]:
     """A placeholder for each thing that a cell defines."""
-    try:
-        statements = ast.parse(source).body
-    except SyntaxError:
-        return []
     found = []
-    for statement in statements:
+    for statement in python_of(source).body:
         match statement:
             case ast.Assign([ast.Name() | ast.Tuple() as target]) | ast.AnnAssign(target):
                 names = [node.id for node in ast.walk(target) if isinstance(node, ast.Name)]

@@ -1,37 +1,109 @@
-"""What grading leaves to read: a page for each student, and one of written answers to mark."""
+"""What grading leaves beside the gradebook: pages to read, and files for the platform."""
 
+import io
 import re
-from collections.abc import Sequence
+import zipfile
+from collections import Counter
+from collections.abc import Mapping, Sequence
 from pathlib import Path
+from typing import Any
 
-from kit.course.gradebook import GradebookRow
+from kit.course.gradebook import COMPUTED, GradebookRow
 from kit.course.handout import name_folders
 from kit.course.key import Key
 from kit.course.questions import Question
-from kit.files import write_text
+from kit.course.roster import Student
+from kit.course.sorting import Sheet
+from kit.course.upload import UPLOAD, upload_text
+from kit.report.folder import OutputFolder, is_our_page
 from kit.report.page import render_template
 
-FEEDBACK, WRITTEN = "feedback", "written.html"
+FEEDBACK, WRITTEN, CLASS, RETURNS = "feedback", "written.html", "class.html", "feedback.zip"
 _TEMPLATES = Path(__file__).with_name("templates")
 _HEADING = re.compile(r"^#+ +(?:Exercise\W*)?(.*)$", re.M)
 
 
-def write_feedback(folder: Path, key: Key, rows: Sequence[GradebookRow]) -> None:
-    """No page for a student holds a reference value, a solution, or another student's name."""
-    questions = key.questions
+def reserve(folder: OutputFolder, key: Key, sheets: Sequence[Sheet]) -> list[str]:
+    """Make sure, before anything runs, that nobody's file is in the way. Returns notes."""
+    names = [*_pages(key, sheets).values(), CLASS]
+    names += [WRITTEN] * any(question.written for question in key.questions)
+    names += [UPLOAD] * bool(key.roster.rows) + [RETURNS] * any(s.returned_as for s in sheets)
+    old = [*folder.path.glob(f"{FEEDBACK}/*.html"), folder.path / WRITTEN]
+    notes = folder.set_aside(filter(is_our_page, old)) if (folder.path / COMPUTED).exists() else []
+    folder.reserve(names)
+    return notes
+
+
+def _pages(key: Key, sheets: Sequence[Sheet]) -> dict[Student, str]:
+    students = key.students or name_folders([sheet.student for sheet in sheets], {})
+    return {student: f"{FEEDBACK}/{name}.html" for name, student in students.items()}
+
+
+def write_feedback(
+    folder: OutputFolder, key: Key, rows: Sequence[GradebookRow], column: str
+) -> list[str]:
+    """Write the files, all or none, and return their names. The marks go under `column`.
+
+    No page for a student holds a reference value, a solution, or another student's name.
+    """
+    questions, pages = key.questions, _pages(key, [row.sheet for row in rows])
     titles = {question.id: _title(question) for question in questions}
-    students = key.students or name_folders([row.sheet.student for row in rows], {})
-    files = {student: name for name, student in students.items()}
-    for row in rows:
-        if row.sheet.student in files:
-            page = render_template(
-                _TEMPLATES / "feedback.html.j2", row=row, questions=questions, titles=titles
-            )
-            write_text(folder / FEEDBACK / f"{files[row.sheet.student]}.html", page)
+
+    def page(name: str, **values: Any) -> bytes:
+        text = render_template(_TEMPLATES / f"{name}.html.j2", titles=titles, **values)
+        return text.encode(errors="replace")
+
+    files, returns = {}, {}
+    for row in (row for row in rows if row.sheet.student in pages):
+        hers = files[pages[row.sheet.student]] = page("feedback", row=row, questions=questions)
+        if row.is_final and row.sheet.returned_as:
+            returns[row.sheet.returned_as] = hers
     if written := [question for question in questions if question.written]:
         prompts = {question.id: _prompt(question) for question in written}
-        values = {"rows": rows, "questions": written, "titles": titles, "prompts": prompts}
-        write_text(folder / WRITTEN, render_template(_TEMPLATES / "written.html.j2", **values))
+        files[WRITTEN] = page("written", rows=rows, questions=written, prompts=prompts)
+    students = [row for row in rows if row.sheet.student in pages]
+    files[CLASS] = page(
+        "class",
+        statuses=Counter(row.status for row in students),
+        results=[_results(question, students) for question in questions],
+    )
+    if key.roster.rows:
+        files[UPLOAD] = upload_text(key, rows, column).encode()
+    if returns:
+        files[RETURNS] = _zipped(returns)
+    folder.write(files, remove_others=True)
+    return list(files)
+
+
+def _zipped(files: Mapping[str, bytes]) -> bytes:
+    packed = io.BytesIO()
+    with zipfile.ZipFile(packed, "w", zipfile.ZIP_DEFLATED) as archive:
+        for name, content in files.items():
+            archive.writestr(name, content)
+    return packed.getvalue()
+
+
+def _results(question: Question, rows: Sequence[GradebookRow]) -> dict[str, Any]:
+    """How those who handed it in did on one question, and why they failed if it is a lab."""
+    counts: Counter[str] = Counter()
+    causes: dict[str, list[str]] = {}
+    given = []
+    for row in rows:
+        mark, points = row.sheet.marks[question.id], row.points[question.id]
+        if points is None:
+            counts["open"] += mark.outcome != "not handed in"
+            continue
+        given.append(points)
+        none = "blank" if mark.outcome == "blank" else "wrong"
+        counts["full" if points >= question.points else "part" if points > 0 else none] += 1
+        if mark.cause and mark.outcome == "wrong" and points < question.points:
+            causes.setdefault(mark.cause, []).append(mark.text)
+    return {
+        "question": question,
+        "counts": counts,
+        "share": sum(given) / len(given) / question.points if given and question.points else None,
+        "causes": sorted(causes.items(), key=lambda cause: -len(cause[1])),
+    }
 
 
 def _title(question: Question) -> str:

@@ -5,10 +5,11 @@ from collections.abc import Sequence
 
 from nbformat import NotebookNode
 
-from kit.course.blanks import for_grading, label
-from kit.course.questions import Question, questions
+from kit.course.blanks import INSTALL, label
+from kit.course.key import Assignment
+from kit.course.questions import Question
 from kit.lesson.progress import WRITE_HERE
-from kit.notebook.cells import is_parameters, role
+from kit.notebook.cells import grade_id, is_parameters, role
 
 
 def is_cell(cell: NotebookNode, id: str) -> bool:
@@ -30,12 +31,34 @@ def defaults(master: NotebookNode) -> str:
     return "\n".join(c.source for c in master.cells if is_parameters(c))
 
 
-def added_beside(cells: Sequence[NotebookNode], id: str, master: NotebookNode) -> list[int]:
-    """The places of the cells that she added just above or below an answer cell."""
+def is_untouched(cells: Sequence[NotebookNode], id: str, assignment: Assignment) -> bool:
+    """Whether this answer cell is there, and is as it was handed out."""
+    blank = {cell.source.strip() for cell in assignment.blank if is_cell(cell, id)}
+    copies = {cell.source.strip() for cell in cells if is_cell(cell, id)}
+    return bool(copies) and copies <= blank
+
+
+def is_blank_copy(cells: Sequence[NotebookNode], assignment: Assignment) -> bool:
+    """Whether she has touched no coded answer, and added no code."""
+    given = _first_lines(assignment)
+    code = [cell for cell in cells if cell.cell_type == "code" and cell.source.strip()]
+    added = [c for c in code if _first_line(c) not in given and "check(" not in c.source]
+    answers = (c for c in assignment.blank if role(c) == "solution" and c.cell_type == "code")
+    return all(sets_parameters(cell, assignment.master) for cell in added) and all(
+        is_untouched(cells, grade_id(cell), assignment) for cell in answers
+    )
+
+
+def _first_lines(assignment: Assignment) -> set[str]:
     # In release 1's handouts no cell was folded, so they begin as the master's do.
-    handed_out = [*for_grading(master, {}, {}).cells, *(c for c in master.cells if not role(c))]
-    given = set(map(_first_line, handed_out))
-    answer_cells = {question.answer_cell for question in questions(master)}
+    unfolded = (cell for cell in assignment.master.cells if not role(cell))
+    return {INSTALL, *map(_first_line, [*assignment.blank, *unfolded])}
+
+
+def added_beside(cells: Sequence[NotebookNode], id: str, assignment: Assignment) -> list[int]:
+    """The places of the cells that she added just above or below an answer cell."""
+    given, master = _first_lines(assignment), assignment.master
+    answer_cells = {question.answer_cell for question in assignment.questions}
     added = set()
     for start in (place for place, cell in enumerate(cells) if is_cell(cell, id)):
         for places in (range(start - 1, -1, -1), range(start + 1, len(cells))):
@@ -51,15 +74,15 @@ def added_beside(cells: Sequence[NotebookNode], id: str, master: NotebookNode) -
 
 
 def written_answer(
-    cells: Sequence[NotebookNode], question: Question, master: NotebookNode
+    cells: Sequence[NotebookNode], question: Question, assignment: Assignment
 ) -> str | None:
     """Her words, in the answer cell or beside it; None if that cell is gone."""
     places = [place for place, cell in enumerate(cells) if is_cell(cell, question.id)]
     if not places:
         return None
-    (blank,) = (c.source for c in for_grading(master, {}, {}).cells if is_cell(c, question.id))
+    (blank,) = (c.source for c in assignment.blank if is_cell(c, question.id))
     texts = []
-    for place in sorted(places + added_beside(cells, question.id, master)):
+    for place in sorted(places + added_beside(cells, question.id, assignment)):
         lines = cells[place].source.replace(WRITE_HERE, "").splitlines()
         texts.append("\n".join(line for line in lines if not line or line not in blank.split("\n")))
     return "\n\n".join(dict.fromkeys(text.strip() for text in texts if text.strip())).strip()

@@ -9,9 +9,9 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from kit.course.grading import Sheet
 from kit.course.questions import Question
 from kit.course.roster import read_text_table
+from kit.course.sorting import Sheet
 from kit.errors import InputError
 from kit.files import read_versioned, spreadsheet_text, write_text
 
@@ -21,6 +21,7 @@ BOOK = "gradebook.csv"
 COMPUTED = ".kit-grading.json"
 LOOK = "needs a look"
 _OURS = ("id", "name", "total", "out of", "status", "notes")
+_COMMENTS = ("comment", "comments", "feedback")  # her columns that the student sees
 
 
 @dataclass(frozen=True)
@@ -40,6 +41,7 @@ class GradebookRow:
     typed: dict[str, float]
     seen: str | None = None
     out_of_range: bool = False  # a typed mark is below 0, or above its question's points
+    comment: str = ""
 
     @property
     def notes(self) -> str:
@@ -68,6 +70,11 @@ class GradebookRow:
         if self.sheet.needs_a_look and not self.is_settled:
             return LOOK
         return "to mark" if None in self.points.values() else "graded"
+
+    @property
+    def is_final(self) -> bool:
+        """Whether the mark can go to the platform."""
+        return self.status == "graded"
 
 
 def read_typed(folder: Path, questions: Sequence[Question], handout: str) -> Typed:
@@ -113,6 +120,9 @@ def write_gradebook(
     """Write the gradebook, keeping what was typed into the one before."""
     typed = read_typed(folder, questions, handout)
     present = {sheet.student.id for sheet in sheets}
+    for sheet in sheets:
+        for former in sorted(sheet.former_ids & typed.marks.keys() - present):
+            _merge(typed, former, sheet.student.id)
     for id in set(typed.marks) - present:
         if typed.marks[id] or any(typed.columns[id].values()):
             raise InputError(
@@ -127,7 +137,7 @@ def write_gradebook(
         map(spreadsheet_text, [*_OURS[:2], *(q.id for q in questions), *_OURS[2:], *own])
     )
     for row in rows:
-        student, notes = row.sheet.student, row.notes
+        student, notes = row.sheet.student, " ".join([row.notes, *row.sheet.remarks]).strip()
         numbers = [
             *(row.points[q.id] for q in questions),
             row.total,
@@ -137,7 +147,7 @@ def write_gradebook(
         writer.writerow(
             [
                 *map(spreadsheet_text, (student.id, student.name)),
-                *("" if number is None else f"{_rounded(number):g}" for number in numbers),
+                *map(as_text, numbers),
                 *map(spreadsheet_text, (row.status, notes, *(extras.get(n, "") for n in own))),
             ]
         )
@@ -160,13 +170,33 @@ def write_gradebook(
     return rows
 
 
+def _merge(typed: Typed, former: str, id: str) -> None:
+    """Move what was typed under a former ID, unless it contradicts what she has already."""
+    marks, columns = typed.marks.get(id, {}), typed.columns.get(id, {})
+    filled = {name: text for name, text in columns.items() if text}
+    theirs = typed.marks[former] | {name: t for name, t in typed.columns[former].items() if t}
+    if all(theirs.get(name, entry) == entry for name, entry in (marks | filled).items()):
+        typed.marks[id] = typed.marks.pop(former) | marks
+        typed.columns[id] = typed.columns.pop(former) | filled
+        if former in typed.seen:
+            typed.seen[id] = typed.seen[former]
+
+
 def _with_typed(sheet: Sheet, typed: Typed, questions: Sequence[Question]) -> GradebookRow:
     marks = typed.marks.get(sheet.student.id, {})
     outside = [q for q in questions if not 0 <= marks.get(q.id, 0) <= q.points]
     for question in outside:  # a bonus, or a slip of the finger
         id = question.id
         sheet.doubt(f"{marks[id]:g} for {id} is outside 0 to {question.points:g}.")
-    return GradebookRow(sheet, marks, typed.seen.get(sheet.student.id), bool(outside))
+    own = typed.columns.get(sheet.student.id, {})
+    comments = [text for name, text in own.items() if text and name.casefold() in _COMMENTS]
+    # Less the apostrophe that keeps a spreadsheet from taking "- Good" for a formula.
+    comment = "\n".join(t[1:] if spreadsheet_text(t[1:]) == t else t for t in comments)
+    return GradebookRow(sheet, marks, typed.seen.get(sheet.student.id), bool(outside), comment)
+
+
+def as_text(points: float | None) -> str:
+    return "" if points is None else f"{_rounded(points):g}"
 
 
 def _rounded(points: float) -> float:
@@ -179,7 +209,9 @@ def _points(cell: str, where: str) -> float:
             return points
     except ValueError:
         pass
-    raise InputError(f"{where}: {cell!r} is not a mark. Put comments in a column of your own.")
+    raise InputError(
+        f"{where}: {cell!r} is not a mark. Put comments in a column headed 'comments'."
+    )
 
 
 def _known_id(row: dict[str, str], computed: dict[str, Any]) -> str | None:
@@ -188,6 +220,8 @@ def _known_id(row: dict[str, str], computed: dict[str, Any]) -> str | None:
     def is_hers(cell: str, text: str) -> bool:
         return cell in (text, spreadsheet_text(text))
 
+    if row["id"] in computed and computed[row["id"]]["name"] == row.get("name"):
+        return row["id"]
     by_id = [id for id in computed if is_hers(row["id"], id)]
     by_number = [id for id in computed if id.lstrip("0") == row["id"].lstrip("0")]
     name = row.get("name", "")

@@ -1,239 +1,136 @@
-"""From handed-in files to each student's marks."""
+"""From each student's files to her marks."""
 
 import hashlib
 import json
 import tempfile
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field, replace
+from dataclasses import asdict, replace
 from pathlib import Path
 
 from nbformat import NotebookNode
 
-from kit.course.answers import Bench, Yield, collect, solve
-from kit.course.finding import added_beside, written_answer
+from kit.course.answers import Yield, collect, solve, warm_up
+from kit.course.finding import added_beside, is_blank_copy, is_untouched
 from kit.course.inbox import HandedIn
 from kit.course.key import Key
-from kit.course.owners import find_assignment, find_student
+from kit.course.marks import Mark, Work, free_points, judge
+from kit.course.process import Bench
 from kit.course.questions import Question, QuestionKind
 from kit.course.roster import Student
+from kit.course.sorting import Sheet
 from kit.course.trials import Trial, draw_trials
 from kit.errors import InputError
 from kit.files import write_text
-from kit.lesson.exercises import same_answer, slip_in
-from kit.lesson.labs import BLANK, PASSED
 from kit.notebook.scheduling import in_parallel
 from kit.report.provenance import kit_digest, path_digest
 
 
-@dataclass(frozen=True)
-class Mark:
-    """`points` is None where a person must decide."""
-
-    outcome: str
-    points: float | None = None
-    text: str = ""  # a written answer, or what the student is told about a coded one
-
-
-@dataclass
-class Sheet:
-    """One row of the gradebook. `doubts` are for the instructor, `problems` for the student too."""
-
-    student: Student
-    marks: dict[str, Mark] = field(default_factory=dict)
-    problems: list[str] = field(default_factory=list)
-    doubts: list[str] = field(default_factory=list)
-    needs_a_look: bool = False
-    handed_in: bool = False
-
-    def doubt(self, text: str) -> None:
-        self.doubts.append(text)
-        self.needs_a_look = True
-
-
-@dataclass(frozen=True)
-class _Job:
-    student: Student
-    assignment: str
-    files: list[HandedIn]
-
-
 def grade(
-    key: Key, files: Sequence[HandedIn], bench: Bench, *, cache: Path, workers: int | None = None
-) -> list[Sheet]:
-    """A sheet for every student of the roster, and one for every notebook that is nobody's."""
-    sheets, jobs = _sort(files, key)
+    key: Key, sheets: Sequence[Sheet], bench: Bench, *, cache: Path, workers: int | None = None
+) -> None:
+    """Run the files on each sheet, and fill in its marks."""
 
-    def grade_job(job: _Job) -> Sheet:
-        tries = [_grade_file(file, job, key, runs) for file in job.files]
-        points = [sum(mark.points or 0 for mark in sheet.marks.values()) for sheet in tries]
-        best = points.index(max(points))
-        if len(tries) > 1:
-            names = ", ".join(file.path for file in job.files)
-            tries[best].doubt(f"Several versions: {names}. {job.files[best].path} scored best.")
-        return tries[best]
+    def grade_sheet(sheet: Sheet) -> None:
+        for name, files in sheet.versions.items():
+            tries = [_grade_file(file, sheet.student, name, runs, free[name]) for file in files]
+            points = [sum(mark.points or 0 for mark in each.marks.values()) for each in tries]
+            best = points.index(max(points))
+            sheet.marks |= tries[best].marks
+            sheet.problems += tries[best].problems
+            sheet.doubts += tries[best].doubts
+            sheet.remarks += tries[best].remarks
+            sheet.needs_a_look |= tries[best].needs_a_look
+            if len(tries) > 1:
+                paths = ", ".join(sorted(file.path for file in files))
+                sheet.doubt(f"Several versions: {paths}. {files[best].path} scored best.")
 
+    warm_up(key)
     with tempfile.TemporaryDirectory(prefix="kit-") as labs:
         runs = _Runs(key, replace(bench, labs=Path(labs)), cache, draw_trials(key, Path(labs)))
-        done = in_parallel(grade_job, jobs, stop=bench.stop, workers=workers, title="Grading")
-    for part in done:
-        sheet = sheets[part.student]
-        sheet.marks |= part.marks
-        sheet.problems += part.problems
-        sheet.doubts += part.doubts
-        sheet.needs_a_look |= part.needs_a_look
-    for sheet in sheets.values():
+        free = {
+            name: [] if each.blank_fails else free_points(runs.work(name, None, each.blank))
+            for name, each in key.assignments.items()
+        }
+        handed_in = [sheet for sheet in sheets if sheet.versions]
+        in_parallel(grade_sheet, handed_in, stop=bench.stop, workers=workers, title="Grading")
+    for sheet in sheets:
         for name, assignment in key.assignments.items():
-            if not any(job.student == sheet.student and job.assignment == name for job in jobs):
+            if name not in sheet.versions:
                 sheet.marks |= {q.id: Mark("not handed in") for q in assignment.questions}
                 if sheet.handed_in:
                     sheet.problems.append(f"No readable notebook for {name} was found.")
                     sheet.needs_a_look = True
-    return list(sheets.values())
-
-
-def _sort(files: Sequence[HandedIn], key: Key) -> tuple[dict[Student, Sheet], list[_Job]]:
-    sheets = {student: Sheet(student) for student in key.students.values()}
-    jobs: dict[tuple[Student, str], _Job] = {}
-    # Without a roster the first folder names the student, unless everything lies in that one.
-    tops = {file.path.partition("/")[0] for file in files}
-    several = sum(bool(file.cells) for file in files) > len(key.assignments)
-    shared = f"{tops.pop()}/" if len(tops) == 1 and several and not key.students else ""
-    for file in files:
-        student, doubt = find_student(file, key, shared_folder=shared)
-        if not (file.cells or file.problem or student in sheets):
-            continue  # such as a platform's index page
-        sheet = sheets.setdefault(
-            student or Student(file.path), Sheet(student or Student(file.path))
-        )
-        sheet.handed_in = True
-        assignment = find_assignment(file, key)
-        if student is None:
-            sheet.doubt("No student matches this file. Put her ID in its name, and grade again.")
-        elif file.problem:
-            sheet.doubt(f"{file.path}: {file.problem}.")
-        elif file.cells and assignment is None:
-            sheet.doubt(f"{file.path} is none of the handout's notebooks.")
-        elif file.cells and assignment:
-            job = jobs.setdefault((student, assignment), _Job(student, assignment, []))
-            if all(file.text != other.text for other in job.files):
-                job.files.append(file)
-            if doubt:
-                sheet.doubt(f"{file.path}: {doubt}")
-    return sheets, list(jobs.values())
 
 
 class _Runs:
-    """Runs notebooks, and remembers those that ran to their end, so that a regrade is quick."""
+    """Runs notebooks, and remembers each run, so that grading goes on where it stopped."""
 
     def __init__(self, key: Key, bench: Bench, cache: Path, trials: Mapping[str, Trial]) -> None:
         self.key, self.bench, self.cache, self.trials = key, bench, cache, trials
         self._setting = [kit_digest(), bench.files.is_dir() and path_digest(bench.files, cache)]
 
-    def answers(self, job: _Job, file: HandedIn | None) -> Yield:
-        """The file's answers, or without a file the reference, on this student's data."""
-        master = self.key.assignments[job.assignment].master
-        values = self.key.values(job.assignment, job.student)
-        inputs = json.dumps([self._setting, master, values, file and file.cells], sort_keys=True)
-        stored = self.cache / f"{hashlib.sha256(inputs.encode()).hexdigest()}.json"
+    def work(self, name: str, student: Student | None, cells: Sequence[NotebookNode]) -> Work:
+        """These cells, with their answers and the solution's on this student's data."""
+        assignment = self.key.assignments[name]
+        kinds = {question.kind for question in assignment.questions} - {QuestionKind.WRITTEN}
+        hers = self._answers(name, student, cells) if kinds else Yield()
+        reference = self._answers(name, student, None) if kinds - {QuestionKind.LAB} else Yield()
+        return Work(cells, assignment, hers, reference, self.trials)
+
+    def _answers(
+        self, name: str, student: Student | None, cells: Sequence[NotebookNode] | None
+    ) -> Yield:
+        assignment, values = self.key.assignments[name], self.key.values(name, student)
+        inputs = json.dumps([self._setting, assignment.master, values, cells], sort_keys=True)
+        file = self.cache / f"{hashlib.sha256(inputs.encode()).hexdigest()}.json"
+        limits = repr([self.bench.timeout, self.bench.limits])
         with suppress(OSError, ValueError):
-            return Yield(json.loads(stored.read_text(encoding="utf-8")), [])
-        if file:
-            result = collect(file.cells, master, values, self.bench)
+            stored = json.loads(file.read_text(encoding="utf-8"))
+            if stored.pop("limits") == limits or not stored["was_stopped"]:
+                return Yield(**stored)
+        if cells is not None:
+            result = collect(cells, assignment, values, self.bench)
         else:
             # The limits are for students: the solution must get its time. A lab needs no reference.
             timeout = max(self.bench.timeout, 1800)
             trusting = replace(self.bench, limits=None, timeout=timeout, labs=None)
-            result = solve(master, values, trusting)
-        if not result.problems and not self.bench.stop.is_set():
-            write_text(stored, json.dumps(result.answers))
+            result = solve(assignment, values, trusting)
+        if not result.may_differ and not self.bench.stop.is_set():
+            write_text(file, json.dumps(asdict(result) | {"limits": limits}))
         return result
 
 
-def _grade_file(file: HandedIn, job: _Job, key: Key, runs: _Runs) -> Sheet:
-    assignment, sheet = key.assignments[job.assignment], Sheet(job.student)
-    coded = [question for question in assignment.questions if not question.written]
-    hers = reference = Yield({}, [])
+def _grade_file(
+    file: HandedIn, student: Student, name: str, runs: _Runs, free: Sequence[Question]
+) -> Sheet:
+    """`free` are the questions that the untouched handout passes, as one of release 1 may."""
+    assignment, sheet = runs.key.assignments[name], Sheet(student)
     try:
-        if coded:
-            hers = runs.answers(job, file)
-        if any(question.kind is not QuestionKind.LAB for question in coded):
-            reference = runs.answers(job, None)
+        work = runs.work(name, student, file.cells)
     except InputError:
         raise
     except Exception as error:  # whatever one submission does, the others are graded
         sheet.doubt(f"{file.path} could not be run: {error!r}.")
-    work = _Work(file.cells, assignment.master, hers, reference, runs.trials)
+        work = Work(file.cells, assignment, Yield(), Yield(), runs.trials)
+    is_blank = is_blank_copy(file.cells, assignment)
     for question in assignment.questions:
-        sheet.marks[question.id] = JUDGES[question.kind](question, work)
-    for question in coded:
-        is_blank = sheet.marks[question.id].outcome == "blank"
-        if is_blank and added_beside(file.cells, question.answer_cell, assignment.master):
-            sheet.doubt(f"{question.id} is blank, but she added a cell beside it.")
+        id, mark = question.id, judge(question, work)
+        if mark.points and (is_blank or question in free):
+            doubt = f"The untouched handout passes {id} too, so it proves nothing. Mark it by hand."
+            mark = Mark("no test", doubt=doubt)
+            if is_untouched(file.cells, question.answer_cell, assignment):
+                mark = Mark("blank", 0)
+        is_empty = mark.outcome == "blank" and not question.written
+        if is_empty and added_beside(file.cells, question.answer_cell, assignment):
+            sheet.doubt(f"{id} is blank, but she added a cell beside it.")
+        sheet.marks[id] = mark
 
-    sheet.problems = [f"{job.assignment}: {problem}." for problem in hers.problems[:3]]
-    lost_points = any(sheet.marks[question.id].outcome != "right" for question in coded)
-    sheet.needs_a_look |= bool(hers.problems) and lost_points
-    for id, mark in sheet.marks.items():
-        if mark.outcome == "not found":
-            sheet.doubt(f"No answer to {id} could be got from the notebook.")
-        elif mark.outcome == "no reference":
-            sheet.doubt(
-                f"The solution of {id} fails on her data. {' '.join(reference.problems[:1])}"
-            )
+    sheet.problems = [f"{name}: {problem}." for problem in work.hers.problems[:3]]
+    coded = (sheet.marks[question.id] for question in assignment.questions if not question.written)
+    sheet.needs_a_look |= bool(sheet.problems) and any(mark.outcome != "right" for mark in coded)
+    for mark in sheet.marks.values():
+        sheet.remarks += [mark.remark] if mark.remark else []
+        if mark.doubt:
+            sheet.doubt(mark.doubt)
     return sheet
-
-
-@dataclass(frozen=True)
-class _Work:
-    """What a judge may look at: her cells and their answers, the key's notebook and its answers."""
-
-    cells: Sequence[NotebookNode]
-    master: NotebookNode
-    hers: Yield
-    reference: Yield
-    trials: Mapping[str, Trial]
-
-
-def _judge_words(question: Question, work: _Work) -> Mark:
-    text = written_answer(work.cells, question, work.master)
-    if text is None:
-        return Mark("not found")
-    return Mark("to mark", text=text) if text else Mark("blank", 0)
-
-
-def _judge_by_reference(question: Question, work: _Work) -> Mark:
-    given = work.hers.answers.get(question.id)
-    expected = work.reference.answers.get(question.id, {})
-    if given is None:
-        return Mark("not found")
-    if expected.get("status") != "received":
-        return Mark("no reference")
-    if given.get("status") == "blank":
-        return Mark("blank", 0)
-    if given.get("status") == "raised":
-        return Mark("wrong", 0, str(given.get("message", "")))
-    # The tolerance is the reference's: a submission could claim any.
-    is_same = same_answer(given.get("answer"), expected["answer"], expected["tolerance"])
-    if given.get("status") == "received" and is_same:
-        return Mark("right", question.points)
-    if given.get("answer") is None:
-        return Mark("wrong", 0)
-    return Mark("wrong", 0, slip_in(given["answer"], expected["answer"]))
-
-
-def _judge_lab(question: Question, work: _Work) -> Mark:
-    if question.id not in work.hers.answers:
-        return Mark("not found")
-    outcome = work.trials[question.id].outcome(work.hers.answers[question.id])
-    if outcome.cause == PASSED:
-        return Mark("right", question.points, outcome.message)
-    return Mark("blank" if outcome.cause == BLANK else "wrong", 0, outcome.message)
-
-
-JUDGES: dict[QuestionKind, Callable[[Question, _Work], Mark]] = {
-    QuestionKind.WRITTEN: _judge_words,
-    QuestionKind.VALUE: _judge_by_reference,
-    QuestionKind.FUNCTION: _judge_by_reference,
-    QuestionKind.LAB: _judge_lab,
-}

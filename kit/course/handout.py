@@ -5,25 +5,31 @@ import secrets
 import shutil
 import tempfile
 import threading
+import time
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 import nbformat
 from nbformat import v4
 
-from kit.course.answers import Bench, solve
-from kit.course.blanks import for_grading
+from kit.course.answers import collect, solve, warm_up
+from kit.course.blanks import for_grading, installing
+from kit.course.faults import require_exact_markers, require_gradable
 from kit.course.key import FILES, KEY, PRIVATE, STUDENTS, Assignment, Key, load_key
-from kit.course.questions import as_master
-from kit.course.roster import Student, words
+from kit.course.marks import Work, free_points, is_credit
+from kit.course.process import Bench
+from kit.course.questions import Question, QuestionKind, as_master
+from kit.course.roster import Roster, Student, words
 from kit.course.screen import protect
 from kit.course.trials import draw_trials
 from kit.errors import InputError
 from kit.files import free_name, write_text
 from kit.lesson import literal
-from kit.lesson.exercises import form_of
+from kit.lesson.exercises import form_of, same_answer
 from kit.lesson.labs import PASSED
+from kit.notebook.cells import grade_id, role
 from kit.notebook.chapters import Chapter
 from kit.notebook.scheduling import in_parallel
 
@@ -38,8 +44,9 @@ def make_handout(
     chapters: Sequence[Chapter],
     folder: Path,
     *,
-    roster: Sequence[Student] = (),
+    roster: Roster | None = None,
     include: Sequence[Path] = (),
+    install: str | None = None,
     timeout: float = 1800,
     note: Callable[[str], None] = lambda text: None,
 ) -> list[Path]:
@@ -47,16 +54,21 @@ def make_handout(
 
     Run again on the same folder, it only adds what is missing, such as a late student's copy.
     """
-    private = folder / PRIVATE
-    assignments = _assignments(chapters, roster, note)
+    private, roster = folder / PRIVATE, roster or Roster()
+    assignments = _assignments(chapters, roster.students, note)
     if (private / KEY).exists():
         keys = [_extended(load_key(private), assignments, roster)]
     elif taken := [path for path in (folder / STUDENTS, private) if path.exists()]:
         raise InputError(f"{taken[0]} exists, but holds no handout. Choose another with -o.")
     else:
-        folders = name_folders(roster, {})
-        keys = [Key(secrets.token_hex(16), assignments, folders) for _ in range(SECRETS_TRIED)]
+        for name, assignment in assignments.items():
+            require_gradable(assignment.master, name)
+        folders = name_folders(roster.students, {})
+        keys = [
+            Key(secrets.token_hex(16), assignments, folders, roster) for _ in range(SECRETS_TRIED)
+        ]
 
+    warm_up(keys[0])
     with tempfile.TemporaryDirectory(prefix="kit-") as scratch:
         files = Path(scratch, FILES)
         _copy_missing([*(private / FILES).glob("*"), *_checked(include)], files)
@@ -77,7 +89,7 @@ def make_handout(
         _copy_missing(list((private / FILES).glob("*")), hers)
         for chapter in chapters:
             if not os.path.lexists(path := hers / f"{chapter.name}.ipynb"):
-                write_text(path, _copy_for(key, chapter, student, forms) + "\n")
+                write_text(path, _copy_for(key, chapter, student, forms, install) + "\n")
                 written.append(path)
     return written
 
@@ -85,8 +97,9 @@ def make_handout(
 def name_folders(students: Sequence[Student], taken: Mapping[str, Student]) -> dict[str, Student]:
     """`taken`, and for each new student a file name of her own that is safe on any system."""
     named = dict(taken)
+    known = {student.id for student in taken.values()}
     for student in students:
-        if student.id not in {known.id for known in taken.values()}:
+        if student.id not in known:
             name = "-".join(dict.fromkeys(words(f"{student.id} {student.name}")))[:60] or "student"
             named[free_name(name, named)] = student
     return named
@@ -103,7 +116,10 @@ def _assignments(
         if roster and "seed" not in chapter.parameters:
             note(f"{chapter.name} has no parameter 'seed', so all students get the same data.")
         seeded = "seed" in chapter.parameters and "seed" not in chapter.given
-        assignment = Assignment(as_master(chapter.notebook, chapter.name), chapter.given, seeded)
+        require_exact_markers(chapter.notebook, chapter.name)
+        master = as_master(chapter.notebook, chapter.name)
+        # No key is saved unless `_forms` has seen the blank fail.
+        assignment = Assignment(master, chapter.given, seeded, chapter.packaged, blank_fails=True)
         if not assignment.questions:
             raise InputError(
                 f"{chapter.name} has no exercise: put a solution between ### BEGIN SOLUTION and "
@@ -119,16 +135,22 @@ def _assignments(
     return assignments
 
 
-def _extended(key: Key, assignments: dict[str, Assignment], roster: Sequence[Student]) -> Key:
+def _extended(key: Key, assignments: dict[str, Assignment], roster: Roster) -> Key:
     def contents(each: Mapping[str, Assignment]) -> object:
         return {name: ([c.source for c in a.master.cells], a.values) for name, a in each.items()}
 
-    if contents(key.assignments) != contents(assignments) or bool(key.students) != bool(roster):
+    if contents(key.assignments) != contents(assignments) or bool(key.students) != bool(
+        roster.rows
+    ):
         raise InputError(
             "This folder holds another handout, whose key is needed to grade it. "
             "Choose a new folder with -o."
         )
-    return Key(key.secret, key.assignments, name_folders(roster, key.students))
+    later = key.with_roster(roster).roster
+    students = name_folders(later.students, key.students)
+    if later.columns == key.roster.columns:  # the list may hold only the late students
+        later = replace(later, rows=key.roster.rows | later.rows)
+    return replace(key, students=students, roster=later)
 
 
 def _checked(include: Sequence[Path]) -> Sequence[Path]:
@@ -149,28 +171,42 @@ def _copy_missing(paths: Sequence[Path], folder: Path) -> None:
 
 
 def _forms(key: Key, chapters: Sequence[Chapter], bench: Bench, labs: Path) -> dict[str, str]:
-    """Run each notebook once, to prove that it can be graded and to learn its answers' forms."""
+    """Prove that each solution gets all points and the blank none, and learn the answers' forms."""
     labs.mkdir(exist_ok=True)
     trials, bench = draw_trials(key, labs), replace(bench, labs=labs, stop=threading.Event())
 
     def forms_of(chapter: Chapter) -> dict[str, str]:
         assignment = key.assignments[chapter.name]
         quick = {"quick": True} if chapter.packaged else {}  # the forms are the same
-        solved = solve(assignment.master, key.values(chapter.name, None) | quick, bench)
+        values, started = key.values(chapter.name, None) | quick, time.monotonic()
+        solved = solve(assignment, values, bench)
         forms = {}
         for question in (question for question in assignment.questions if not question.written):
             answer = solved.answers.get(question.id, {})
-            if solved.problems or answer.get("status") != "received":
-                why = solved.problems[0] if solved.problems else f"{question.id} gets no answer"
+            if solved.problems:
                 raise InputError(
-                    f"{chapter.name} does not run with its own solutions. {why}. "
+                    f"{chapter.name} does not run with its own solutions. {solved.problems[0]}. "
                     "It runs in an empty folder: name the files that it reads with --include."
                 )
+            if fault := _fault(question, answer, assignment):
+                raise InputError(f"{chapter.name}, {_cell_of(question, assignment)}: {fault}")
+            if question.kind is QuestionKind.TEST:
+                continue
             if question.id not in trials:
                 forms[question.id] = form_of(answer["answer"], is_function=question.is_function)
             elif (outcome := trials[question.id].outcome(answer)).cause != PASSED:
                 raise _FailedLabError(
                     f"{chapter.name}: its own solution fails {question.id}. {outcome.message}"
+                )
+        if assignment.blank_fails:
+            # A blank may well loop for ever, and fails by that.
+            patient = replace(bench, timeout=30 + 3 * (time.monotonic() - started))
+            blank = collect(assignment.blank, assignment, values, patient)
+            if free := free_points(Work(assignment.blank, assignment, blank, solved, trials)):
+                cells = ", ".join(f"{_cell_of(q, assignment)} ({q.id})" for q in free)
+                raise InputError(
+                    f"{chapter.name}: the untouched handout would earn points in {cells}. "
+                    "Make each fail on a blank answer: with an assert, or with check()."
                 )
         return forms
 
@@ -178,7 +214,39 @@ def _forms(key: Key, chapters: Sequence[Chapter], bench: Bench, labs: Path) -> d
     return {id: form for forms in found for id, form in forms.items()}
 
 
-def _copy_for(key: Key, chapter: Chapter, student: Student | None, forms: Mapping[str, str]) -> str:
+def _fault(question: Question, answer: Mapping[str, Any], assignment: Assignment) -> str:
+    """Why the solution would not get a question's points."""
+    if answer.get("status") != "received":
+        why = answer.get("error") or answer.get("message") or "It gives no answer"
+        return f"its own solution fails {question.id}. {why.rstrip('.')}."
+    if not assignment.blank_fails:  # handed out by release 1, and graded more leniently
+        return ""
+    if answer.get("stderr"):
+        return (
+            f"with its own solution the test writes {answer['stderr'][:80]!r} to standard error, "
+            "which is 0 points, as in nbgrader. Silence a warning; in place of unittest, assert."
+        )
+    value = answer.get("value")
+    if value is False or (is_credit(value) and not same_answer(value, question.points)):
+        return (
+            f"a test's last value is its mark, as in nbgrader, and the solution gets {value} of "
+            f"{question.points:g}. Change the points, or end the cell with an assert."
+        )
+    return ""
+
+
+def _cell_of(question: Question, assignment: Assignment) -> str:
+    ids = [grade_id(cell) if role(cell) else "" for cell in assignment.master.cells]
+    return f"cell {ids.index(question.check_cell) + 1}"
+
+
+def _copy_for(
+    key: Key,
+    chapter: Chapter,
+    student: Student | None,
+    forms: Mapping[str, str],
+    install: str | None,
+) -> str:
     master = key.assignments[chapter.name].master
     notebook = for_grading(master, key.values(chapter.name, student), forms)
     if chapter.packaged:  # an instructor's cells may be meant to go on with a student's variables
@@ -194,4 +262,5 @@ def _copy_for(key: Key, chapter: Chapter, student: Student | None, forms: Mappin
         f"the parameters that it came with, so leave those as they are.{name}"
     )
     notebook.cells.insert(0, v4.new_markdown_cell(banner, id="handout"))
+    notebook.cells[:0] = [installing(install)] if install else []
     return str(nbformat.writes(notebook))

@@ -13,6 +13,7 @@ from typing import Any
 
 from nbformat import NotebookNode, from_dict
 
+from kit.course.pictures import lifted
 from kit.data.archives import Member, walk
 from kit.errors import InputError
 
@@ -107,7 +108,10 @@ def _cell(stored: dict[str, Any]) -> NotebookNode:
         "nbgrader": {"grade_id": _field(stored, "metadata", "nbgrader", "grade_id")},
     }
     source = "".join(stored.get("source") or "").encode(errors="replace").decode()
-    return from_dict({"cell_type": stored.get("cell_type"), "source": source, "metadata": metadata})
+    kind = stored.get("cell_type")
+    source, pictures = (source, {}) if kind == "code" else lifted(source, stored.get("attachments"))
+    cell = {"cell_type": kind, "source": source, "metadata": metadata, "pictures": pictures}
+    return from_dict(cell)
 
 
 def _field(stored: Any, *keys: str) -> Any:

@@ -3,15 +3,17 @@
 import hashlib
 import hmac
 import json
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field, replace
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 import nbformat
 from nbformat import NotebookNode
 
+from kit.course.blanks import for_grading
 from kit.course.questions import Question, questions
-from kit.course.roster import Student
+from kit.course.roster import Roster, Student
 from kit.errors import InputError
 from kit.files import read_versioned, write_text
 
@@ -26,10 +28,18 @@ class Assignment:
     master: NotebookNode
     values: dict[str, Any]  # of the parameters that the instructor set
     seeded: bool  # whether each student gets a seed of her own
+    # Release 1's keys lack these.
+    packaged: bool = False  # it is one of the kit's lessons
+    blank_fails: bool = False  # the untouched handout was tried, and earns nothing
 
-    @property
+    @cached_property
     def questions(self) -> list[Question]:
         return questions(self.master)
+
+    @cached_property
+    def blank(self) -> list[NotebookNode]:
+        """The cells of the untouched handout."""
+        return list(for_grading(self.master, {}, {}).cells)
 
 
 @dataclass(frozen=True)
@@ -37,10 +47,19 @@ class Key:
     secret: str
     assignments: dict[str, Assignment]
     students: dict[str, Student]  # by the name of her folder; empty without a roster
+    roster: Roster = field(default_factory=Roster)  # empty in release 1's keys too
 
     @property
     def questions(self) -> list[Question]:
         return [question for each in self.assignments.values() for question in each.questions]
+
+    @property
+    def points(self) -> float:
+        return sum(question.points for question in self.questions)
+
+    def with_roster(self, roster: Roster) -> "Key":
+        """The same students, with what a later export says of them."""
+        return replace(self, roster=roster.under_ids_of(list(self.students.values())))
 
     @property
     def fingerprint(self) -> str:
@@ -70,10 +89,10 @@ def private_folder(handout: Path) -> Path:
 def load_key(private: Path) -> Key:
     def parse(stored: dict[str, Any]) -> Key:
         assignments = {
-            name: Assignment(nbformat.from_dict(part["master"]), part["values"], part["seeded"])
+            name: Assignment(**part | {"master": nbformat.from_dict(part["master"])})
             for name, part in stored["assignments"].items()
         }
         students = {folder: Student(**student) for folder, student in stored["students"].items()}
-        return Key(stored["secret"], assignments, students)
+        return Key(stored["secret"], assignments, students, Roster(**stored.get("roster", {})))
 
     return read_versioned(private / KEY, FORMAT, parse)

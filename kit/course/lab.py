@@ -11,7 +11,7 @@ from pathlib import Path
 
 import nbformat
 
-from kit.course.blanks import for_practice
+from kit.course.blanks import for_practice, installing
 from kit.course.questions import as_master
 from kit.errors import InputError
 from kit.files import write_text
@@ -61,13 +61,16 @@ def _takes_value(word: str) -> bool:
     return word.lstrip("-") not in LabApp.flags
 
 
-def copy_lessons(lessons: Sequence[Chapter], folder: Path) -> list[Path]:
+def copy_lessons(
+    lessons: Sequence[Chapter], folder: Path, install: str | None = None
+) -> list[Path]:
     """Write the lessons that the folder lacks, and return them. Nothing there is touched."""
     written = []
     for lesson in lessons:
         path = folder / lesson.path.name
         if not os.path.lexists(path):
             notebook = for_practice(as_master(lesson.notebook, lesson.name), lesson.given)
+            notebook.cells[:0] = [installing(install)] if install else []
             write_text(path, nbformat.writes(notebook) + "\n")
             written.append(path)
     if not os.path.lexists(folder / GLOSSARY):

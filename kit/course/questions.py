@@ -3,6 +3,7 @@
 import ast
 import copy
 import re
+from contextlib import suppress
 from dataclasses import dataclass
 from enum import Enum, auto
 from typing import Any
@@ -15,6 +16,7 @@ from kit.notebook.cells import (
     INJECTED,
     MARK_SCHEME,
     SOLUTION,
+    cut,
     grade_id,
     lab_id,
     markers,
@@ -26,13 +28,17 @@ from kit.notebook.cells import (
 )
 
 _ID = re.compile(r"[\w.-]{1,56}", re.A)
+# Cell magics that only measure or hide what a test prints. Grading does without them.
+WRAPPER = re.compile(r"\A\s*%%(time|capture)\b.*")
+_IPYTHON = re.compile(r"(?m)^([ \t]*)([%!?].*|[\w., ]+= *[%!].*|[\w.]+\?+ *)$")
 
 
 class QuestionKind(Enum):
-    """What the student hands in. Each kind has its judge in `grading.JUDGES`."""
+    """What the student hands in. Each kind has its judge in `marks.JUDGES`."""
 
     WRITTEN = auto()
-    VALUE = auto()  # a test that only asserts has the value True
+    VALUE = auto()
+    TEST = auto()  # a cell without `check`, judged as nbgrader would
     FUNCTION = auto()  # its answer is what it returns on the check's inputs
     LAB = auto()  # a function that is judged by its result on tables that she has not seen
 
@@ -49,6 +55,7 @@ class Question:
     check_cell: str = ""  # none for a written question
     hint: str = ""
     model_answer: str = ""
+    hidden: bool = False  # its check cell holds hidden tests, which an error might quote
 
     @property
     def written(self) -> bool:
@@ -59,18 +66,25 @@ class Question:
         return self.kind is QuestionKind.FUNCTION
 
 
+def python_of(source: str) -> ast.Module:
+    """A cell's syntax tree, in which IPython's own lines do nothing. Empty if it has none."""
+    for text in (source, _IPYTHON.sub(r"\1pass", source)):
+        with suppress(SyntaxError, ValueError, RecursionError):
+            return ast.parse(text)
+    return ast.parse("")
+
+
+def is_check(node: ast.AST) -> bool:
+    match node:
+        case ast.Call(ast.Name("check"), [ast.Constant(str()), *_]):
+            return True
+    return False
+
+
 def check_calls(source: str) -> list[ast.Call]:
     """A cell's calls of `check("id", ...)`."""
-    try:
-        statements = ast.parse(source).body
-    except SyntaxError:  # IPython's magics
-        return []
-    calls = []
-    for statement in statements:
-        match statement:
-            case ast.Expr(ast.Call(ast.Name("check"), [ast.Constant(str()), *_]) as call):
-                calls.append(call)
-    return calls
+    values = (line.value for line in python_of(source).body if isinstance(line, ast.Expr))
+    return [value for value in values if isinstance(value, ast.Call) and is_check(value)]
 
 
 def call_id(call: ast.Call) -> str:
@@ -131,11 +145,16 @@ def questions(master: NotebookNode) -> list[Question]:
     labs = set(map(lab_id, master.cells))
     for cell in master.cells:
         if not role(cell):
-            heard = cell.source if cell.cell_type == "markdown" else heard
+            heard = without_secrets(cell.source) if cell.cell_type == "markdown" else heard
             continue
         id, points = grade_id(cell), float(cell.metadata.nbgrader.get("points", 1))
+        hidden = bool(markers(HIDDEN_TESTS).search(cell.source))
         if role(cell) == "solution":
-            own_words = without_solution(cell.source) if cell.cell_type == "markdown" else ""
+            own_words = (
+                without_solution(without_secrets(cell.source))
+                if cell.cell_type == "markdown"
+                else ""
+            )
             if not markers(SOLUTION).search(cell.source):
                 own_words = ""  # unmarked, it is all answer
             answer_cell, prompt, heard = id, f"{heard}\n\n{own_words}".strip(), ""
@@ -149,10 +168,21 @@ def questions(master: NotebookNode) -> list[Question]:
                 kind = QuestionKind.FUNCTION if "inputs" in options else QuestionKind.VALUE
                 kind = QuestionKind.LAB if call_id(call) in labs else kind
                 share = points / len(calls)
-                found.append(Question(call_id(call), share, answer_cell, prompt, kind, id, text))
+                found.append(
+                    Question(
+                        call_id(call), share, answer_cell, prompt, kind, id, text, hidden=hidden
+                    )
+                )
         else:
-            found.append(Question(id, points, answer_cell, prompt, QuestionKind.VALUE, id))
+            found.append(
+                Question(id, points, answer_cell, prompt, QuestionKind.TEST, id, hidden=hidden)
+            )
     return found
+
+
+def without_secrets(source: str) -> str:
+    """A cell's source less its hidden tests and mark schemes."""
+    return cut(cut(source, HIDDEN_TESTS), MARK_SCHEME)
 
 
 def _stem(name: str) -> str:

@@ -3,22 +3,27 @@
 import re
 import sys
 import unicodedata
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
 
 import pandas as pd
 
+from kit.course.platforms import CANVAS, Platform, platform_of
 from kit.data import read_table
 from kit.data.columns import find_column
 from kit.errors import InputError
 from kit.files import EncodingError, PathLike
 
 # How class lists head their columns, the surest first.
-_ID = ("id", "studentid", "idnumber", "studentnumber", "sisuserid", "userid", "username", "login")
-_EMAIL = ("email", "emailaddress")
+_ID = (
+    *("id", "studentid", "idnumber", "studentnumber", "sisuserid", "userid", "username", "login"),
+    *("email", "emailaddress", "sisloginid", "orgdefinedid", "identifier"),
+)
 _NAME = ("name", "fullname", "studentname", "student")
 _FIRST = ("firstname", "givenname", "prenom", "vorname", "nombre")
 _LAST = ("lastname", "surname", "familyname", "nom", "nachname", "apellidos", "apellido")
 _UNNAMED = re.compile(r"column \d+")
+POINTS_POSSIBLE = "Points Possible"  # Canvas's row of maxima
 
 
 @dataclass(frozen=True)
@@ -36,6 +41,59 @@ def words(text: str) -> list[str]:
     return re.findall(r"[^\W_]+", "".join(c for c in letters if not unicodedata.combining(c)))
 
 
+def heading(column: str) -> str:
+    """A column's name without case, spaces or punctuation."""
+    return "".join(words(column))
+
+
+def plain_id(cell: str) -> str:
+    """Brightspace puts # before an ID, so that spreadsheets keep it as text."""
+    return cell.removeprefix("#")
+
+
+@dataclass(frozen=True)
+class Roster:
+    """A class list's layout, and what it says of each student, less her other marks."""
+
+    columns: list[str] = field(default_factory=list)
+    id_columns: list[str] = field(default_factory=list)
+    rows: dict[str, dict[str, str]] = field(default_factory=dict)  # by her ID
+    most: dict[str, str] = field(default_factory=dict)  # Canvas's points possible, by column
+
+    @property
+    def platform(self) -> Platform | None:
+        return platform_of([heading(column) for column in self.columns])
+
+    def has(self, wanted: str) -> bool:
+        return wanted in map(heading, self.columns)
+
+    def keeps(self, column: str) -> bool:
+        """Whether a column says who a student is, or goes back to the platform."""
+        known = (*_NAME, *_FIRST, *_LAST, *(self.platform.kept if self.platform else ()))
+        return column in self.id_columns or heading(column) in known
+
+    @property
+    def students(self) -> list[Student]:
+        parts = _name_columns(self.columns)
+        return [Student(id, _name(row, parts)) for id, row in self.rows.items()]
+
+    def ids_of(self, student: Student) -> dict[str, str]:
+        """All her IDs, by column."""
+        row = self.rows.get(student.id, {})
+        return {column: plain_id(row[column]) for column in self.id_columns if row.get(column)}
+
+    def under_ids_of(self, students: Sequence[Student]) -> "Roster":
+        """With these students' rows under the IDs that they have, from whichever column."""
+        known = {plain_id(student.id).casefold(): student.id for student in students}
+
+        def matches(column: str) -> dict[str, str]:
+            cells = {id: plain_id(row.get(column, id)).casefold() for id, row in self.rows.items()}
+            return {id: known[cell] for id, cell in cells.items() if cell in known}
+
+        best = max(map(matches, ["", *self.id_columns]), key=len)
+        return replace(self, rows={best.get(id, id): row for id, row in self.rows.items()})
+
+
 def read_text_table(path: PathLike, separator: str | None = None) -> pd.DataFrame:
     """A small table with every cell as it is written: NA may be a name, and ? a mark."""
     try:
@@ -44,44 +102,88 @@ def read_text_table(path: PathLike, separator: str | None = None) -> pd.DataFram
         raise InputError(f"{path}: its letters cannot be read. Save it as CSV UTF-8.") from None
 
 
-def _headings(table: pd.DataFrame) -> dict[str, str]:
-    """The columns that have one of the usual headings, by that heading."""
-    columns = {"".join(words(column)): column for column in reversed(table.columns)}
-    return {key: columns[key] for key in (*_ID, *_EMAIL, *_NAME, *_FIRST, *_LAST) if key in columns}
+def _usual(columns: Sequence[str], *headings: str) -> list[str]:
+    """The columns that have one of these headings, in the headings' order."""
+    found = {heading(column): column for column in reversed(columns)}
+    return [found[wanted] for wanted in headings if wanted in found]
 
 
-def read_roster(path: PathLike, *, id_column: str | None = None) -> list[Student]:
-    """Students from a table with a column of IDs and, if it has them, their names.
+def _name_columns(columns: Sequence[str]) -> list[str]:
+    return _usual(columns, *_NAME)[:1] or _usual(columns, *_FIRST)[:1] + _usual(columns, *_LAST)[:1]
+
+
+def _name(row: dict[str, str], parts: Sequence[str]) -> str:
+    return " ".join(row[part] for part in parts).strip()
+
+
+def read_roster(path: PathLike, *, id_column: str | None = None) -> Roster:
+    """A table with a column of IDs and, if it has them, names: a platform's export, say.
 
     What the reader skipped or guessed is said on standard error.
     """
+
+    def is_headed(table: pd.DataFrame) -> bool:
+        return bool(id_column or _usual(list(table), *_ID, *_NAME, *_FIRST, *_LAST))
+
+    def note(text: str) -> None:
+        print(f"{path}: {text}", file=sys.stderr)
+
     table = read_text_table(path)
-    if not (id_column or _headings(table)) or all(map(_UNNAMED.fullmatch, table.columns[1:])):
+    if not is_headed(table) or all(map(_UNNAMED.fullmatch, table.columns[1:])):
         single = read_text_table(path, separator="tab")  # names may hold spaces or commas
-        table = single if _headings(single) or id_column else table
-    for note in table.attrs["notes"]:
-        print(f"{path}: {note}", file=sys.stderr)
+        table = single if is_headed(single) else table
+    for text in table.attrs["notes"]:
+        note(text)
     table = table.map(lambda cell: unicodedata.normalize("NFC", cell).replace("\xa0", " "))
-    columns = _headings(table)
-
-    def first_of(*headings: str) -> str | None:
-        return next((columns[heading] for heading in headings if heading in columns), None)
-
-    parts = [first_of(*_NAME)] if first_of(*_NAME) else [first_of(*_FIRST), first_of(*_LAST)]
-    parts = [part for part in parts if part]
-    names = table[parts].apply(" ".join, axis=1).str.strip() if parts else [""] * len(table)
-    column = find_column(table, id_column) if id_column else first_of(*_ID, *_EMAIL)
-    if column is None and len(parts) < len(table.columns):  # names alone can serve as IDs
+    columns, parts = list(table), _name_columns(list(table))
+    chosen = [find_column(table, id_column)] if id_column else []
+    roster = Roster(columns, list(dict.fromkeys(chosen + _usual(columns, *_ID))))
+    if not roster.id_columns and len(parts) < len(columns):  # names alone can serve as IDs
         raise InputError(
-            f"{path} has no column headed 'id', among {', '.join(map(repr, table.columns))}. "
+            f"{path} has no column headed 'id', among {', '.join(map(repr, columns))}. "
             "Name the one that identifies the students with --id."
         )
-    students: dict[str, Student] = {}
-    for row, (id, name) in enumerate(
-        zip(table[column] if column else names, names, strict=True), 1
-    ):
-        if not id or id.casefold() in students:
-            problem = f"repeats the ID {id!r}" if id else "has no ID"
-            raise InputError(f"{path}, row {row} {problem}. Give each student one of her own.")
-        students[id.casefold()] = Student(id, name)
-    return list(students.values())
+    rows, kept = {}, list(filter(roster.keeps, columns))
+    for number, row in enumerate(table.to_dict("records"), 1):
+        if what := _no_student(row, _name(row, parts), roster):
+            note(f"Left out row {number}, {what}.")
+            roster.most.update(row if what == "the points possible" else {})
+        else:
+            rows[number] = {column: row[column] for column in kept}
+    if not rows:
+        raise InputError(f"{path} lists no student. Export it again.")
+
+    faults: list[str] = []
+    for column in chosen or roster.id_columns or [""]:
+        ids = {n: plain_id(row[column]) if column else _name(row, parts) for n, row in rows.items()}
+        if not (fault := _fault(ids)):
+            if faults:
+                note(f"Students go by {column!r}, since in {roster.id_columns[0]!r} {faults[0]}.")
+            return replace(roster, rows={ids[number]: row for number, row in rows.items()})
+        faults.append(fault)
+    raise InputError(
+        f"{path}, {faults[0]}. Give each student one of her own, or name another column with --id."
+    )
+
+
+def _no_student(row: dict[str, str], name: str, roster: Roster) -> str:
+    """What a row of a platform's export is, if it is no student."""
+    ids = {heading(column): row[column] for column in roster.id_columns if row[column]}
+    if ids.get("username", "").endswith("_previewuser"):
+        return "the preview user"
+    if roster.platform is not CANVAS:
+        return ""
+    if not ids and name in (POINTS_POSSIBLE, ""):
+        return "the points possible" if name else "which names nobody"
+    is_test = sorted(words(name)) == ["student", "test"] and "sisuserid" not in ids
+    return "the test student" if is_test else ""
+
+
+def _fault(ids: dict[int, str]) -> str:
+    """Why these, by row, cannot serve as IDs."""
+    seen = set()
+    for number, id in ids.items():
+        if not id or id.casefold() in seen:
+            return f"row {number} " + (f"repeats the ID {id!r}" if id else "has no ID")
+        seen.add(id.casefold())
+    return ""

@@ -40,6 +40,53 @@ class _ThisPython(AsyncKernelManager):
         return THIS_PYTHON
 
 
+def steady_environment(*, cores: int) -> dict[str, str]:
+    """This process's environment, with what makes a notebook's results the same in every run."""
+    unwanted = ("PYTHONSTARTUP", "NBGRADER_EXECUTION")
+    return {
+        **{name: value for name, value in os.environ.items() if name not in unwanted},
+        # Sums depend on how many threads share them, and results must not depend on --jobs.
+        **dict.fromkeys(_THREAD_SETTINGS, "1"),
+        "LOKY_MAX_CPU_COUNT": str(cores),
+        "PYTHONHASHSEED": "0",
+    }
+
+
+class Family:
+    """A notebook's process and all that it starts, with the `folder` and `log` that they fill."""
+
+    def __init__(self, folder: Path, log: Path) -> None:
+        self.folder, self.log = folder, log
+        self._root: psutil.Process | None = None
+        self._seen: set[psutil.Process] = set()
+
+    def look(self, pid: int | None = None) -> None:
+        """Note the descendants of `pid` now: once it has died, nothing leads to them."""
+        with suppress(psutil.Error):
+            if self._root is None and pid:
+                self._root = psutil.Process(pid)
+            if self._root:
+                self._seen |= {self._root, *self._root.children(recursive=True)}
+
+    def memory(self) -> int:
+        """The bytes that they hold now."""
+        total = 0
+        for process in list(self._seen):
+            with suppress(psutil.Error):
+                total += process.memory_info().rss
+        return total
+
+    def kill(self) -> None:
+        """End them all."""
+        self.look()
+        if self._root and sys.platform != "win32":
+            with suppress(OSError):
+                os.killpg(self._root.pid, signal.SIGKILL)  # it leads a group of its own
+        for process in list(self._seen):
+            with suppress(psutil.Error):
+                process.kill()
+
+
 class Kernel:
     """A kernel in `folder`, for a `with` block. It may use `cores` for joblib.
 
@@ -72,8 +119,7 @@ class Kernel:
         if os.name == "posix" and len(os.fsencode(socket)) < _LONGEST_SOCKET_PATH:
             self.manager.transport, self.manager.ip = "ipc", str(socket)
         self.channels: Any = None  # jupyter_client's, once a notebook has opened them
-        self._root: psutil.Process | None = None
-        self._seen: set[psutil.Process] = set()
+        self.family = Family(self.folder, self.log)
 
     def _shut_down(self) -> None:
         """Politely at first, so that files which the notebook left open are written."""
@@ -90,13 +136,8 @@ class Kernel:
     @property
     def launch(self) -> dict[str, Any]:
         """How to start the process."""
-        unwanted = ("PYTHONSTARTUP", "NBGRADER_EXECUTION")
         environment = {
-            **{name: value for name, value in os.environ.items() if name not in unwanted},
-            # Sums depend on how many threads share them, and results must not depend on --jobs.
-            **dict.fromkeys(_THREAD_SETTINGS, "1"),
-            "LOKY_MAX_CPU_COUNT": str(self.cores),
-            "PYTHONHASHSEED": "0",
+            **steady_environment(cores=self.cores),
             "IPYTHONDIR": str(self._scratch / "ipython"),  # none of the user's startup files
             "MPLBACKEND": "module://matplotlib_inline.backend_inline",
         }
@@ -104,35 +145,17 @@ class Kernel:
         return {"cwd": str(self.folder), "env": environment, **streams}
 
     def look(self) -> None:
-        """Note the kernel's descendants now: once it has died, nothing leads to them."""
-        with suppress(psutil.Error):
-            if self._root is None and (pid := getattr(self.manager.provisioner, "pid", None)):
-                self._root = psutil.Process(pid)
-            if self._root:
-                self._seen |= {self._root, *self._root.children(recursive=True)}
-
-    def memory(self) -> int:
-        """The bytes that the kernel and its descendants hold now."""
-        total = 0
-        for process in list(self._seen):
-            with suppress(psutil.Error):
-                total += process.memory_info().rss
-        return total
+        self.family.look(getattr(self.manager.provisioner, "pid", None))
 
     def kill(self) -> None:
         """End the kernel and whatever it started."""
         self.look()
-        if self._root and sys.platform != "win32":
-            with suppress(OSError):
-                os.killpg(self._root.pid, signal.SIGKILL)  # the kernel leads a group of its own
-        for process in list(self._seen):
-            with suppress(psutil.Error):
-                process.kill()
+        self.family.kill()
 
 
 @dataclass(frozen=True)
 class Limits:
-    """In megabytes. Output is what the cells show, plus the files in their folder.
+    """In megabytes. Output is what the cells print, plus the files in their folder.
 
     They are polled, so they stop accidents, not attacks.
     """
@@ -140,11 +163,11 @@ class Limits:
     memory: float
     output: float
 
-    def exceeded(self, kernel: Kernel, shown: int) -> str:
+    def exceeded(self, family: Family) -> str:
         """Which limit has been passed, as the cause of a failure; or nothing."""
-        if kernel.memory() > self.memory * MB:
+        if family.memory() > self.memory * MB:
             return f"it used more than {self.memory:,.0f} MB of memory"
-        if shown + size_of(kernel.folder) + size_of(kernel.log) > self.output * MB:
+        if size_of(family.folder) + size_of(family.log) > self.output * MB:
             return f"it printed or wrote more than {self.output:,.0f} MB"
         return ""
 

@@ -14,7 +14,7 @@ from papermill.engines import NotebookExecutionManager
 from papermill.parameterize import parameterize_notebook
 
 from kit.notebook.cells import INJECTED, tags
-from kit.notebook.kernel import Kernel, Limits
+from kit.notebook.kernel import Kernel
 from kit.notebook.runs import INTERRUPTED, Failure, Run
 
 _QUIET = logging.Logger("kit.notebook.kernel", logging.CRITICAL)  # a Failure says it better
@@ -22,10 +22,9 @@ _FORGET_VARIABLES = "get_ipython().reset(new_session=False)"
 
 
 class _Client(PapermillNotebookClient):
-    """Runs `startup` unseen before the cells, and keeps count of what the kernel sends."""
+    """Runs `startup` unseen before the cells."""
 
     startup = ""
-    bytes_received = 0
 
     def papermill_execute_cells(self) -> None:
         if self.startup:
@@ -33,10 +32,6 @@ class _Client(PapermillNotebookClient):
             if reply["status"] != "ok":
                 raise RuntimeError(f"its start-up code raised {reply['ename']}: {reply['evalue']}")
         super().papermill_execute_cells()
-
-    def process_message(self, msg: Any, cell: Any, cell_index: int) -> Any:
-        self.bytes_received += len(str(msg["content"]))
-        return super().process_message(msg, cell, cell_index)
 
 
 def run_notebook(
@@ -48,7 +43,6 @@ def run_notebook(
     startup: str = "",
     on_progress: Callable[[float], None] = lambda share: None,
     stop: threading.Event | None = None,
-    limits: Limits | None = None,
 ) -> Run:
     """Run a copy of the notebook, for at most `timeout` seconds or until `stop` is set.
 
@@ -74,8 +68,6 @@ def run_notebook(
                 cause = INTERRUPTED
             elif time.monotonic() - started > timeout:
                 cause = f"still running after {timeout:g} seconds (--timeout allows more)"
-            elif limits:
-                cause = cause or limits.exceeded(kernel, client.bytes_received)
             if cause:
                 kernel.kill()
 

@@ -10,7 +10,7 @@ import nbformat
 from filelock import FileLock, Timeout
 
 from kit.errors import InputError
-from kit.files import write_text, written_whole
+from kit.files import free_name, write_text, written_whole
 from kit.notebook.runs import Run
 from kit.report.provenance import file_digest
 
@@ -18,14 +18,22 @@ PAGE, PDF, RESULTS = "report.html", "report.pdf", "results.json"
 _RUNS_KEPT = 3  # of each lesson, so that going from --quick to full size and back costs nothing
 
 
-class OutputFolder:
-    """A report's files, the list of those that the kit wrote, and earlier runs of the lessons."""
+def is_our_page(path: Path) -> bool:
+    """Whether it began as one of the kit's pages."""
+    return path.is_file() and b'content="challenge-kit"' in path.read_bytes()
 
-    def __init__(self, path: Path) -> None:
+
+class OutputFolder:
+    """A report's files, the list of those that the kit wrote, and earlier runs of the lessons.
+
+    Another kind of output keeps its `records` apart, so that it can share a folder with a report.
+    """
+
+    def __init__(self, path: Path, records: str = ".kit-report") -> None:
         self.path = path
-        self._list = path / ".kit-report" / "written.json"
-        self._finished = path / ".kit-report" / "finished.json"
-        self._cache = path / ".kit-report" / "cache"
+        self._list = path / records / "written.json"
+        self._finished = path / records / "finished.json"
+        self._cache = path / records / "cache"
 
     def _written(self) -> dict[str, list[str]]:
         """For each file that the kit wrote, the digests that it may have."""
@@ -46,7 +54,7 @@ class OutputFolder:
             lock.acquire()
         except Timeout:
             raise InputError(
-                f"Another command is writing a report in {self.path}. Wait for it, or choose "
+                f"Another command is writing in {self.path}. Wait for it, or choose "
                 "another folder with -o."
             ) from None
         try:
@@ -66,6 +74,20 @@ class OutputFolder:
         if not path.exists():
             return True
         return path.is_file() and file_digest(path) in self._written().get(name, [])
+
+    def set_aside(self, paths: Iterable[Path]) -> list[str]:
+        """Move away what the kit wrote before it kept a list here, and return a note on that.
+
+        Nothing tells whether someone has changed these files.
+        """
+        if self._list.exists() or not (paths := list(paths)):
+            return []
+        aside = self.path / free_name("earlier", (entry.name for entry in self.path.iterdir()))
+        for path in paths:
+            target = aside / path.relative_to(self.path)
+            target.parent.mkdir(parents=True, exist_ok=True)
+            path.rename(target)
+        return [f"What an earlier version of the kit wrote here is now in {aside}."]
 
     def reserve(self, names: Iterable[str]) -> None:
         """Make sure, before any long work, that these files can be written."""

@@ -55,7 +55,9 @@ def measured(*commands, **options):
                 with suppress(psutil.Error):
                     root = psutil.Process(process.pid)
                     family = [root, *root.children(recursive=True)]
-                    used |= {member.pid: sum(member.cpu_times()[:2]) for member in family}
+                    # With their finished children's, which may have lived between two looks.
+                    now = sum(sum(member.cpu_times()[:4]) for member in family)
+                    used[root.pid] = max(used.get(root.pid, 0), now)
                     peak = max(peak, sum(member.memory_info().rss for member in family))
                 _wait(process, 0.25)
             if process.returncode:

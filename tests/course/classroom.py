@@ -4,7 +4,12 @@ import csv
 import json
 
 import nbformat
+import pytest
 from nbformat import v4
+from typer.testing import CliRunner
+
+from kit.cli import app
+from kit.errors import InputError
 
 SUM, DOUBLE = "total = sum(sorted(numbers))", "return x + x  # twofold"
 MODEL_ANSWER, HIDDEN = "Since addition commutes.", "assert double(-21) == -42"
@@ -42,6 +47,28 @@ def write_master(folder, cells=CELLS):
     nbformat.write(v4.new_notebook(cells=made), folder / "sums.ipynb")
     (folder / "size.txt").write_text("5")
     return folder / "sums.ipynb"
+
+
+def exercise(name, solution):
+    return f"{name} = ...\n### BEGIN SOLUTION\n{name} = {solution}\n### END SOLUTION"
+
+
+def write(*cells):
+    first = v4.new_code_cell("seed: int = 0", metadata={"tags": ["parameters"]})
+    made = [v4.new_code_cell(cell) if isinstance(cell, str) else cell for cell in cells]
+    nbformat.write(v4.new_notebook(cells=[first, *made]), "hw.ipynb")
+
+
+def kit(*arguments, status=0):
+    """Run the command in this process, and return what it said."""
+    done = CliRunner().invoke(app, list(map(str, arguments)), catch_exceptions=False)
+    assert done.exit_code == status, done.output
+    return done.output
+
+
+def refusal(message, *arguments):
+    with pytest.raises(InputError, match=message):
+        kit(*arguments)
 
 
 class Copy:

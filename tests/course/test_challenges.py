@@ -1,29 +1,34 @@
 """Both contests, from the public folder to the final board."""
 
 import json
+import re
 import shutil
 
 import nbformat
 import numpy as np
 import pandas as pd
 import pytest
+from scipy.stats import chi2_contingency
 from sklearn.datasets import load_breast_cancer
 
 from kit.course.challenge.contest import find_entries
 from kit.course.challenge.feature_selection import from_table
+from kit.course.challenge.kdd_tasks import _mixed
+from kit.course.challenge.leaks import Leak
 from kit.data import Entry, load_kdd, load_nips, write_cleared, write_entry, write_scores
 from kit.errors import InputError
 from kit.notebook.kernel import Kernel
 from kit.notebook.running import run_notebook
+from kit.simulate import make_cohort
+from tests.course.classroom import kit
 
 
 @pytest.fixture
-def contest(run_kit, tmp_path):
+def contest(tmp_path):
     """Makes a challenge, and runs its starter notebook as a student would."""
 
     def make(*arguments):
-        done = run_kit("challenge", "new", *arguments, "-o", tmp_path)
-        assert done.returncode == 0, done.stderr
+        kit("challenge", "new", *arguments, "-o", tmp_path)
         public = tmp_path / "public"
         seed = json.loads((tmp_path / "private/challenge.json").read_text())["seed"]
         files = [path for path in public.rglob("*") if path.is_file()]
@@ -38,11 +43,10 @@ def contest(run_kit, tmp_path):
 
 
 @pytest.fixture
-def board(run_kit, tmp_path):
+def board(tmp_path):
     def score(*options):
         entries, output = tmp_path / "public/entries", tmp_path / "board"
-        done = run_kit("challenge", "score", tmp_path, entries, "-o", output, *options)
-        assert done.returncode == 0, done.stderr
+        kit("challenge", "score", tmp_path, entries, "-o", output, *options)
         return pd.read_csv(output / "leaderboard.csv", index_col="entry")
 
     return score
@@ -107,16 +111,60 @@ def test_the_instructor_hears_of_a_leak_and_of_a_wrong_folder(tmp_path):
         find_entries(tmp_path)
 
 
-def test_the_screening_challenge_shows_who_leaned_on_the_leak(contest, board, tmp_path):
+def lots(cohort, leak):
+    """Each row's lot, as a team would read it off the public files once it knew the leak."""
+    how, where = re.fullmatch("the (.+) of (?:the )?(.+?)(?: ID)?", leak).groups()
+    if where.startswith("feature"):
+        numbers, size = np.rint(cohort.X[:, int(where.split()[1]) - 1] * 1000).astype(int), 300
+    else:
+        numbers, size = cohort.info[where].to_numpy(), 10**6
+    return numbers % 10 if how == "last digit" else numbers // size
+
+
+def test_only_the_drawn_column_leaks_and_not_at_the_new_hospital():
+    def tells_source(rows, leak):
+        table = pd.crosstab(lots(cohort, leak)[rows], cohort.info["malignant"][rows])
+        return chi2_contingency(table).pvalue < 1e-4
+
+    rng = np.random.default_rng(0)
+    assert len({(leak.where, leak.by_last_digit) for leak in map(Leak.draw, rng.spawn(60))}) == 6
+    parts = [
+        make_cohort(n_patients=500, sample=s, random_state=0) for s in ("train", "new_hospital")
+    ]
+    everyone, _ = _mixed(parts, rng)
+    sources = [4, 1, 2, 4, 3, 1, 2, 4, 3, 4]
+    kinds = [
+        Leak(where, by_digit, sources, 7)
+        for where in ("patient", "image", "feature")
+        for by_digit in (False, True)
+    ]
+    for leak in kinds:
+        planted = leak.plant(everyone, rng)
+        assert planted.n_patients == 1000
+        assert planted.info["image"].nunique() == everyone.info["image"].nunique()
+        firsts = planted.info.sort_values("malignant").drop_duplicates("patient", keep="last")
+        cohort = planted.take(firsts.index.to_numpy())
+        is_away = (cohort.info["source"] == 5).to_numpy()
+        assert (np.take(sources, lots(cohort, str(leak))) == cohort.info["source"])[~is_away].all()
+        assert tells_source(~is_away, str(leak)) and not tells_source(is_away, str(leak))
+        # What lesson 02 teaches about the contest's IDs.
+        assert tells_source(~is_away, str(kinds[0])) == (leak is kinds[0])
+
+
+def test_the_screening_challenge_shows_who_leaned_on_the_leak(
+    contest, board, tmp_path, monkeypatch
+):
+    monkeypatch.setattr("secrets.randbits", lambda bits: 2**127)
     public = contest("screening", "--patients", 400)
-    entries = public / "entries"
+    leak = json.loads((tmp_path / "private/challenge.json").read_text())["leak"]
+    train, entries = load_kdd(public / "train"), public / "entries"
     for split in ("valid", "test"):
         cohort, truth = load_kdd(public / split), pd.read_csv(tmp_path / f"private/{split}.csv")
         assert "malignant" not in cohort.info
         scores = pd.read_csv(entries / f"baseline/{split}_scores.csv")["score"]
-        in_bin_4 = cohort.patients > 4_870_000
-        write_scores(scores.mask(in_bin_4, -np.inf), entries / f"leaner/{split}_scores.csv")
-        cleared = np.unique(cohort.patients[in_bin_4])
+        is_safe = ~np.isin(lots(cohort, leak), lots(train, leak)[train.y == 1])
+        write_scores(scores.mask(is_safe, -np.inf), entries / f"leaner/{split}_scores.csv")
+        cleared = np.unique(cohort.patients[is_safe])
         write_cleared(cleared, entries / f"leaner/{split}_cleared.csv", patients=cohort.patients)
         write_scores(truth["malignant"], entries / f"oracle/{split}_scores.csv")
         write_cleared(
@@ -126,17 +174,18 @@ def test_the_screening_challenge_shows_who_leaned_on_the_leak(contest, board, tm
     # Neither a patient's place in the file nor her image numbers mark the new hospital.
     patients = truth.assign(image=cohort.info["image"]).drop_duplicates("patient")
     assert abs(patients["new_hospital"].corr(patients["image"])) < 0.2
-    assert patients["image"].is_monotonic_increasing
 
-    running, final = board(), board("--final")
+    running = board()
+    assert leak not in (tmp_path / "board/leaderboard.html").read_text("utf-8")
+    final = board("--final")
+    assert leak in (tmp_path / "board/leaderboard.html").read_text("utf-8")
     assert not running.columns.str.contains("hospital").any()
     for table in (running, final):
         assert table["rank"]["oracle"] == 1 and table["FROC"]["oracle"] == pytest.approx(0.1)
         assert (
             np.isnan(table["rank"]["short"]) and "no row for candidate" in table["reason"]["short"]
         )
-        assert table["task 2 rank"]["leaner"] == 1 and np.isnan(table["task 2 rank"]["oracle"])
+        assert np.isnan(table["task 2 rank"]["oracle"])
     leaner, baseline = final.loc["leaner"], final.loc["baseline"]
-    assert leaner["FROC"] >= baseline["FROC"]
     assert leaner["new hospital: FROC"] < baseline["new hospital: FROC"]
-    assert leaner["new hospital: cancers missed"] > leaner["cancers missed"] == 0
+    assert leaner["new hospital: cancers missed"] > leaner["cancers missed"]

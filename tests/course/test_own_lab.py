@@ -69,6 +69,8 @@ def test_grading_judges_as_self_study_does(course, run_kit):
     assert points == {"honest": "1", "hopeful": "0", "raising": "0"}
     for id in points:
         assert ATTEMPTS[id][2] in (course / f"marks/feedback/{id}.html").read_text("utf-8")
+    page = re.sub(r"(<[^>]*>|\s)+", " ", (course / "marks/class.html").read_text("utf-8"))
+    assert "wrong-promise 1 You promised" in page and "raised 1 Your function raised" in page
 
 
 def test_the_secret_draws_the_tables_and_her_process_gets_no_labels(course, tmp_path):

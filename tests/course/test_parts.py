@@ -6,14 +6,18 @@ import pytest
 from nbformat import v4
 
 from kit.course import grading, inbox
-from kit.course.answers import Bench, Yield, collect
+from kit.course.answers import Yield, collect
 from kit.course.blanks import for_grading
 from kit.course.finding import added_beside, written_answer
 from kit.course.inbox import HandedIn, read_inbox
 from kit.course.key import Assignment, Key
-from kit.course.owners import find_student
-from kit.course.questions import as_master, questions
+from kit.course.needs import only_needed
+from kit.course.owners import find_owners
+from kit.course.process import Bench
+from kit.course.questions import as_master
 from kit.course.roster import Student, read_roster
+from kit.course.shell import Step
+from kit.course.sorting import sort_files
 from kit.errors import InputError
 from kit.notebook.cells import only_solution, role
 from kit.notebook.kernel import Limits
@@ -63,7 +67,9 @@ def test_a_notebook_that_could_leak_or_miscount_is_refused(sources, message):
 def test_a_greedy_cell_is_stopped_and_later_answers_count(greed, cause, tmp_path):
     master = master_of("### BEGIN SOLUTION\ny = 1\n### END SOLUTION", "check('y', y)")
     cells = [v4.new_code_cell(source) for source in (f"import time\n{greed}", "y = 5")]
-    result = collect(cells, master, {}, Bench(tmp_path / "none", 120, Limits(600, 2)))
+    result = collect(
+        cells, Assignment(master, {}, False), {}, Bench(tmp_path / "none", 120, Limits(600, 2))
+    )
     assert result.answers["y"]["answer"] == 5
     assert "Cell 1 was stopped" in result.problems[0] and cause in result.problems[0]
 
@@ -77,14 +83,32 @@ def test_a_regrade_runs_again_only_if_an_included_file_changed(tmp_path, monkeyp
     for name in ("collect", "solve"):
         monkeypatch.setattr(grading, name, pretend)
     master = master_of("### BEGIN SOLUTION\na = 1\n### END SOLUTION", "check('q', a)")
-    key = Key("00", {"mine": Assignment(master, {}, False)}, {})
+    key = Key("00", {"mine": Assignment(master, {}, False, blank_fails=True)}, {})
     (files := tmp_path / "files").mkdir()
     for size in "112":
         (files / "size.txt").write_text(size)
         handed_in = [HandedIn("ann/mine.ipynb", master.cells)]
-        grading.grade(key, handed_in, Bench(files, 9), cache=tmp_path / "runs")
+        grading.grade(key, sort_files(handed_in, key), Bench(files, 9), cache=tmp_path / "runs")
         counts.append(len(runs))
     assert counts == [2, 2, 4]
+
+
+@pytest.mark.parametrize(
+    ("hers", "kept"),
+    [
+        ("def f(b): return mean(b)", ""),
+        ("answer = b", "a = make(seed); a.shuffle(); b = a.draw()"),
+        ("answer = late()", "def late(): return c; c = slow(seed)"),
+        ("%time answer = c", "def late(): return c; c = slow(seed)"),
+        ("answer = eval('c')", "def late(): return c; c = slow(seed)"),
+    ],
+)
+def test_only_the_given_cells_that_an_answer_needs_are_run(hers, kept):
+    given = ["a = make(seed)", "a.shuffle()", "b = a.draw()", "def late(): return c"]
+    given += ["c = slow(seed)", "from statistics import mean\nd = slow(seed)"]
+    steps = only_needed([Step(source, "") for source in [*given, hers]], given)
+    *run, imports, last = (step.source for step in steps)
+    assert "; ".join(run) == kept and imports.endswith("import mean") and last == hers
 
 
 def test_a_graded_check_confirms_only_the_form(capsys):
@@ -96,8 +120,9 @@ def test_a_graded_check_confirms_only_the_form(capsys):
 
 
 def test_words_in_a_new_cell_below_count_as_the_answer(tmp_path):
-    master = as_master(nbformat.read(classroom.write_master(tmp_path), 4), "sums")
-    cells, question = for_grading(master, {}, {}).cells, questions(master)[-1]
+    notebook = nbformat.read(classroom.write_master(tmp_path), 4)
+    master = Assignment(as_master(notebook, "sums"), {}, False)
+    cells, question = list(master.blank), master.questions[-1]
     assert written_answer(cells, question, master) == ""
     cells.insert(13, v4.new_markdown_cell("My words."))
     assert written_answer(cells, question, master) == "My words."
@@ -148,7 +173,7 @@ def test_platforms_file_names_are_understood(path, id):
         Student("s4711", "José Núñez"),
     ]
     key = Key("00", {"01_x": Assignment(master_of(), {}, True)}, {f"{s.id}-f": s for s in people})
-    student, _ = find_student(HandedIn(path), key)
+    student = find_owners([HandedIn(path)], key)[0].student
     assert (student and student.id) == id
 
 
@@ -170,7 +195,7 @@ def test_platforms_file_names_are_understood(path, id):
 def test_rosters(tmp_path, text, expected):
     (path := tmp_path / "roster.csv").write_text(text)
     if isinstance(expected, list):
-        assert read_roster(path) == expected
+        assert read_roster(path).students == expected
     else:
         with pytest.raises(InputError, match=expected):
             read_roster(path)
@@ -178,7 +203,7 @@ def test_rosters(tmp_path, text, expected):
 
 def test_a_skipped_line_of_a_roster_is_named(tmp_path, capsys):
     (tmp_path / "class.csv").write_text("name,id\nAl Orr,a1\nJo Pak,j2\nYi Sum\n")
-    assert len(read_roster(tmp_path / "class.csv")) == 2
+    assert len(read_roster(tmp_path / "class.csv").students) == 2
     assert "Skipped line 4, under the table ('Yi Sum')" in capsys.readouterr().err
 
 

@@ -12,6 +12,7 @@ import pandas as pd
 
 from kit.errors import InputError
 from kit.files import read_versioned, spreadsheet_text, write_new, write_text
+from kit.report.folder import OutputFolder, is_our_page
 from kit.report.page import render_template
 
 FORMAT = 1
@@ -88,13 +89,15 @@ class Board:
 
 def write_board(board: Board, folder: Path, *, final: bool, data: str) -> Path:
     """Write both files, in place of an earlier board but of nothing else, and return the page."""
-    page, table = folder / PAGE, folder / TABLE
-    is_ours = page.is_file() and b'content="challenge-kit"' in page.read_bytes()
-    if (page.exists() or table.exists()) and not is_ours:
-        raise InputError(f"{folder} has a leaderboard that the kit did not write. Use another -o.")
+    output, page = OutputFolder(folder, ".kit-board"), folder / PAGE
+    if is_our_page(page):
+        output.set_aside(path for path in (page, folder / TABLE) if path.exists())
     cells = board.table.convert_dtypes().round(6)
     for name in cells.select_dtypes("string"):
         cells[name] = cells[name].map(spreadsheet_text, na_action="ignore")
-    write_text(page, render_template(_TEMPLATE, board=board, final=final, data=data))
-    write_text(table, "\ufeff" + cells.to_csv(index=False, lineterminator="\n"))
+    texts = {
+        PAGE: render_template(_TEMPLATE, board=board, final=final, data=data),
+        TABLE: "\ufeff" + cells.to_csv(index=False, lineterminator="\n"),
+    }
+    output.write({name: text.encode() for name, text in texts.items()}, remove_others=False)
     return page

@@ -10,7 +10,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from kit.arrays import Ints
 from kit.course.challenge.contest import Board, Section
+from kit.course.challenge.leaks import Leak
 from kit.data import Cohort, read_table, write_kdd
 from kit.data.archives import Bundle
 from kit.data.contests.submissions import read_cleared, read_scores
@@ -34,35 +36,42 @@ def publish(public: Path, private: Path, seed: int, *, n_patients: int) -> dict[
     test_rows, valid_rows = patient_split(
         later.y, later.patients, test_size=1 / 3, random_state=seed
     )
+    away = draw(n_patients=n_patients, sample="new_hospital")
+    parts = [train, later.take(valid_rows), later.take(test_rows), away]
+    split_of_row = np.repeat(["train", "valid", "test", "test"], [len(part.X) for part in parts])
     rng = np.random.default_rng(seed)
-    unlabelled = {
-        "valid": _mixed([later.take(valid_rows)], rng),
-        "test": _mixed(
-            [later.take(test_rows), draw(n_patients=n_patients, sample="new_hospital")], rng
-        ),
-    }
-    for split, cohort in {"train": train, **unlabelled}.items():
+    everyone, order = _mixed(parts, rng)
+    leak = Leak.draw(rng)
+    everyone = leak.plant(everyone, rng)
+    everyone.info["image_finding"] = everyone.info["image"].where(everyone.info["malignant"], 0)
+    for split in ("train", "valid", "test"):
+        cohort = everyone.take(split_of_row[order] == split)
         # Three decimals halve the download and lose nothing that matters.
         write_kdd(replace(cohort, X=cohort.X.round(3)), public / split, labels=split == "train")
-    for split, cohort in unlabelled.items():
+        if split == "train":
+            continue
         truth = cohort.info[["patient", "malignant"]].assign(
             new_hospital=cohort.info["source"] == NEW_HOSPITAL
         )
         write_text(private / f"{split}.csv", truth.astype(int).to_csv(index=False))
-    return {"data": "simulated screening cohort", "notes": []}
+    return {"data": "simulated screening cohort", "notes": [], "leak": str(leak)}
 
 
-def _mixed(cohorts: list[Cohort], rng: np.random.Generator) -> Cohort:
-    """The patients in random order with images numbered anew, so that neither marks a sample."""
+def _mixed(cohorts: list[Cohort], rng: np.random.Generator) -> tuple[Cohort, Ints]:
+    """The patients in random order with images numbered anew, so that neither marks a sample.
+
+    The second result says which of the cohorts' rows each row was.
+    """
     info = pd.concat([cohort.info for cohort in cohorts], ignore_index=True)
     patient, ids = pd.factorize(info["patient"])
     order = np.argsort(rng.permutation(len(ids))[patient], kind="stable")
     mixed = Cohort(np.vstack([cohort.X for cohort in cohorts]), info, "simulated").take(order)
     images = mixed.info.groupby(["patient", "image"], sort=False).ngroup() + 1
-    return replace(mixed, info=mixed.info.assign(image=images))
+    return replace(mixed, info=mixed.info.assign(image=images)), order
 
 
-def score(private: Path, entries: Mapping[str, Path], final: bool) -> Board:
+def score(private: Path, entries: Mapping[str, Path], final: bool, leak: str) -> Board:
+    """The board. Only the final one tells the `leak`."""
     split = "test" if final else "valid"
     truth = read_table(private / f"{split}.csv")
     parts = {AWAY if away else "": rows for away, rows in truth.groupby("new_hospital")}
@@ -93,9 +102,9 @@ def score(private: Path, entries: Mapping[str, Path], final: bool) -> Board:
 
     on_new_hospital = (
         " The rank counts only patients from the training set's sources. The others came from a "
-        "new hospital, where IDs say nothing. Any entry may score a little lower there, as "
-        "its patients and machine differ; one that falls far more than the rest leaned on "
-        "the leak."
+        f"new hospital. The leak was {leak}, which told a patient's source, and says nothing "
+        "there. Any entry may score a little lower, as that hospital's patients and machine "
+        "differ; one that falls far more than the rest leaned on the leak."
     )
     away = on_new_hospital if final else ""
     about_1 = "FROC from 0.2 to 0.3 false alarms per image, with the ends of its 95% interval."

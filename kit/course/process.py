@@ -1,0 +1,95 @@
+"""A process for each graded run, within its limits.
+
+On Linux it is forked from one that has imported the libraries, which takes most of a small
+notebook's time. That one has run no notebook, and holds nothing of the key.
+"""
+
+import json
+import multiprocessing
+import os
+import shutil
+import sys
+import tempfile
+import threading
+import time
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field, replace
+from multiprocessing.connection import wait
+from pathlib import Path
+from typing import Any
+
+from kit.course.shell import RESULTS, Step, run_steps
+from kit.notebook.kernel import MB, Family, Limits, size_of, steady_environment
+from kit.notebook.runs import INTERRUPTED
+
+CRASH = "the kernel died (out of memory, a crash, or a call to exit)"
+# Importing these does nothing else. Another module may be one of the notebook's own files.
+_LIBRARIES = {"imblearn", "kit", "matplotlib", "numpy", "pandas", "scipy", "seaborn", "sklearn"}
+_CONTEXT: Any = multiprocessing.get_context("forkserver" if sys.platform == "linux" else "spawn")
+_STARTING = threading.Lock()
+
+
+@dataclass(frozen=True)
+class Bench:
+    """The conditions of every run."""
+
+    files: Path  # a folder that is copied beside the notebook, if it exists
+    timeout: float
+    limits: Limits | None = None
+    stop: threading.Event = field(default_factory=threading.Event)
+    labs: Path | None = None  # the folder that `draw_trials` filled; without it no lab is run
+
+
+def preload(modules: Iterable[str]) -> None:
+    """Have the known libraries among these imported once for all runs. Call it before the first."""
+    known = sorted(name for name in modules if name.partition(".")[0] in _LIBRARIES)
+    _CONTEXT.set_forkserver_preload([run_steps.__module__, *known])
+
+
+def run(steps: Sequence[Step], bench: Bench) -> tuple[list[dict[str, Any]], str]:
+    """The result of each step that came to an end, and why the next one did not."""
+    with tempfile.TemporaryDirectory(prefix="kit-", ignore_cleanup_errors=True) as scratch:
+        family = Family(Path(scratch, "work"), Path(scratch, "log"))
+        family.folder.mkdir()
+        family.log.mkdir()
+        if bench.files.is_dir():
+            shutil.copytree(bench.files, family.folder, dirs_exist_ok=True)
+        limits = bench.limits and replace(
+            bench.limits, output=bench.limits.output + size_of(family.folder) / MB
+        )
+        process = _start(steps, family)
+        deadline, cause = time.monotonic() + bench.timeout, ""
+        try:
+            family.look(process.pid)
+            while not cause and not wait([process.sentinel], 0.25):
+                family.look(process.pid)
+                if bench.stop.is_set():
+                    cause = INTERRUPTED
+                elif time.monotonic() > deadline:
+                    cause = f"still running after {bench.timeout:g} seconds (--timeout allows more)"
+                elif limits:
+                    cause = limits.exceeded(family)
+        finally:
+            family.kill()
+            process.join()
+        written = family.log / RESULTS
+        lines = written.read_text().split("\n")[:-1] if written.exists() else []
+    return [json.loads(line) for line in lines], "" if len(lines) == len(steps) else cause or CRASH
+
+
+def _start(steps: Sequence[Step], family: Family) -> Any:
+    process = _CONTEXT.Process(target=run_steps, args=(steps, family.folder, family.log))
+    with _STARTING:  # multiprocessing can only pass on this process's own environment
+        ours, theirs = dict(os.environ), steady_environment(cores=1) | {"MPLBACKEND": "agg"}
+        try:
+            _set_environment(theirs)
+            process.start()
+        finally:
+            _set_environment(ours)
+    return process
+
+
+def _set_environment(variables: dict[str, str]) -> None:
+    os.environ.update(variables)
+    for name in os.environ.keys() - variables.keys():
+        del os.environ[name]

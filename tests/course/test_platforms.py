@@ -1,0 +1,280 @@
+"""From each platform's export and archive, all made up, to the file that goes back."""
+
+import csv
+import io
+import json
+import re
+import zipfile
+
+import pytest
+from nbformat import v4
+
+from kit.course import grading
+from kit.course.answers import Yield
+from kit.course.inbox import HandedIn
+from kit.course.key import Assignment, Key
+from kit.course.owners import find_owners
+from kit.course.questions import as_master
+from kit.course.roster import read_roster
+from tests.course.classroom import Copy, exercise, kit, read_gradebook, refusal, write
+
+# Two namesakes, one whose name is a month's, one who uploads twice, one who copies, one absent.
+PEOPLE = [("Jo", "Li"), ("Jo", "Li"), ("May", "Li"), ("Zoë", "Ng"), ("Bob", "Roy"), ("Al", "Orr")]
+USERS = ["li", "j_li", "mli", "zng", "broy", "aorr"]
+# For each: the header, the rows that are no students, a student's row, and the path of an upload.
+PLATFORMS = {
+    "canvas": (
+        "Student,ID,SIS User ID,SIS Login ID,Section,Quiz (76),HW (77),Current Score",
+        [",,,,,Manual Posting,,", "    Points Possible,,,,,3.00,5.00,(read only)"],
+        '"{last}, {first}",410{n},S{n},{user},A,1.00,,33',
+        "{squeezed}_{late}410{n}_88{n}{turn}_hw with May Li.ipynb",
+    ),
+    "moodle": (
+        "Identifier,Full name,Email address,Status,Grade,Maximum Grade,Grade can be changed,"
+        "Last modified (submission),Last modified (grade),Feedback comments",
+        [],
+        "Participant 50{n},{first} {last},{user}@x.edu,Submitted,,5.00,Yes,-,-,",
+        "{first} {last}_50{n}_assignsubmission_file/May Li {turn}.ipynb",
+    ),
+    "blackboard": (
+        "Last Name,First Name,Username,Student ID,Last Access,Availability,"
+        "Quiz [Total Pts: 3 Score] |11,HW [Total Pts: 5 Score] |12",
+        ["Kay,Prof,kay_previewuser,,2026-01-05 10:00:00,Yes,,"],
+        "{last},{first},{user},900{n},2026-01-05 10:00:00,Yes,1.00,",
+        "HW_1_2_{user}_attempt_2026-01-0{turn}-10-00-00_mli.ipynb",
+    ),
+    "brightspace": (
+        "OrgDefinedId,Username,Last Name,First Name,Quiz Points Grade <Numeric MaxPoints:3>,"
+        "HW Points Grade <Numeric MaxPoints:5>,End-of-Line Indicator",
+        [],
+        "#900{n},#{user},{last},{first},1,,#",
+        "31{n}-88 - {first} {last} - May {turn}, 2026 1159 PM/hw.ipynb",
+    ),
+}
+# The headings of the upload, the one that holds the mark, and the one that holds the username.
+BACK = {
+    "canvas": ("Student,ID,SIS User ID,SIS Login ID,Section,HW (77)", 5, 3),
+    "moodle": (PLATFORMS["moodle"][0], 4, 2),
+    "blackboard": (PLATFORMS["blackboard"][0].replace("Quiz [Total Pts: 3 Score] |11,", ""), 6, 2),
+    "brightspace": (
+        "OrgDefinedId,Username,HW Points Grade <Numeric MaxPoints:5>,End-of-Line Indicator",
+        2,
+        1,
+    ),
+}
+
+
+def filled(pattern, n, turn=1):
+    first, last = PEOPLE[n]
+    late, squeezed = "LATE_" * (n == 2), f"{last}{first}".lower()
+    fields = {"first": first, "last": last, "user": USERS[n], "squeezed": squeezed, "late": late}
+    return pattern.format(n=n, turn=turn, **fields)
+
+
+@pytest.fixture
+def week(tmp_path, monkeypatch):
+    """A notebook of five questions, whose answers are read rather than run. Returns the runs."""
+
+    def collect(cells, *_):
+        runs.append(cells)
+        given = re.findall(r"(?m)^(q\d) = (\d)", "\n".join(cell.source for cell in cells))
+        answers = {f"q{n}": {"status": "blank"} for n in range(5)}
+        received = {"status": "received", "tolerance": 0}
+        return Yield(answers | {id: received | {"answer": int(value)} for id, value in given})
+
+    runs = []
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(grading, "collect", collect)
+    monkeypatch.setattr(grading, "solve", lambda each, *_: collect(each.master.cells))
+    monkeypatch.setattr("kit.course.handout._forms", lambda *_: {})
+    write(*(c for n in range(5) for c in (exercise(f"q{n}", 1), f"check('q{n}', q{n})")))
+    return runs
+
+
+def hand_in(tmp_path, platform, *, roster=True):
+    """Student n earns n + 1 points."""
+    header, others, row, path = PLATFORMS[platform]
+    lines = [header, *others, *(filled(row, n) for n in range(len(PEOPLE)))]
+    lines += ['"Student, Test",4199,,9f2c,A,,,'] * (platform == "canvas")
+    encoding = "utf-16" if platform == "blackboard" else "utf-8-sig"
+    (tmp_path / "class.csv").write_text("\n".join(lines), encoding)
+    kit("handout", "hw.ipynb", "-o", "h", *["--roster", "class.csv"] * roster)
+    folders = list(json.loads((tmp_path / "h/private/key.json").read_text())["students"])
+    assert len(folders) == len(PEOPLE) * roster
+
+    def work(whose, points):
+        copy = Copy(tmp_path / "h/students" / (folders[whose] if roster else "") / "hw.ipynb")
+        for n in range(points):
+            copy.edit(f"q{n} = ...", f"q{n} = 1")
+        return str(copy)
+
+    with zipfile.ZipFile(tmp_path / "all.zip", "w") as archive:
+        for n in range(4):
+            archive.writestr(filled(path, n, 2), work(n, n + 1))
+        archive.writestr(filled(path, 3, 1), work(3, 1))
+        archive.writestr(filled(path, 4), work(5, 5))
+        archive.writestr("index.html", "<html>")
+
+
+def uploaded(tmp_path, platform):
+    headings, mark, user = BACK[platform]
+    header, *rows = csv.reader(io.StringIO((tmp_path / "g/upload.csv").read_text("utf-8")))
+    assert ",".join(header) == headings
+    if platform == "canvas":
+        assert rows.pop(0) == ["    Points Possible", "", "", "", "", "5.00"]
+    assert [row[user].removeprefix("#").removesuffix("@x.edu") for row in rows] == USERS
+    return [row[mark] for row in rows]
+
+
+def retype(tmp_path, change):
+    rows = [change(row) for row in read_gradebook(tmp_path / "g").values()]
+    with (tmp_path / "g/gradebook.csv").open("w", encoding="utf-8", newline="") as stream:
+        writer = csv.DictWriter(stream, rows[0])
+        writer.writeheader()
+        writer.writerows(rows)
+
+
+@pytest.mark.parametrize("platform", PLATFORMS)
+def test_every_mark_goes_back_to_the_right_student(platform, week, tmp_path):
+    hand_in(tmp_path, platform)
+    kit("grade", "h", "all.zip", "-o", "g")
+    # Brightspace's archive tells namesakes apart by nothing that the roster holds.
+    namesakes = ["", ""] if platform == "brightspace" else ["1", "2"]
+    assert uploaded(tmp_path, platform) == [*namesakes, "3", "", "", ""]
+    notes = [row["notes"] for row in read_gradebook(tmp_path / "g").values()]
+    assert notes[2] == ("The platform marks it as late." if platform == "canvas" else "")
+    assert "Several versions" in notes[3] and "began as the handout of" in notes[4]
+
+    own = {"status": "graded", "Comments": "- See <me>", "private": "lazy"}
+    retype(tmp_path, lambda row: row | own)
+    for _ in range(2):
+        kit("grade", "h", "all.zip", "-o", "g")
+    assert uploaded(tmp_path, platform) == ["1", "2", "3", "4", "5", ""]
+    assert (tmp_path / "g/feedback.zip").exists() == (platform != "blackboard")
+    if platform != "blackboard":
+        path = filled(PLATFORMS[platform][3], 3, 2)
+        with zipfile.ZipFile(tmp_path / "g/feedback.zip") as pages:
+            page = pages.read(re.sub(r"(hw|May Li \d).*", "feedback.html", path)).decode()
+            assert len(pages.namelist()) == 5
+        assert "Zoë" in page and "4 of 5 points" in page
+        assert ">- See &lt;me&gt;" in page and "lazy" not in page
+    table = re.sub(r"(<[^>]*>|\s)+", " ", (tmp_path / "g/class.html").read_text("utf-8"))
+    assert "q0 q0 100% 5 0 0 0 0" in table and "q4 q4 20% 1 0 0 4 0" in table
+
+
+@pytest.mark.parametrize("platform", PLATFORMS)
+def test_without_a_roster_an_account_is_one_student(platform, week, tmp_path):
+    hand_in(tmp_path, platform, roster=False)
+    kit("grade", "h", "all.zip", "-o", "g")
+    assert sorted(row["total"] for row in read_gradebook(tmp_path / "g").values()) == list("12345")
+
+
+def test_marks_typed_under_release_1s_names_for_uploads_are_kept(week, tmp_path):
+    hand_in(tmp_path, "canvas", roster=False)
+    kit("grade", "h", "all.zip", "-o", "g")
+    for file in ("gradebook.csv", ".kit-grading.json"):
+        text = (tmp_path / "g" / file).read_text("utf-8")
+        (tmp_path / "g" / file).write_text(text.replace("4100", "lijo_4100_8802_ with May Li"))
+    retype(tmp_path, lambda row: row | {"q4": "0.5"})
+    kit("grade", "h", "all.zip", "-o", "g")
+    assert read_gradebook(tmp_path / "g")["4100"]["total"] == "1.5"
+
+
+def test_a_later_export_and_another_assignment_can_be_named(week, tmp_path):
+    hand_in(tmp_path, "canvas")
+    key = json.loads((tmp_path / "h/private/key.json").read_text())
+    assert "33" not in json.dumps(key.pop("roster")["rows"])  # nobody's other marks
+    (tmp_path / "h/private/key.json").write_text(json.dumps(key))
+    command = ["grade", "h", "all.zip", "-o", "g"]
+    refusal("--column goes with a roster", *command, "--column", "quiz")
+    said = kit(*command, "--roster", "class.csv", "--column", "quiz")
+    assert "'Quiz (76)' is out of 3 on the platform, but the handout is out of 5" in said
+    said = kit(*command, "--roster", "class.csv", "--column", "Week 1")
+    assert "proposes a new column" in said and "'Quiz' and 'HW'" in said
+    lines = (tmp_path / "g/upload.csv").read_text("utf-8").splitlines()
+    assert lines[1:3] == ["    Points Possible,,,,,5", '"Li, Jo",4100,S0,li,A,1']
+
+
+def test_interrupted_grading_goes_on_where_it_stopped(week, tmp_path, monkeypatch):
+    def third_is_interrupted(*arguments):
+        if len(week) >= 4:
+            raise KeyboardInterrupt
+        return Yield(collect(*arguments).answers, ["Cell 2: ZeroDivisionError"])
+
+    hand_in(tmp_path, "canvas")
+    collect, command = grading.collect, ["grade", "h", "all.zip", "-o", "g", "-j", 1]
+    monkeypatch.setattr(grading, "collect", third_is_interrupted)
+    kit(*command, status=130)
+    monkeypatch.setattr(grading, "collect", collect)
+    kit(*command)
+    assert len(week) == 6 + 5  # each file once, and each student's reference once
+    assert [row["total"] for row in read_gradebook(tmp_path / "g").values()] == [*"12345", ""]
+
+
+LIS = "id,name\njli,Jo Li\nmli,May Li\nmli2,May Li"
+CANVAS = 'Student,ID\n"Li, Jo",4103\n"Fernandez, Roberto",4102'
+JO, MAY = "311-88 - Jo Li - May 5, 2026 1159 PM/hw.ipynb", "31{}-88 - May Li - May 5, 2026/a.ipynb"
+
+
+@pytest.mark.parametrize(
+    ("roster", "files", "expected"),
+    [
+        (LIS, {JO: "jli"}, "jli"),
+        (LIS, {JO: "mli"}, "jli?"),
+        (LIS, {MAY.format(2): "jli"}, "?"),
+        (LIS, {MAY.format(2): "mli", MAY.format(3): "mli"}, "? ?"),
+        (LIS, {"lijo_4103_880_May Li.ipynb": ""}, "jli"),
+        (LIS, {"HW_u77_attempt_2026-01-05-10-00-00_hw.ipynb": "jli"}, "jli?"),
+        (LIS, {"jli/limay_1_2_hw.ipynb": "jli"}, "jli"),
+        (CANVAS, {"lijo_4103_880_hw with Roberto Fernandez.ipynb": "4103"}, "4103"),
+        (CANVAS, {"lijo_4102_880_hw.ipynb": "4103"}, "?"),
+        (CANVAS, {"studenttest_4199_880_hw.ipynb": "4103"}, "?"),
+        (CANVAS, {"lijo_4177_880_hw.ipynb": ""}, "4103?"),
+        (CANVAS, {"lijo_4103_880_a.zip/Roberto Fernandez/hw.ipynb": ""}, "4103"),
+        ("id,name\n501,Al Orr\n7,Jo Li", {"Jo Li_501_assignsubmission_file_hw.ipynb": ""}, "7"),
+        (
+            "Identifier,Status,Grade\nParticipant 501,x,\nParticipant 502,x,",
+            {"Participant_502_assignsubmission_file_/hw.ipynb": "Participant 502"},
+            "Participant 502",
+        ),
+    ],
+)
+def test_the_platforms_fields_decide_and_a_doubt_is_flagged(roster, files, expected, tmp_path):
+    """`files` says whose handout each is, and ? stands for a doubt."""
+    (tmp_path / "class.csv").write_text(roster)
+    listed = read_roster(tmp_path / "class.csv")
+    assignment = Assignment(as_master(v4.new_notebook(), "hw"), {}, True)
+    key = Key("00", {"hw": assignment}, {f"{s.id}-f": s for s in listed.students}, listed)
+    owners = find_owners([HandedIn(path, student=id) for path, id in files.items()], key)
+    found = [(o.student.id if o.student else "") + "?" * bool(o.doubt) for o in owners]
+    assert " ".join(found) == expected
+
+
+@pytest.mark.parametrize(
+    ("text", "ids"),
+    [
+        (
+            "Student,ID,SIS User ID,SIS Login ID,Section,HW (77)\n    Points Possible,,,,,10.00\n"
+            '"Lee, Ann",4101,S001,alee,A,\n"Student, Test",4199,,9f2c,A,',
+            ["4101"],
+        ),
+        (
+            "First name,Last name,ID number,Institution,Department,Email address\n"
+            "Ann,Lee,,,,ann@x.edu\nBob,Roy,,,,bob@x.edu",
+            ["ann@x.edu", "bob@x.edu"],
+        ),
+        (
+            '"Last Name","First Name","Username","Student ID"\n"Lee","Ann","alee",""\n'
+            '"Roy","Bob","broy",""',
+            ["alee", "broy"],
+        ),
+        (
+            "OrgDefinedId,Last Name,First Name,End-of-Line Indicator\n#9001,Lee,Ann,#\n"
+            "#9002,Roy,Bob,#",
+            ["9001", "9002"],
+        ),
+    ],
+)
+def test_exports_are_rosters(text, ids, tmp_path):
+    (tmp_path / "class.csv").write_text(text)
+    assert [student.id for student in read_roster(tmp_path / "class.csv").students] == ids
