@@ -1,6 +1,7 @@
 """The verdicts on leaky and sound notebooks, and the audit's time in plain runs of each.
 
-Its arguments are words from the names of the notebooks to take. Without any it takes all.
+Its arguments are words from the names of the notebooks to take, or `afterwards`.
+Without any it takes all.
 """
 
 import sys
@@ -41,7 +42,7 @@ def main(*words):
         for written, module in SETS
         for truth, samples in (("leaky", module.LEAKY), ("sound", module.SOUND))
         for name, sample in track(samples.items(), f"{truth}, {written}", console=STDERR)
-        if not words or any(word in name for word in words)
+        if not words or any(word in f"{written} {name}" for word in words)
     ]
     table = pd.DataFrame(rows)
     print(table.round(1).to_string(index=False))
