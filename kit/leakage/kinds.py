@@ -200,6 +200,7 @@ SHIFT = Kind(
 # Of a notebook's procedure
 _IN_PIPELINE = "Split first, or put that step in a pipeline."
 RESAMPLED = Kind("resampled", clause="rows are resampled before the split", todo=_IN_PIPELINE)
+COPIED = Kind("copied", clause="copies of the scored rows are fitted on", todo=_IN_PIPELINE)
 THINNED = Kind(
     "thinned",
     clause="rows are removed by their label before the split",

@@ -35,7 +35,8 @@ class _Copies:
         about = "less than one" if self.expected < 1 else f"about {self.expected:,.0f}"
         if not self.near:
             return f"{of} in every feature; chance explains {about}."
-        return f"{of}, {self.near:,} of them but for rounding or a little noise."
+        some = "" if self.near == self.rows.sum() else f" {self.near:,} of them"
+        return f"{of},{some} but for rounding or a little noise."
 
 
 def check(table: Table, alpha: float, earlier: Earlier) -> Outcome:

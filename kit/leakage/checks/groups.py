@@ -168,7 +168,9 @@ def _is_evident(candidate: _Candidate, alike: Likeness, declared: bool) -> bool:
         if candidate.column.kind == "text" or not in_order or alike.features or alike.label:
             return True
     # Rows of one survey weight are alike too, but no likelier to share their label.
-    if alike.features >= limits.ALIKE and (alike.label > 0 or candidate.is_prefix):
+    # And a few values with very many rows each, as the days of a month have, are a category.
+    many = len(candidate.sizes) ** 2 >= len(candidate.codes)
+    if alike.features >= limits.ALIKE and (candidate.is_prefix or (many and alike.label > 0)):
         return True
     return not declared and _fixes_label(alike)
 
@@ -198,7 +200,12 @@ def _finding(table: Table, found: _Candidate, alike: Likeness, unit: str, alpha:
         "recognising the group."
     )
     # A name such as diagnosis_id does not say that its values are patients.
-    known = found.named == "person" or found.is_prefix or name in table.roles.ids
+    known = (
+        found.named == "person"
+        or found.is_prefix
+        or name in table.roles.ids
+        or name.lower() == "id"
+    )
     may_be_proxy, proxy = alike.label_correlation >= limits.FIXES_LABEL and not known, ""
     if may_be_proxy:
         proxy = (

@@ -17,12 +17,18 @@ from kit.wording import percent
 
 Run = dict[tuple[Place, int], Score]  # by place, and by the number of the call there
 
+_SEEN_BY_THE_MODEL = (kinds.SCORED_ON_TRAINING, kinds.COPIED)
 _WORDS = {
     kinds.RESAMPLED: (
         "{name} made or copied {share} of the rows that are scored {where}.",
         "The model has seen those rows or their parents, and no new case will be so like them.",
         "Split first, and resample only the training rows: "
         "imblearn.pipeline.make_pipeline(sampler, model).fit(X_train, y_train).",
+    ),
+    kinds.COPIED: (
+        "{name} was fitted on copies of {share} of the rows that are scored {where}.",
+        "On those rows the score measures memory.",
+        "Split first, and copy only training rows.",
     ),
     kinds.THINNED: (
         "{name} chose, by their labels, the rows that are scored {where}.",
@@ -42,10 +48,9 @@ _WORDS = {
         "It is tidier to fit it on the training rows only: make_pipeline({name}(...), model).",
     ),
     kinds.SCORED_ON_TRAINING: (
-        "{name} was fitted on {share} of the rows that are scored {where}, or on copies of them.",
+        "{name} was fitted on {share} of the rows that are scored {where}.",
         "On those rows the score measures memory.",
-        "Remove any copies, split, and score on the rest: "
-        "model.fit(X_train, y_train).score(X_test, y_test).",
+        "Split, and score on the rest: model.fit(X_train, y_train).score(X_test, y_test).",
     ),
 }
 
@@ -105,7 +110,7 @@ def on_rows(run: Run) -> Iterator[Finding]:
         faults = _faults(score)
         resampled = any(fault.kind == kinds.RESAMPLED for fault in faults)
         for fault in faults:
-            if fault.place in blamed or (resampled and fault.kind == kinds.SCORED_ON_TRAINING):
+            if fault.place in blamed or (resampled and fault.kind in _SEEN_BY_THE_MODEL):
                 continue
             blamed.add(fault.place)
             grade = "leak"
@@ -121,7 +126,9 @@ def on_rows(run: Run) -> Iterator[Finding]:
                 grade = "question"  # an AUC survives it, though accuracy and precision do not
             facts = {"name": fault.name, "share": percent(fault.share), "where": _at(score)}
             words = [text.format(**facts) for text in _WORDS[fault.kind]]
-            place = score.place if fault.kind == kinds.SCORED_ON_TRAINING else fault.place
+            # A fit that left some of them out was meant well, and then the score is at fault.
+            partly = fault.kind == kinds.SCORED_ON_TRAINING and fault.share < 1
+            place = score.place if partly else fault.place
             yield finding("rows", fault.kind, grade, place, *words)
     if not tests and (training := [s for s in run.values() if s.source != "search"]):
         _, *words = _WORDS[kinds.SCORED_ON_TRAINING]

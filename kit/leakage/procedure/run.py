@@ -141,7 +141,11 @@ def audit_notebook(
                 f"No table that {path} reads has a column {target!r}.{hint} Name the label as it "
                 "is when it is read."
             )
+        table, on_the_table = _on_the_table(runner, first, roles, random_state)
         traced = [*judge.on_rows(first.scores), *judge.on_choosing(first.scores)]
+        if table and any(finding.kind == kinds.COPIES for finding in table.findings):
+            # They came with the table, whose audit knows what they are worth.
+            traced = [finding for finding in traced if finding.kind != kinds.COPIED]
         nulls = _shuffles(runner, first, random_state)
         outcomes = {
             "run": _on_the_run(first),
@@ -151,22 +155,8 @@ def audit_notebook(
                 not first.scores,
             ),
             "shuffle": _on_the_shuffles(first, nulls, traced),
+            "table": on_the_table,
         }
-        table = None
-        try:
-            table = _audit_table(first, target=target, random_state=random_state, **roles)
-        except InputError as error:
-            if any(roles.values()):
-                raise
-            outcomes["table"] = _unchecked("table", f"The table could not be audited: {error}")
-        else:
-            reason = (
-                "Nothing in the table inflates this notebook's scores."
-                if table
-                else "No table was read."
-            )
-            found = list(_in_use(runner, first, table)) if table else []
-            outcomes["table"] = Outcome(reason, found, skipped=table is None)
     findings = [finding for outcome in outcomes.values() for finding in outcome.findings]
     checks = [status_of(name, QUESTIONS[name], outcome) for name, outcome in outcomes.items()]
     findings.sort(key=lambda finding: GRADES.index(finding.grade))
@@ -267,17 +257,24 @@ def _repaired(runner: "Runner", first: "Watched", findings: list[Finding]) -> li
     return [replace(f, worth=worth) if f in early else f for f in findings]
 
 
-def _audit_table(first: "Watched", **options: Any) -> Audit | None:
+def _on_the_table(
+    runner: "Runner", first: "Watched", roles: dict[str, Any], seed: int
+) -> tuple[Audit | None, Outcome]:
     """A second table with the same columns and other rows is taken for the test table."""
     if not first.tables:
-        return None
+        return None, Outcome("No table was read.", skipped=True)
     frame, *others = sorted(first.tables, key=len, reverse=True)
-    alike = (
-        t
-        for t in others
-        if list(t.columns) == list(frame.columns) and not t.equals(frame[: len(t)])
-    )
-    return audit(frame, test=next(alike, None), **options)
+    alike = (t for t in others if list(t) == list(frame) and not t.equals(frame[: len(t)]))
+    try:
+        table = audit(
+            frame, target=runner.target, test=next(alike, None), random_state=seed, **roles
+        )
+    except InputError as error:
+        if any(roles.values()):
+            raise
+        return None, _unchecked("table", f"The table could not be audited: {error}")
+    reason = "Nothing in the table inflates this notebook's scores."
+    return table, Outcome(reason, list(_in_use(runner, first, table)))
 
 
 def _in_use(runner: "Runner", first: "Watched", table: Audit) -> Iterator[Finding]:

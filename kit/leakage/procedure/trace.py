@@ -158,7 +158,7 @@ class Trace:
         if self.resamplings:
             step = self.resamplings[-1].step
             return [Fault(kinds.RESAMPLED, step.name, step.place, share)]
-        return [Fault(kinds.SCORED_ON_TRAINING, fit.name, fit.place, share)]
+        return [Fault(kinds.COPIED, fit.name, fit.place, share)]
 
     def on_the_way(self, path: list[tuple[Step | None, Rows]], labels: Any) -> list[Fault]:
         """The steps that had seen these rows when they changed them, or that made them.
