@@ -18,7 +18,7 @@ NOTEBOOKS = lessons() + sorted(notebooks_folder().glob("own_data/*.ipynb"))
 each_notebook = pytest.mark.parametrize("path", NOTEBOOKS, ids=lambda path: path.stem)
 # Those that still ask release 1's exercises are not yet in the present form.
 OLD_IDS = set(json.loads(RELEASE_1.read_text(encoding="utf-8")))
-LESSONS = [path for path in lessons() if OLD_IDS.isdisjoint(exercises_in(path))]
+LESSONS = lessons()
 each_lesson = pytest.mark.parametrize("path", LESSONS, ids=lambda path: path.stem)
 
 
