@@ -23,7 +23,7 @@ from kit.lesson.names import GIVEN
 from kit.notebook.cells import REPORT_ONLY, grade_id, is_parameters, lab_id, replaced, role, tags
 
 ATTEMPTS = 3  # a cell that hangs or crashes is taken out, so that later answers still count
-_OF_THE_MACHINE = {"ImportError", "ModuleNotFoundError", "MemoryError", "OSError"}
+_OF_THE_MACHINE = ("Import", "ModuleNotFound", "Memory", "OS", "FileNotFound", "Permission")
 _DRAWS = re.compile(r"\brandom\.|\.(sample|rvs)\(")  # from a generator that has no name
 
 
@@ -35,7 +35,7 @@ class Yield:
     problems: list[str] = field(default_factory=list)  # they never quote a hidden test
     inputs: dict[str, dict[str, int]] = field(default_factory=dict)  # fingerprints, by question
     was_stopped: bool = False  # by a limit
-    may_differ: bool = False  # another time: it crashed, or a library was missing
+    may_differ: bool = False  # another time: it crashed, or a library or file was missing
 
 
 def warm_up(key: Key) -> None:
@@ -180,7 +180,7 @@ def _take(step: Step, result: dict[str, Any], asked: list[Question], found: Yiel
         kind, message = result["error"]
         short = re.sub(r"\((?:\d+\.py|<[^>]*>), ", "(", message)[:150].rstrip(".")
         error = f"{kind}: {short}".removesuffix(": ")
-        found.may_differ |= kind in _OF_THE_MACHINE
+        found.may_differ |= kind.removesuffix("Error") in _OF_THE_MACHINE
         unanswered = [id for id in step.asked if id not in answers]
         if "'ellipsis'" in message:  # it met the placeholder of a blank answer
             answers |= {id: {"status": "blank"} for id in unanswered}

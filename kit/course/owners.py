@@ -49,7 +49,12 @@ def find_owners(files: list[HandedIn], key: Key) -> list[Owner]:
         tops = {file.path.partition("/")[0] for file in files}
         several = sum(bool(file.cells) for file in files) > len(key.assignments)
         shared = f"{tops.pop()}/" if len(tops) == 1 and several else ""
-        return [_by_path(file.path, shared, key) for file in files]
+        owners = [_by_path(file.path, shared, key) for file in files]
+        students = {owner.student for owner in owners if owner.student}
+        if len({student.id for student in students}) == len(students):
+            return owners
+        # An account has one name, so paths such as ann_2026_05_hw only look like a platform's.
+        return [Owner(Student(o.former_id)) if o.former_id else o for o in owners]
     register = _Register(key)
     owners = [register.owner(file) for file in files]
     # If two accounts come down to one student, at most one is hers.
@@ -57,7 +62,7 @@ def find_owners(files: list[HandedIn], key: Key) -> list[Owner]:
     for owner in owners:
         if owner.upload and owner.candidates:
             accounts[owner.student].add(owner.upload.account)
-    clash = f"Several accounts handed in the same student's handout. {_RENAME}"
+    clash = f"Several of the platform's accounts lead to one student. {_RENAME}"
     return [
         Owner(None, clash, owner.upload, owner.candidates)
         if owner.student and owner.candidates and len(accounts[owner.student]) > 1
@@ -152,6 +157,8 @@ class _Register:
         platform, numbered = upload.platform, self._by_account(upload)
         named = self.by_name.get("".join(words(upload.name)), set())
         named = named or self.by_id.get(("", upload.name.casefold()), set())
+        if platform not in (self.platform, BLACKBOARD):  # another roster's ID may match by chance
+            numbered = numbered & {*named, inside}
         if numbered and named and not numbered & named:
             doubt = f"{platform.name} gives one student's name and another's number. {_RENAME}"
             return Owner(None, doubt, upload, _in_order(numbered | named))

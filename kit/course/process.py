@@ -26,6 +26,8 @@ CRASH = "the kernel died (out of memory, a crash, or a call to exit)"
 # Importing these does nothing else. Another module may be one of the notebook's own files.
 _LIBRARIES = {"imblearn", "kit", "matplotlib", "numpy", "pandas", "scipy", "seaborn", "sklearn"}
 _CONTEXT: Any = multiprocessing.get_context("forkserver" if sys.platform == "linux" else "spawn")
+# The second keeps a random.py in the instructor's own folder from passing for the library.
+_SETTINGS = {"MPLBACKEND": "agg", "PYTHONSAFEPATH": "1"}
 _STARTING = threading.Lock()
 
 
@@ -80,7 +82,7 @@ def run(steps: Sequence[Step], bench: Bench) -> tuple[list[dict[str, Any]], str]
 def _start(steps: Sequence[Step], family: Family) -> Any:
     process = _CONTEXT.Process(target=run_steps, args=(steps, family.folder, family.log))
     with _STARTING:  # multiprocessing can only pass on this process's own environment
-        ours, theirs = dict(os.environ), steady_environment(cores=1) | {"MPLBACKEND": "agg"}
+        ours, theirs = dict(os.environ), steady_environment(cores=1) | _SETTINGS
         try:
             _set_environment(theirs)
             process.start()

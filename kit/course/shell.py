@@ -1,6 +1,7 @@
 """What happens inside a graded notebook's process: its cells run in IPython, with no kernel."""
 
 import dataclasses
+import gc
 import json
 import multiprocessing
 import os
@@ -61,6 +62,7 @@ class _Shell(InteractiveShell):
 
 def run_steps(steps: Sequence[Step], folder: Path, log: Path) -> None:
     """Take this process over, run the steps in `folder`, and leave their results in `log`."""
+    gc.freeze()  # or the first collection would copy all the memory that the runs share
     _move_in(folder, log)
     shell: Any = _Shell.instance(
         ipython_dir=str(log),
@@ -99,6 +101,7 @@ def _move_in(folder: Path, log: Path) -> None:
     threading.Thread(target=_end_with_grader, daemon=True).start()
     multiprocessing.set_start_method(None, force=True)
     sys.path[:] = [*(path for path in sys.path if Path(path).resolve() != Path.cwd()), ""]
+    os.environ.pop("PYTHONSAFEPATH", None)  # her own scripts may import their neighbours
     os.chdir(folder)
     for number, name in enumerate(["stdout", "stderr"], 1):
         stream = (log / name).open("a", buffering=1, encoding="utf-8", errors="replace")

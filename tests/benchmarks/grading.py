@@ -12,6 +12,7 @@ from pathlib import Path
 
 import nbformat
 
+from kit.course.questions import as_master, questions
 from kit.notebook.cells import role, without_markers
 from kit.notebook.library import lessons
 from tests.benchmarks._common import measured, peer
@@ -40,8 +41,9 @@ def show(name, cost, students=None):
 def show_points(path, points, most):
     with path.open(encoding="utf-8-sig") as stream:
         rows = list(csv.DictReader(stream))
-    full = sum(float(row[points] or 0) == float(row[most]) for row in rows)
-    print(f"{full} of {len(rows)} right submissions got full points")
+    written = sum(q.points for q in questions(as_master(nbformat.read(LESSON, 4), "")) if q.written)
+    full = sum(float(row[points] or 0) == float(row[most]) - written for row in rows)
+    print(f"{full} of {len(rows)} right submissions got full points for their code")
 
 
 def by_the_kit(folder, students):

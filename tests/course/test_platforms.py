@@ -169,6 +169,12 @@ def test_without_a_roster_an_account_is_one_student(platform, week, tmp_path):
     assert sorted(row["total"] for row in read_gradebook(tmp_path / "g").values()) == list("12345")
 
 
+def test_paths_that_only_look_like_a_platforms_stay_apart():
+    key = Key("00", {"hw": Assignment(as_master(v4.new_notebook(), "hw"), {}, True)}, {})
+    owners = find_owners([HandedIn(f"{name}_2026_05_hw.ipynb") for name in ("al", "jo")], key)
+    assert [owner.student.id for owner in owners] == ["al_2026_05", "jo_2026_05"]
+
+
 def test_marks_typed_under_release_1s_names_for_uploads_are_kept(week, tmp_path):
     hand_in(tmp_path, "canvas", roster=False)
     kit("grade", "h", "all.zip", "-o", "g")
@@ -231,6 +237,7 @@ JO, MAY = "311-88 - Jo Li - May 5, 2026 1159 PM/hw.ipynb", "31{}-88 - May Li - M
         (CANVAS, {"studenttest_4199_880_hw.ipynb": "4103"}, "?"),
         (CANVAS, {"lijo_4177_880_hw.ipynb": ""}, "4103?"),
         (CANVAS, {"lijo_4103_880_a.zip/Roberto Fernandez/hw.ipynb": ""}, "4103"),
+        ("id,name\n2,Al Orr\n7,Jo Li", {"week_2_1_Jo Li.ipynb": "7"}, "7?"),
         ("id,name\n501,Al Orr\n7,Jo Li", {"Jo Li_501_assignsubmission_file_hw.ipynb": ""}, "7"),
         (
             "Identifier,Status,Grade\nParticipant 501,x,\nParticipant 502,x,",

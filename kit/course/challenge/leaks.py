@@ -53,7 +53,7 @@ class Leak:
             X = X.copy()
             within = rng.integers(_VALUES_IN_LOT, size=len(info))
             X[:, self.feature] = self._numbers(lots, within, _VALUES_IN_LOT) / 1000
-        for column in dict.fromkeys([PATIENT, IMAGE if self.where == IMAGE else PATIENT]):
+        for column in [PATIENT, IMAGE] if self.where == IMAGE else [PATIENT]:
             unit, names = pd.factorize(info[column])
             within = 1 + rng.choice(_IDS_IN_LOT - 1, len(names), replace=False)
             its_lots = lots if column == self.where else rng.integers(LOTS, size=len(names))[unit]
