@@ -133,7 +133,7 @@ def test_a_marker_that_is_nearly_right_is_refused(begin, end, meant):
     [("print(rng.choice(x))", "w"), ("x.sort()", "x"), ("np.random.rand()", "the state of")],
 )
 def test_an_extra_line_never_silently_costs_a_later_question(extra, changed, tmp_path):
-    answer = "w.sum() + x[0] + np.random.rand()"
+    answer = "w.sum() + x @ np.arange(20) + np.random.rand()"
     given = "w = rng.normal(size=20)", exercise("s", answer), "%matplotlib inline\ncheck('s', s)"
     write(f"{DATA}\nnp.random.seed(seed)", exercise("m", "x.mean()"), "check('m', m)", *given)
     copy = handed_out(tmp_path)
