@@ -152,6 +152,7 @@ def tables():
     linear = LogisticRegression(class_weight="balanced", max_iter=1000)
     models = {
         "auto": selection.AutoSelectClassifier(),
+        "fewest=False": selection.AutoSelectClassifier(fewest=False),
         "logistic": make_pipeline(SimpleImputer(), StandardScaler(), linear),
         "boosting": HistGradientBoostingClassifier(class_weight="balanced", random_state=0),
     }
