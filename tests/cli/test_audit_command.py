@@ -26,7 +26,7 @@ def test_a_table_saved_another_way_gives_the_same_findings(run_kit, tmp_path):
         "leak",
         ["size"],
     )
-    assert len(clean["checks"]) == 9
+    assert len(clean["checks"]) == 12
     assert "decimal comma" in runs[1].stderr
 
 
@@ -35,16 +35,16 @@ def test_text_price_and_figures_then_a_folder_in_use(run_kit, tmp_path):
     arguments = ["audit", "t.parquet", "--target", "y", "--price", "--figures", "out"]
     run = run_kit(*arguments, cwd=tmp_path)
     assert run.returncode == 0, run.stderr
-    for expected in ("No leak found", "WARNING  groups: patient", "skipped", "without the column"):
+    for expected in ("No leak found", "QUESTION  groups: patient", "skipped", "without the column"):
         assert expected in run.stdout
     assert any(path.name.endswith("-groups.png") for path in (tmp_path / "out").iterdir())
     again = run_kit(*arguments, cwd=tmp_path)
     assert (again.returncode, "new or empty" in again.stderr) == (2, True)
 
 
-@pytest.mark.parametrize(("target", "message"), [("x", "continuous"), ("kind", "--positive")])
+@pytest.mark.parametrize(("target", "message"), [("day", "holds dates"), ("kind", "--positive")])
 def test_a_bad_target_gets_one_message(run_kit, tmp_path, target, message):
-    (tmp_path / "t.csv").write_text("x,kind\n0.1,a\n0.2,b\n0.3,c\n")
+    (tmp_path / "t.csv").write_text("day,kind\n2024-01-01,a\n2024-01-02,b\n2024-01-03,c\n")
     run = run_kit("audit", tmp_path / "t.csv", "--target", target)
     assert (run.returncode, run.stdout, run.stderr.count("\n")) == (2, "", 1)
     assert message in run.stderr
