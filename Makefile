@@ -18,13 +18,13 @@ lab: $(INSTALLED)
 test: $(INSTALLED)-tools
 	OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 $(BIN)/python -m pytest -n auto --maxprocesses 4 --dist loadgroup $(ARGS)
 
-# The package's tests and the quick lessons, on Colab's older libraries. nbgrader needs newer ones,
-# and scikit-learn does not load a later version's pickles.
+# The package's tests and the quick lessons, on Colab's older libraries. Left out is what needs newer
+# ones: nbgrader, a later scikit-learn's pickles, and the test that reads Typer's options.
 test-colab:
 	$(PYTHON) -m venv .venv-colab
 	$(COLAB)/python -m pip install --quiet --disable-pip-version-check -c .ci/colab.txt -e ".[dask]" pypdf pytest pytest-xdist
 	OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 $(COLAB)/python -m pytest -n auto --maxprocesses 4 --dist loadgroup -m "not browser" \
-	  --ignore tests/manual --ignore tests/formats/test_python.py --ignore tests/course/test_nbgrader.py $(ARGS)
+	  --ignore tests/manual --ignore tests/formats/test_python.py --ignore tests/formats/test_interface.py --ignore tests/course/test_nbgrader.py $(ARGS)
 
 lint: $(INSTALLED)-tools
 	$(BIN)/ruff check .

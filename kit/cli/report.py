@@ -137,10 +137,7 @@ def report(
         find_browser()
     output = output.expanduser()
     if batch:
-        with (
-            stopping_cleanly("The same command makes the missing reports."),
-            OutputFolder(output).locked(),
-        ):
+        with stopping_cleanly("The same command makes the missing reports."):
             _run_batch(request, batch, output, scheduler, jobs=jobs, timeout=timeout, force=force)
         return
 
@@ -188,6 +185,7 @@ def _run_batch(
     """Make the reports and their index. The exit status is 1 if any of them failed."""
     from kit.report.batch import build_batch, local_workforce
     from kit.report.cluster import dask_workforce
+    from kit.report.folder import OutputFolder
     from kit.report.rows import read_batch
 
     def note(text: str) -> None:
@@ -195,10 +193,11 @@ def _run_batch(
 
     rows = read_batch(request, file.expanduser(), note)
     with (
+        OutputFolder(output).locked(),
         dask_workforce(scheduler, output, timeout)
         if scheduler
-        else nullcontext(local_workforce(jobs, len(rows), timeout))
-    ) as workforce:
+        else nullcontext(local_workforce(jobs, len(rows), timeout)) as workforce,
+    ):
         entries = build_batch(rows, request, output, workforce, force=force, note=note)
     print(output / "index.html")
     if failed := sum(bool(entry.error) for entry in entries):

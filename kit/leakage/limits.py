@@ -106,6 +106,7 @@ CLOSE_AT_MOST = 0.15  # and never by more than this
 MATTERS = 0.04  # of error, that a single column adds or removes
 NEEDED = 3  # times its family's error is left without a column
 STANDS_IN = 0.5  # rank correlation with a column that was taken out
+SURE = 4  # standard errors of the weaker one that will do between two rare flags
 # Without its families the error must double, or rise by this much:
 FALL, FAR_BELOW = 2, 0.2
 MOST_DOUBTFUL = 10  # columns; a score that rests on more is that of an easy task

@@ -38,7 +38,7 @@ def test_bank_order_and_duration(run):
     [
         ("support2.csv.gz", "hospdead", {"death", "d.time", "slos", "sfdm2"}, 0.87),
         ("taxis.csv", "generous", {"total", "fare"}, 0.86),
-        ("cervical.csv", "Biopsy", {"Schiller", "Hinselmann"}, 0.70),
+        ("cervical.csv", "Biopsy", {"Schiller", "Hinselmann", "Cytology"}, 0.70),
         ("heart-failure.csv", "DEATH_EVENT", {"time"}, 0.74),
         ("ai4i.csv", "Machine failure", {"TWF", "HDF", "PWF", "OSF"}, None),
         ("bike-hour.csv.gz", "cnt", {"casual", "registered"}, None),

@@ -128,7 +128,7 @@ def test_candidates_get_froc_and_rule_out(prose_of, visits):
 def test_nothing_reassures_while_the_score_hinges_on_a_warning(prose_of, visits):
     filled = (visits["sick"] == "yes") & (np.random.default_rng(1).random(len(visits)) < 0.7)
     visits["bed"] = np.where(filled, "ICU", "")
-    prose = prose_of(visits, group="patient", miss_cost=5)
+    prose = prose_of(visits, group="patient", keep=["x"], miss_cost=5)
     lead = re.search(
         r"(?s)Verdict: question.* Is 'bed' known when the prediction is made\? "
         r"The AUC is (.{4}) if so, and (.{4}) if not",
@@ -142,7 +142,7 @@ def test_nothing_reassures_while_the_score_hinges_on_a_warning(prose_of, visits)
     assert "does not settle the question on 'bed'" in prose
     assert "tests count patients" in prose
     assert prose.count("of the flags are right") == 1
-    screened = prose_of(visits, group="patient", images_per_patient=2)
+    screened = prose_of(visits, group="patient", keep=["x"], images_per_patient=2)
     assert "That is if 'bed' is known in time; if not, **" in screened
 
 

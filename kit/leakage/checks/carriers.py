@@ -4,6 +4,7 @@ Columns that follow from the outcome hide one another, and some tell it only as 
 model finds the fewest that carry its score, loses them, and looks again.
 """
 
+import numpy as np
 import pandas as pd
 
 from kit.leakage import kinds, limits
@@ -105,10 +106,24 @@ def _stand_in(trial: Trial, columns: set[str], kept: list[str], named: set[str])
     """The column that the model now leans on, if it goes closely with one that was taken out."""
     for name in [name for name in trial.ranked(columns) if name not in kept][:1]:
         ranks = trial.X[[*named, name]].rank()
-        alike = ranks[list(named)].corrwith(ranks[name]).abs().max() >= limits.STANDS_IN
+        close = ranks[list(named)].corrwith(ranks[name]).abs()
+        alike = close.max() >= limits.STANDS_IN or _are_kindred_flags(trial, name, named)
         if alike and trial.error(columns - {name}) - trial.error(columns) >= limits.MATTERS:
             return [name]
     return []
+
+
+def _are_kindred_flags(trial: Trial, name: str, named: set[str]) -> bool:
+    """Whether, of all yes/no columns, this one goes most with a named one even within a class.
+
+    Rare flags cannot correlate highly, however alike they are.
+    """
+    flags = trial.X.loc[:, trial.X.nunique() == 2]
+    if name not in flags or named.isdisjoint(flags) or trial.metric == "r2":
+        return False
+    within = flags - flags.groupby(trial.y).transform("mean")
+    close = within.corr()[name].drop(name).abs().fillna(0)
+    return close.idxmax() in named and close.max() * np.sqrt(len(flags)) >= limits.SURE
 
 
 def _finding(trial: Trial, columns: list[str], families: list[list[str]]) -> Finding:
