@@ -125,7 +125,7 @@ def _run(command: list[str], log: int, pdf: Path) -> None:
                 time.sleep(0.2)
         finally:
             with suppress(psutil.Error):
-                for member in [*process.children(recursive=True), process]:
+                for member in [process, *process.children(recursive=True)]:
                     with suppress(psutil.Error):
                         member.kill()
 
