@@ -95,7 +95,7 @@ def test_bad_input_gets_one_line(visits, tmp_path, run_kit):
         done = run_kit("report", "--data", "t.csv", *options, "--jobs", "1", cwd=tmp_path)
         assert done.returncode == 2
         assert message in done.stderr
-        assert len(done.stderr.splitlines()) == 1
+        assert len(done.stderr.strip().splitlines()) == 1  # rich 13 adds empty ones
 
 
 def test_a_tiny_table_with_more_columns_than_rows(prose_of):
