@@ -98,7 +98,7 @@ class Runner(ExitStack):
             pickle.dumps(Plan(self.folder, self.home, log, cells, self.target, **changes))
         )
         log.write_bytes(b"")
-        startup = f"from kit.leakage.procedure import hooks; hooks.start({str(plan)!r})"
+        startup = f"from kit.leakage.procedure import install; install.start({str(plan)!r})"
         done = run_notebook(
             notebook, self.chapter.given, self.kernel, timeout=self.timeout, startup=startup
         )
