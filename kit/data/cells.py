@@ -52,7 +52,7 @@ class Cells:
         self.kind, distinct = kind, column.unique()
         self.rows = pc.index_in(column, distinct).to_numpy()
         self.text = pc.utf8_trim_whitespace(distinct)
-        self.keeps_na = False
+        self.on_na: list[Remark] = []
         if kind == "as written":
             return
         if not pc.all(pc.string_is_ascii(self.text)).as_py():
@@ -60,10 +60,15 @@ class Cells:
             self.text = pa.array(composed.str.replace("\xa0", " "), pa.string())
         blank = is_blank(self.text)
         if blank.any():
-            # Among two-letter codes, NA is Namibia or North America.
+            # Among two-letter codes, NA is Namibia or North America. Among others it may be.
             is_code = matches(self.text, "^[A-Z]{2}$")
-            if (is_code & blank).any() and (is_code | blank).all() and not blank.all():
-                self.keeps_na, blank = True, blank & ~is_code
+            if (is_code & blank).any() and not blank.all():
+                if (is_code | blank).all():
+                    fact = "holds two-letter codes, so NA is one of them and no blank"
+                    self.on_na, blank = [Remark(fact)], blank & ~is_code
+                elif (matches(self.text, "^[A-Z]+$") | blank).all():
+                    advice = "If it is a code like the others, spell it out."
+                    self.on_na = [Remark("has NA, which is read as a blank", advice=advice)]
             self.text = pc.if_else(blank, None, self.text)
 
     @classmethod
@@ -167,9 +172,7 @@ class Cells:
         return Typed("date", dates.values.array, remarks, day_first=dates.day_first)
 
     def _as_text(self) -> Typed:
-        remarks = []
-        if self.keeps_na:
-            remarks.append(Remark("holds two-letter codes, so NA is one of them and no blank"))
+        remarks = list(self.on_na)
         numbers = self._numbers
         if numbers and 0 < (n := self._n_rows(numbers.strays)) < self._n_rows(numbers.fits):
             fact = f"stays text, since it has no number in {count(n, 'cell')}"

@@ -90,10 +90,39 @@ def test_units_are_skipped(read, units):
 
 
 @pytest.mark.parametrize(
-    "above", ["Wards\n", "Wards,,\n,,\n", "Rows:,3,\n", "Wards, May, 2024\n\n", ",size,\n"]
+    "above",
+    [
+        *("Wards\n", "Wards,,\n,,\n", "Rows:,3,\n", "Wards, May, 2024\n\n", ",size,\n"),
+        *("# counted by day, ward, porter\n", "# one, two, three, four\n# five\n"),
+    ],
 )
 def test_titles_are_skipped(read, above):
     pd.testing.assert_frame_equal(read(above + WARDS), read(WARDS))
+
+
+@pytest.mark.parametrize("first", ["north,12,1", "7,lost,refused", "north,?,lost"])
+def test_a_header_may_begin_with_a_hash(read, first):
+    frame = read(f"# ward,beds,open\n{first}\nsouth,30,0\neast,21,1\nwest,4,0\n")
+    assert (list(frame), len(frame)) == (["# ward", "beds", "open"], 4)
+
+
+@pytest.mark.parametrize("end", ["", "Grand total,100,3\n"])
+def test_subtotals_are_skipped_if_all_add_up(read, end):
+    text = f"{WARDS}Old wing total,63,2\nwest,20,0\nannex,17,1\nSubtotal,37,1\n{end}"
+    frame = read(text)
+    assert frame["beds"].tolist() == [12, 30, 21, 20, 17]
+    assert "subtotal" in frame.attrs["notes"][0]
+
+
+def test_a_level_called_total_is_no_subtotal(read):
+    rows = ["partial,1", "total,1", "partial,0", "total,0", "partial,0", "total,1"] * 3
+    assert len(read("\n".join(["surgery,died", *rows]))) == 18
+
+
+def test_na_among_longer_codes_is_told(read):
+    frame = read("region,n\nEMEA,1\nNA,2\nAPAC,3\n")
+    assert frame["region"].isna().sum() == 1
+    assert "NA, which is read as a blank" in frame.attrs["notes"][0]
 
 
 def test_without_a_header_a_sparse_first_row_is_data(read):

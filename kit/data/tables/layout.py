@@ -12,6 +12,7 @@ from kit.errors import InputError
 MAX_COLUMNS = 200_000
 _MOST_ABOVE = 10  # lines of export details that are as wide as the table
 _FIGURE = re.compile(r"[\W_]*\d[\W\d_]*([eET][\W\d]+Z?)?|[-+]?inf(inity)?", re.IGNORECASE)
+_COMMENT = re.compile("#[# ]")
 _UNIT = re.compile(r"[(\[].+[)\]]|[kcdmµμun]?(g|l|L|m|s|mol|Hz|V|Pa)(/.+)?|mmHg|%|°.|years|days")
 
 
@@ -88,12 +89,20 @@ def _is_wording(row: list[str], figures: list[int]) -> bool:
     return bool(words) and not any(map(is_figure, words))
 
 
+def _is_value(cell: str) -> bool:
+    return is_figure(cell) or cell.lower() in NO_NUMBER
+
+
 def _find_header(head: list[Record], figures: list[int]) -> int:
     """The first line that reaches as far to the right as the rows do. Titles end sooner."""
     rows = [row for _, row in head]
     reach = [max(i for i, cell in enumerate(row, 1) if cell) for row in rows]
     usual = sorted(reach[len(rows) // 4 :])[(len(rows) - len(rows) // 4) // 2]
     top = next(i for i in range(len(rows)) if reach[i] >= usual)
+    # A header may begin with # too, but then no line of names follows it.
+    after = next((i for i in range(top, len(rows) - 1) if not _COMMENT.match(rows[i][0])), top)
+    if _is_wording(rows[after], figures) and not any(map(_is_value, rows[after][:usual])):
+        top = after
     # A title with commas, or "Rows, 20", can be as wide. An empty line then sets it apart.
     gaps = [i for i, (a, b) in enumerate(pairwise(head[: _MOST_ABOVE + 1]), 1) if b[0] > a[0] + 1]
     below = [i for i in gaps if top < i < len(rows) - 1 and reach[i] >= usual]

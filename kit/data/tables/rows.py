@@ -20,11 +20,9 @@ from kit.wording import count
 
 _MOST_SUMMARIES = 4  # lines, one under the other
 _LONGEST_NAME = 6  # words; more make a sentence
+_TOTAL = r"(sub|grand)?tota+l[es]?|sum(me|ma|a)?|somme|(ins)?gesamt\w*|all|overall|合计|合計|итого"
 _SUMMARIES: dict[str, list[Callable[[Any], Any]]] = {
-    r"(sub|grand)?tota+l[es]?|sum(me|ma|a)?|somme|(ins)?gesamt\w*|all|overall|合计|合計|итого": [
-        np.sum,
-        len,
-    ],
+    _TOTAL: [np.sum, len],
     r"mean|average|avg|mittelwert|durchschnitt|moyenne|m[eé]dia|promedio|gemiddelde?": [np.mean],
     r"count": [len],
     r"median": [np.median],
@@ -64,10 +62,8 @@ class Rows:
         bare = self._holding_only([*names, ""], np.arange(len(self.lines)))
         empty = self._holding_only([""], bare)
         again = self._headers_again(names, np.setdiff1d(bare, empty), notes)
-        rows = self
-        if gone := [*again, *empty]:
-            kept = np.delete(np.arange(len(self.lines)), gone)
-            rows = Rows(self.layout, self.table.take(kept), self.lines[kept], self.short)
+        rows = self._without([*again, *empty])
+        rows = rows._without(rows._subtotals(notes))
         end = len(rows.lines)
         while end > 1 and rows._is_footnote(end - 1):
             end -= 1
@@ -83,6 +79,27 @@ class Rows:
         if short := [line for line in self.short if line <= rows.lines[top - 1]]:
             notes.add(f"Blanks fill {count(len(short), 'short line')}, from line {short[0]:,} on")
         return rows.table.slice(0, top).rename_columns(self.layout.names)
+
+    def _without(self, gone: list[int]) -> "Rows":
+        if not gone:
+            return self
+        kept = np.delete(np.arange(len(self.lines)), gone)
+        return Rows(self.layout, self.table.take(kept), self.lines[kept], self.short)
+
+    def _subtotals(self, notes: Notes) -> list[int]:
+        """Lines that each sum up the rows since the last of them, all the way down the table."""
+        labelled = pc.match_substring_regex(self.table[0], rf"(?i)\b({_TOTAL})\b")
+        found, start = [], 0
+        for end in np.flatnonzero(labelled):
+            part = Rows(self.layout, self.table[start : end + 1], self.lines[start : end + 1])
+            if end == start or not part._sums_up(end - start, end - start):
+                break
+            found.append(end)
+            start = end + 1
+        if len(found) < 2 or len(self.lines) - start > _MOST_SUMMARIES:
+            return []
+        notes.skipped([self.record(i) for i in found], "each a subtotal")
+        return found
 
     def _headers_again(self, names: list[str], among: Ints, notes: Notes) -> list[int]:
         """Where exports were joined. If one has its columns in another order, that is refused."""
