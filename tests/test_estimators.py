@@ -13,7 +13,7 @@ from tests.formats.interface import public_objects
 
 BIG = 2**127  # a seed
 NETWORK = selection.BayesianNetworkClassifier(hidden=(), n_samples=5, n_leaps=2)
-TREES = selection.DiffusionTreeClassifier(n_sweeps=1, random_state=BIG)
+TREES = selection.DiffusionTreeClassifier(n_sweeps=1, n_chains=1, random_state=BIG)
 RANKERS = [
     selection.signal_to_noise,
     selection.weston_score,

@@ -20,8 +20,8 @@ from kit.selection.diffusion_chain import first_tree, sweep
 from kit.selection.diffusion_tree import Tree
 from kit.selection.inputs import Inputs, relevance
 
-MAX_ROWS = 5000  # where a default fit takes about ten minutes
-MAX_TREES = 20  # that are kept, evenly spaced: neighbouring sweeps differ little
+MAX_ROWS = 5000  # where each chain takes about ten minutes
+MAX_TREES = 10  # that a chain keeps, evenly spaced: neighbouring sweeps differ little
 WIDTHS = np.geomspace(0.003, 1, 12)  # of a vote's reach, from the nearest twig to the whole tree
 POINTS = np.array([1, 3, 5]) / 6  # on each branch, the quantiles at which a new row may join
 QUIET_SECONDS = 5  # before the progress bar appears
@@ -33,7 +33,7 @@ class DiffusionTreeClassifier(ChanceClassifier):
     The trees model the inputs alone, so unlabelled rows help to shape them. A row to be classified
     is joined to each tree wherever the model finds it likely, and the labelled rows vote with a
     weight that falls with the time since their paths parted. A fit takes about a millisecond for
-    each row and sweep. More than 5,000 rows are refused.
+    each row, sweep and chain. More than 5,000 rows are refused.
 
     Parameters
     ----------
@@ -41,16 +41,17 @@ class DiffusionTreeClassifier(ChanceClassifier):
     ranker : the filter: "correlation", "fisher" or "relieff"
     n_components : more features than this are reduced to that many principal components
         These weigh the features by their spread, so give them comparable units.
-    n_sweeps : the length of the chain, of which the first half is burn-in
+    n_sweeps : the length of a chain, of which the first half is burn-in
+    n_chains : a chain stays near one tree for long, so several short ones beat one long one
     start : "linkage" for the average-linkage tree, or "random", to check that chains agree
     progress : whether a fit of more than five seconds shows a bar on standard error
-    random_state : the seed of the chain
+    random_state : the seed of the chains
 
     Attributes
     ----------
-    trees_ : up to 20 sampled trees, as SciPy linkage matrices whose heights are 1 - time
+    trees_ : up to 10 of each chain, as SciPy linkage matrices whose heights are 1 - time
         Their leaves are the labelled rows, then the unlabelled ones.
-    trace_ : for each sweep, the `log likelihood` and the `divergence` c
+    trace_ : for each chain and sweep, the `log likelihood` and the `divergence` c
     signal_ : for each input, the share of its variance that the trees explain
     width_ : the time over which a vote's weight falls to 1 / e, chosen by leave-one-out
 
@@ -70,6 +71,7 @@ class DiffusionTreeClassifier(ChanceClassifier):
         ranker: str = "correlation",
         n_components: int = 30,
         n_sweeps: int = 100,
+        n_chains: int = 3,
         start: Literal["linkage", "random"] = "linkage",
         progress: bool = True,
         random_state: Seed = 0,
@@ -78,6 +80,7 @@ class DiffusionTreeClassifier(ChanceClassifier):
         self.ranker = ranker
         self.n_components = n_components
         self.n_sweeps = n_sweeps
+        self.n_chains = n_chains
         self.start = start
         self.progress = progress
         self.random_state = random_state
@@ -88,6 +91,7 @@ class DiffusionTreeClassifier(ChanceClassifier):
 
     def _fit(self, X: Matrix, positive: Bools, unlabelled: Any = None) -> Ints:
         check_count("n_sweeps", self.n_sweeps)
+        check_count("n_chains", self.n_chains)
         if self.start not in ("linkage", "random"):
             raise InputError(f"start is 'linkage' or 'random', not {self.start!r}.")
         parts = [X] if unlabelled is None else [X, self._checked(unlabelled)]
@@ -98,7 +102,7 @@ class DiffusionTreeClassifier(ChanceClassifier):
             )
         rng = np.random.default_rng(self.random_state)
         self._Z, self._positive = self._learn_inputs(parts, positive, rng), positive
-        self._sample(first_tree(self._Z, rng, at_random=self.start == "random"), rng)
+        self._sample(rng)
 
         # What lies outside a row's own branch is the vote of all the others.
         votes = (_votes(tree, positive, WIDTHS)[1][: len(positive)] for tree in self._trees())
@@ -125,21 +129,23 @@ class DiffusionTreeClassifier(ChanceClassifier):
         self._centre, self._spread = Z.mean(axis=0), np.sqrt(Z.var(axis=0).mean()) or 1.0
         return (Z - self._centre) / self._spread
 
-    def _sample(self, tree: Tree, rng: np.random.Generator) -> None:
+    def _sample(self, rng: np.random.Generator) -> None:
         kept = np.linspace(self.n_sweeps // 2, self.n_sweeps - 1, MAX_TREES).round()
         bar = {"delay": QUIET_SECONDS, "mininterval": 1, "disable": not self.progress}
         self.trees_, self._settings, trace = [], [], []
-        for number in tqdm(
-            range(self.n_sweeps), "Sampling trees", unit="sweep", leave=False, **bar
-        ):
+        steps = pd.MultiIndex.from_product(
+            [range(self.n_chains), range(self.n_sweeps)], names=["chain", "sweep"]
+        )
+        for _, number in tqdm(steps, "Sampling trees", unit="sweep", leave=False, **bar):
+            if number == 0:
+                tree = first_tree(self._Z, rng, at_random=self.start == "random")
             # A poor first tree would have the inputs written off as noise, and then never improve.
             sweep(tree, rng, shape_only=number < self.n_sweeps // 8)
             trace.append((tree.log_likelihood().sum(), tree.c))
             if number in kept:
                 self.trees_.append(tree.linkage())
                 self._settings.append((tree.scale, tree.noise, tree.c))
-        self.trace_ = pd.DataFrame(trace, columns=["log likelihood", "divergence"])
-        self.trace_.index.name = "sweep"
+        self.trace_ = pd.DataFrame(trace, steps, ["log likelihood", "divergence"])
         self.signal_ = np.mean([s**2 / (s**2 + noise**2) for s, noise, _ in self._settings], axis=0)
 
     def _trees(self) -> Iterator[Tree]:

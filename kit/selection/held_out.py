@@ -55,14 +55,16 @@ class HeldOut:
         errors = ndtr((cuts - high) / blur).mean(axis=1) + ndtr((low - cuts) / blur).mean(axis=1)
         return float(cuts[errors.argmin(), 0])
 
-    def first_tie(self, teams: list[list[Recipe]]) -> int:
-        """The first team whose average cannot be told from the best by AUC.
+    def smallest_tie(self, teams: list[list[Recipe]]) -> int:
+        """Step down from the team with the best AUC for as long as the next one ties with it.
 
-        That is, it trails by at most the margin, or by one standard error of the paired difference
+        A tie trails by at most the margin, or by one standard error of the paired difference
         (DeLong's, summed by patient). A test at 5% would let the cheap team trail by twice as much.
+        A tie beyond a team that has lost is luck, and is not taken.
         """
         pairs_won = [(beaten(h, low), 1 - beaten(low, h)) for h, low in map(self._average, teams)]
-        best = max(pairs_won, key=lambda won: won[0].mean())
+        place = int(np.argmax([won[0].mean() for won in pairs_won]))
+        best = pairs_won[place]
         patient = self._patient[np.r_[self.rows[self.truth], self.rows[~self.truth]]]
 
         def is_tie(won: tuple[Floats, Floats]) -> bool:
@@ -71,7 +73,9 @@ class HeldOut:
             error = float(np.linalg.norm(np.bincount(patient, influence)))
             return leads[0].mean() <= max(error, AUC_MARGIN)
 
-        return list(map(is_tie, pairs_won)).index(True)
+        while place > 0 and is_tie(pairs_won[place - 1]):
+            place -= 1
+        return place
 
     def _of(self, recipes: list[Recipe]) -> Floats:
         return np.array([self.scores[recipe] for recipe in recipes])

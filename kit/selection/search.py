@@ -63,7 +63,7 @@ class _Search(SelectingClassifier):
         with config_context(assume_finite=True, skip_parameter_validation=True):
             teams, held_out, aucs = self._race(X, positive, patient, rng)
             leaders = [self._leaders(team, aucs) for team in teams]
-            best = leaders[held_out.first_tie(leaders)]
+            best = leaders[held_out.smallest_tie(leaders)]
             rows = at_most(FINAL_ROWS, positive, rng)
             fitted = dict(fit_recipes(best, X[rows], positive[rows], rng, FINAL_SVM_ROWS))
         used = np.empty(0, dtype=np.intp)
@@ -129,8 +129,8 @@ class AutoSelectClassifier(_Search):
     A recipe is a ranker, a number of features, a scaling and a model: logistic regression, class
     means, SVMs, extra trees or boosting. Some hundred recipes race over `cv` folds, seeded by
     `random_state`, and the laggards drop out. For each number of features, up to `n_best` of the
-    best by AUC are averaged. Of the averages that the training rows cannot tell from the best one,
-    it takes that with the fewest features, as the challenge's tie-break would. The threshold
+    best by AUC are averaged. From the best average it steps down to fewer features for as long as
+    the training rows cannot tell the difference, as the challenge's tie-break would. The threshold
     minimises the *balanced* error of the held-out scores. Blanks take their column's median.
 
     With `fewest=False` it averages the best recipes of any size. That often errs a little less,

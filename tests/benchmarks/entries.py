@@ -33,7 +33,7 @@ from kit.metrics import balanced_error, balanced_error_bar
 from tests.benchmarks._common import on_every_core, real_data
 
 SETS = ["arcene", "dexter", "dorothea", "madelon"]  # our GISETTE has no training rows
-N_RESPLITS = 3
+N_RESPLITS = 10
 
 
 def resplit(data, seed):
@@ -72,9 +72,13 @@ def auto():
     for fewest in (True, False):
         model = selection.AutoSelectClassifier(fewest=fewest)
         report(f"fewest={fewest}, official split", {name: scored(model, name) for name in SETS})
-    for seed in range(1, 1 + N_RESPLITS):
-        model = selection.AutoSelectClassifier()
-        report(f"re-split {seed}", {name: scored(model, name, seed) for name in SETS})
+    model, seeds = selection.AutoSelectClassifier(), range(1, 1 + N_RESPLITS)
+    jobs = [(model, name, seed) for seed in seeds for name in SETS]
+    table = pd.DataFrame(on_every_core(scored, jobs), pd.MultiIndex.from_product([seeds, SETS]))
+    table = table[["BER %", "features %"]]
+    by_seed = table.groupby(level=0).mean()
+    for part in (table.groupby(level=1).mean(), by_seed, by_seed.agg(["mean", "sem"])):
+        print(f"re-splits\n{part.round(2).to_string()}\n", flush=True)
 
 
 def inputs_for(name):
@@ -86,7 +90,7 @@ def inputs_for(name):
 
 def trees():
     for name, seeds in {"arcene": range(3), "madelon": range(1)}.items():
-        inputs, chain = inputs_for(name), {"n_sweeps": 40} if name == "madelon" else {}
+        inputs, chain = inputs_for(name), {"n_sweeps": 20} if name == "madelon" else {}
         models = {
             s: selection.DiffusionTreeClassifier(**inputs, **chain, random_state=s) for s in seeds
         }
@@ -101,7 +105,7 @@ def winners():
     rows = {"combination": {}, "small": {}}
     for name in SETS:
         network = selection.BayesianNetworkClassifier(**inputs_for(name))
-        trees = selection.DiffusionTreeClassifier(**inputs_for(name), n_sweeps=20)
+        trees = selection.DiffusionTreeClassifier(**inputs_for(name), n_sweeps=20, n_chains=1)
         combination = selection.NetworkTreeClassifier(network, trees)
         rows["combination"][name] = scored(combination, name)
         rows["small"][name] = scored(selection.SmallNetworkClassifier(network), name)

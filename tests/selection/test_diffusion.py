@@ -195,9 +195,19 @@ def test_a_row_of_the_tree_is_classified_about_as_its_own_leaf_would_be():
 def test_a_random_start_finds_the_clusters_and_the_useless_input():
     X, blob = make_blobs(70, n_features=4, centers=4, random_state=3)
     X = np.c_[X, np.random.default_rng(0).normal(size=70)]
-    model = DiffusionTreeClassifier(start="random", n_sweeps=60).fit(X[:40], blob[:40] % 2)
+    model = DiffusionTreeClassifier(start="random", n_sweeps=60, n_chains=1).fit(
+        X[:40], blob[:40] % 2
+    )
     assert model.score(X[40:], blob[40:] % 2) > 0.95
     assert model.signal_[4] < model.signal_[:4].min()
+
+
+def test_every_chain_starts_anew_and_has_its_trees_in_the_vote():
+    X, y = np.random.default_rng(0).normal(size=(12, 3)), np.arange(12) % 2
+    one, two = (DiffusionTreeClassifier(n_sweeps=4, n_chains=n).fit(X, y) for n in (1, 2))
+    assert len(two.trees_) == 2 * len(one.trees_) and two.trace_.loc[0].equals(one.trace_.loc[0])
+    assert not two.trace_.loc[1].equals(two.trace_.loc[0])
+    assert not np.allclose(one.decision_function(X), two.decision_function(X))
 
 
 def test_unlabelled_rows_become_leaves_and_a_table_too_large_is_refused():

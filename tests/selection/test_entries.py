@@ -93,9 +93,20 @@ def test_a_tie_is_judged_by_patients_and_goes_to_the_earlier_team():
         held_out = HeldOut(y[rows], patient)
         held_out.add(np.arange(3000), {"cheap": worse[rows], "dear": better[rows]})
         assert held_out.aucs(["cheap", "dear"]) == pytest.approx([0.78, 0.8])
-        return held_out.first_tie([["cheap"], ["dear"]])
+        return held_out.smallest_tie([["cheap"], ["dear"]])
 
     assert (chosen(rows), chosen(np.arange(3000))) == (0, 1)
+
+
+def test_a_tie_beyond_a_team_that_lost_is_not_taken():
+    row = np.arange(100)
+    y = row < 50
+    held_out = HeldOut(y, row)
+    # One positive ranks under five negatives: 0.002 of AUC, which is within the margin.
+    close = np.select([row == 0, row >= 95], [0.4, 0.5], y)
+    held_out.add(row, {"close": close, "poor": np.where(row < 30, -1, y), "best": y * 1.0})
+    assert held_out.smallest_tie([["poor"], ["close"], ["best"]]) == 1
+    assert held_out.smallest_tie([["close"], ["poor"], ["best"]]) == 2
 
 
 def test_the_combination_takes_what_the_validation_rows_favour():
