@@ -56,6 +56,9 @@ def main() -> None:
     # Redirected on Windows, the output has a code page that lacks most letters in users' names.
     if isinstance(sys.stdout, io.TextIOWrapper) and sys.stdout.encoding.lower() != "utf-8":
         sys.stdout.reconfigure(errors="backslashreplace")
+    # Where JupyterLab has installed it, nbformat would spend over a second on loading this checker
+    # of web addresses, which no notebook needs. None makes it pass for absent.
+    sys.modules.setdefault("rfc3987_syntax", None)  # type: ignore[arg-type]
     try:
         app(prog_name="kit")
     except InputError as error:

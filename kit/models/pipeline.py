@@ -11,6 +11,7 @@ from kit.data.encoding import LARGEST
 
 MAX_LEVELS = 30  # of a category; the rarer ones count as one
 MIN_LEVEL_ROWS = 5
+MIN_LEAF_ROWS = 20  # the default of scikit-learn's boosting
 
 
 def default_pipeline(

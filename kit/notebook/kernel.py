@@ -91,10 +91,11 @@ class Kernel:
     """A kernel in `folder`, for a `with` block. It may use `cores` for joblib.
 
     The first notebook that runs on it starts it. Whatever happens, the block leaves no process.
+    One for `packaged` notebooks imports nothing from the folder.
     """
 
-    def __init__(self, folder: Path, *, cores: int = 1, import_from_folder: bool = True) -> None:
-        self.folder, self.cores, self.import_from_folder = folder, cores, import_from_folder
+    def __init__(self, folder: Path, *, cores: int = 1, packaged: bool = False) -> None:
+        self.folder, self.cores, self.packaged = folder, cores, packaged
 
     def __enter__(self) -> Self:
         self._temporary = tempfile.TemporaryDirectory(prefix="kit-", ignore_cleanup_errors=True)
@@ -118,12 +119,14 @@ class Kernel:
         socket = self._scratch / "socket"
         if os.name == "posix" and len(os.fsencode(socket)) < _LONGEST_SOCKET_PATH:
             self.manager.transport, self.manager.ip = "ipc", str(socket)
+        if self.packaged:  # the kit's notebooks write no file that is worth a wait
+            self.manager.shutdown_wait_time = 1
         self.channels: Any = None  # jupyter_client's, once a notebook has opened them
         self.family = Family(self.folder, self.log)
 
     def _shut_down(self) -> None:
         """Politely at first, so that files which the notebook left open are written."""
-        self.look()
+        self.family.look(self._pid)
         try:
             if run_sync(self.manager.is_alive)():
                 run_sync(self.manager.shutdown_kernel)()
@@ -145,11 +148,17 @@ class Kernel:
         return {"cwd": str(self.folder), "env": environment, **streams}
 
     def look(self) -> None:
-        self.family.look(getattr(self.manager.provisioner, "pid", None))
+        """Note what it has started. The kit's notebooks start nothing that leaves their group."""
+        if not self.packaged:
+            self.family.look(self._pid)
+
+    @property
+    def _pid(self) -> int | None:
+        return getattr(self.manager.provisioner, "pid", None)
 
     def kill(self) -> None:
         """End the kernel and whatever it started."""
-        self.look()
+        self.family.look(self._pid)
         self.family.kill()
 
 

@@ -18,7 +18,8 @@ from kit.notebook.kernel import Kernel
 from kit.notebook.runs import INTERRUPTED, Failure, Run
 
 _QUIET = logging.Logger("kit.notebook.kernel", logging.CRITICAL)  # a Failure says it better
-_FORGET_VARIABLES = "get_ipython().reset(new_session=False)"
+# What is left then belongs to the libraries, and the garbage collector need not search it again.
+_FORGET_VARIABLES = "get_ipython().reset(new_session=False); __import__('gc').freeze()"
 
 
 class _Client(PapermillNotebookClient):
@@ -76,7 +77,7 @@ def run_notebook(
         km=kernel.manager,
         log=_QUIET,
         startup_timeout=300,
-        extra_arguments=[f"--InteractiveShellApp.ignore_cwd={not kernel.import_from_folder}"],
+        extra_arguments=[f"--InteractiveShellApp.ignore_cwd={kernel.packaged}"],
         on_cell_start=on_cell_start,
         on_cell_executed=lambda **_: kernel.look(),
     )

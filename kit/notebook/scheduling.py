@@ -3,6 +3,7 @@
 import threading
 from collections.abc import Callable, Sequence
 from concurrent.futures import FIRST_COMPLETED, ThreadPoolExecutor, wait
+from contextlib import ExitStack
 from pathlib import Path
 from typing import TypeVar
 
@@ -90,10 +91,12 @@ def run_chapters(
 ) -> dict[str, Run]:
     """Run `jobs` kernels at a time on `cores`, each in its chapters' folder unless one is given.
 
-    Chapters that share a kernel stop at the first that refuses its input, and the rest get no Run.
+    The kit's own notebooks leave nothing behind, so they take turns in a kernel, which imports the
+    libraries once. Chapters that ask to share a kernel stop at the first that refuses its input, and
+    the rest get no Run.
     """
     cores, stop, kernels = cores or cpu_count(), stop or threading.Event(), by_kernel(chapters)
-    workers = min(jobs or cores, len(kernels))
+    workers, waiting = min(jobs or cores, len(kernels)), iter(kernels)
     runs: dict[str, Run] = {}
 
     def run_one(chapter: Chapter, kernel: Kernel) -> Run:
@@ -109,16 +112,21 @@ def run_chapters(
         listener(chapter.name, 1, run)
         return run
 
-    def run_series(series: list[Chapter]) -> None:
-        with Kernel(
-            folder or series[0].folder,
-            cores=max(1, cores // workers),
-            import_from_folder=not series[0].packaged,
-        ) as kernel:
-            for chapter in series:
-                failure = run_one(chapter, kernel).failure
-                if failure and (failure.bad_input or failure.interrupted):
-                    break
+    def work(_: int) -> None:
+        with ExitStack() as stack:
+            kernel: Kernel | None = None
+            for series in waiting:
+                packaged = series[0].packaged
+                if not (kernel and kernel.packaged and packaged):
+                    stack.close()
+                    place, share = folder or series[0].folder, max(1, cores // workers)
+                    kernel = stack.enter_context(Kernel(place, cores=share, packaged=packaged))
+                for chapter in series:
+                    failure = run_one(chapter, kernel).failure
+                    if failure and (failure.bad_input or failure.interrupted):
+                        break
+                if stop.is_set():
+                    return
 
-    in_parallel(run_series, kernels, stop=stop, workers=workers)
+    in_parallel(work, range(workers), stop=stop, workers=workers)
     return runs

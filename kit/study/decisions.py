@@ -14,7 +14,7 @@ from kit.metrics.bootstrap import draw_weights, share
 from kit.metrics.estimate import proportion
 from kit.study.scores import Scores
 
-Rule = Callable[[Bools, Floats], float]  # from labels and scores to a threshold
+Rule = Callable[[Floats, Floats, Floats, float], float]  # from a `_curve` to a threshold
 
 
 def _shares(study: Scores, pairs: list[tuple[Bools, Bools]]) -> list[Estimate]:
@@ -80,16 +80,18 @@ def calibration(study: Scores, scores: Floats) -> pd.DataFrame | None:
     return pd.DataFrame(rows, columns=["rows", "predicted", "observed", "low", "high"])
 
 
-def _curve(y: Bools, scores: Floats) -> tuple[Floats, Floats, Floats]:
-    """False-alarm rates, sensitivities and thresholds. Scores may be infinite."""
+def _curve(y: Bools, scores: Floats) -> tuple[Floats, Floats, Floats, float]:
+    """False-alarm rates, sensitivities, thresholds, and the odds of a positive.
+
+    Scores may be infinite.
+    """
     values, ranks = np.unique(scores, return_inverse=True)
     alarms, hits, cuts = roc_curve(y, ranks, drop_intermediate=False)
-    return alarms, hits, np.append(np.inf, values[cuts[1:].astype(int)])
+    return alarms, hits, np.append(np.inf, values[cuts[1:].astype(int)]), y.sum() / (~y).sum()
 
 
 def _finding(wanted: float) -> Rule:
-    def rule(y: Bools, scores: Floats) -> float:
-        alarms, hits, cuts = _curve(y, scores)
+    def rule(alarms: Floats, hits: Floats, cuts: Floats, odds: float) -> float:
         needed = alarms[np.argmax(hits >= wanted)]
         return cuts[alarms == needed][-1]  # further positives that cost no false alarm are taken
 
@@ -97,9 +99,8 @@ def _finding(wanted: float) -> Rule:
 
 
 def _cheapest(miss_cost: float | None) -> Rule:
-    def rule(y: Bools, scores: Floats) -> float:
-        alarms, hits, cuts = _curve(y, scores)
-        weight = 1 if miss_cost is None else miss_cost * y.sum() / (~y).sum()
+    def rule(alarms: Floats, hits: Floats, cuts: Floats, odds: float) -> float:
+        weight = 1 if miss_cost is None else miss_cost * odds
         return cuts[np.argmin(alarms + weight * (1 - hits))]
 
     return rule
@@ -126,18 +127,17 @@ def thresholds(study: Scores, scores: Floats, miss_cost: float | None = None) ->
 
     y, folds = study.y, study.split.folds
     tested, pairs, spans = folds >= 0, [], []
+    others = [tested & (folds != k) for k in range(folds.max() + 1)] if folds.max() else [tested]
+    whole, *curves = (_curve(y[rows], scores[rows]) for rows in [tested, *others])
     for rule in rules.values():
-        flagged, cuts = np.zeros(len(y), bool), []
-        for k in range(folds.max() + 1):
-            others = tested & (folds != k) if folds.max() else tested
-            cuts.append(rule(y[others], scores[others]))
-            flagged[folds == k] = scores[folds == k] >= cuts[-1]
+        cuts = np.array([rule(*curve) for curve in curves])
+        flagged = tested & (scores >= cuts[folds])
         spans.append(" to ".join(dict.fromkeys(f"{cut:.3g}" for cut in (min(cuts), max(cuts)))))
         pairs += [(flagged, tested), (flagged, y), (flagged, ~y), (y, flagged)]
     found = np.array(_shares(study, pairs), dtype=object).reshape(len(rules), -1)
     names = ["rows flagged", "positives found", "negatives flagged", "flags that are right"]
     table = pd.DataFrame(found, pd.Index(list(rules), name="rule"), names)
-    table.insert(0, "threshold", [rule(y[tested], scores[tested]) for rule in rules.values()])
+    table.insert(0, "threshold", [rule(*whole) for rule in rules.values()])
     table.insert(1, "folds cut at", spans)
     return table
 
@@ -147,7 +147,7 @@ def trade_off(study: Scores, scores: Floats) -> pd.DataFrame:
     y, folds, flagged = study.y, study.split.folds, np.linspace(0, 1, 201)
     curves = []
     for rows in (folds == k for k in range(folds.max() + 1)):
-        alarms, hits, _ = _curve(y[rows], scores[rows])
+        alarms, hits, *_ = _curve(y[rows], scores[rows])
         rate = y[rows].mean()
         curves.append(np.interp(flagged, rate * hits + (1 - rate) * alarms, hits))
     return pd.DataFrame({"flagged": flagged, "found": np.mean(curves, axis=0)})

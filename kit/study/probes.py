@@ -42,14 +42,18 @@ class Selection:
         )
 
 
-def select(study: Scores) -> Selection:
-    """Run the probe test on all rows, and again within each fold's training rows."""
+def probe_tests(study: Scores) -> tuple[list[ProbeTest], int]:
+    """The test of all rows, then of each fold's training rows; and how many the first looked at."""
     parts = [np.arange(study.split.n_rows), *(train for train, _ in study.split.pairs)]
     parts = [_sample(rows, study.table.y, study.units, study.seed) for rows in parts]
-    whole, *folds = (_probe(study, rows) for rows in parts)
-    by_fold = [list(test.names[test.support]) for test in folds]
+    return [_probe(study, rows) for rows in parts], len(parts[0])
+
+
+def select(study: Scores, tests: list[ProbeTest], n_rows: int) -> Selection:
+    """Score the headline's model on what each fold's test keeps."""
+    by_fold = [list(test.names[test.support]) for test in tests[1:]]
     (score,) = study.beside_headline({"only those that beat the probes": by_fold})
-    return Selection(whole, by_fold, score, len(parts[0]))
+    return Selection(tests[0], by_fold, score, n_rows)
 
 
 def _probe(study: Scores, rows: Ints) -> ProbeTest:
@@ -118,12 +122,12 @@ def evidence(bands: Floats, y: Bools | Ints, discount: Floats | float = 1) -> Fl
     This is Pearson's chi-square on Wilson and Hilferty's normal scale, so that columns with few
     and with many bands compare. It sees U-shapes and blanks, but no interplay between columns.
     """
-    width, n_columns = int(bands.max()) + 1, bands.shape[1]
-    cells = bands.astype(np.intp) + width * np.arange(n_columns)
-    counts = [
-        np.bincount(cells[y == k].ravel("K"), minlength=width * n_columns) for k in np.unique(y)
-    ]
-    seen = np.reshape(counts, (-1, n_columns, width))
+    classes, kind = np.unique(y, return_inverse=True)
+    shape = len(classes), bands.shape[1], int(bands.max()) + 1
+    cells = bands.astype(np.intp)
+    cells += shape[2] * np.arange(shape[1])
+    cells += shape[2] * shape[1] * kind[:, None]
+    seen = np.bincount(cells.ravel("K"), minlength=np.prod(shape)).reshape(shape)
     totals = seen.sum(axis=0)
     expected = totals * seen.sum(axis=2, keepdims=True) / len(y)
     chi_square = ((seen - expected) ** 2 / np.where(totals, expected, 1)).sum(

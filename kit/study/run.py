@@ -1,15 +1,19 @@
 """`study`, and the `Study` that it returns."""
 
+import warnings
 from collections.abc import Iterable
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import asdict
-from functools import cached_property, lru_cache
+from functools import cached_property, lru_cache, partial
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
+from sklearn.exceptions import ConvergenceWarning
 
 from kit.errors import InputError
 from kit.leakage.results import Verdict
+from kit.selection import ProbeTest
 from kit.study import candidates, decisions, findings, probes, summary, takeaways
 from kit.study.columns import describe
 from kit.study.scores import Scores
@@ -80,9 +84,22 @@ class Study(Scores):
         return candidates.Candidates(self, **counts)
 
     @cached_property
+    def _probe_tests(self) -> tuple[list[ProbeTest], int]:
+        return probes.probe_tests(self)
+
+    @cached_property
     def selection(self) -> probes.Selection | None:
         """Which features beat shuffled copies of themselves; None if there are no features."""
-        return probes.select(self) if self.features else None
+        return probes.select(self, *self._probe_tests) if self.features else None
+
+    def _work_ahead(self) -> None:
+        """Compute what a report will ask for side by side, so that no core waits for a last fit."""
+        stages = ["model", "_probe_tests"], ["before_repair", "without_doubtful", "selection"]
+        # The threads share the filters of warnings, so each must find this one in place.
+        with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
+            for names in stages:
+                with ThreadPoolExecutor() as pool:
+                    list(pool.map(partial(getattr, self), names))
 
     @property
     def verdict(self) -> Verdict:
@@ -206,7 +223,7 @@ def study_file(data: str | Path, *, test: str | Path | None = None, **options: A
     """Read a table and study it.
 
     The last result is remembered while the files are unchanged, so that notebooks which share a
-    kernel share the work too.
+    kernel share the work too. Of a large table all the models are fitted at once.
 
     Parameters
     ----------
@@ -246,4 +263,6 @@ def _remembered(data: str | Path, test: str | Path | None, _stamps: tuple, **opt
     except InputError as error:
         raise InputError(f"{Path(data).name}: {error}") from None
     result.source_file = Path(data).expanduser().resolve(), reading
+    if result.is_large and result.features:
+        result._work_ahead()
     return result

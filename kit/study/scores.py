@@ -19,6 +19,7 @@ from kit.metrics import Estimate
 from kit.models import Comparison, Variant, compare_scores, default_pipeline
 from kit.models.compare import fit_over_folds
 from kit.models.comparison import METRIC_NAMES
+from kit.models.pipeline import MIN_LEAF_ROWS
 from kit.splits import rarer_class, scorable, within
 from kit.study.columns import roles_of
 from kit.study.split import FEWEST, MOST_SOURCES, Split, choose_split, shuffled
@@ -83,6 +84,8 @@ class Scores:
         self.chance = 0 if self.is_quantity else 0.5
 
         self.X, text = encode_table(frame[list(table.columns)])
+        # Codes need no more bytes, and the copy joins them in one block that workers can share.
+        self.X = self.X.astype(dict.fromkeys(text, np.float32)).copy()
         self.roles = roles_of(self.audit, self.X, text)
         # What gives an ID away is its order, so a model that gets one gets it as a number.
         self.text = set(text) - set(self.audit.ids)
@@ -109,10 +112,18 @@ class Scores:
         most = QUICK_TRAINING_ROWS if self.quick else MOST_TRAINING_ROWS
         return split.capped(self.strata, most, self.seed)
 
+    @cached_property
+    def _too_rare(self) -> set[str]:
+        """Columns with too few unusual rows to fill a leaf. Trees only lose time on them."""
+        commonest = self.X.apply(lambda column: column.value_counts(dropna=False).max())
+        return set(self.X.columns[len(self.X) - commonest < MIN_LEAF_ROWS])
+
     def _variant(self, model: str, X: pd.DataFrame) -> Variant:
         if model == self.baseline or X.columns.empty:
             guess = DummyRegressor() if self.is_quantity else DummyClassifier()
             return Variant(guess, np.zeros((len(X), 1)))
+        if model == BOOSTING and not self._too_rare.issuperset(X):
+            X = X.drop(columns=X.columns.intersection(self._too_rare))
         text = [name for name in X if name in self.text]
         pipeline = default_pipeline(
             text, boosting=model == BOOSTING, regression=self.is_quantity, random_state=self.seed
@@ -184,8 +195,11 @@ class Scores:
             return []
         rows = np.arange(len(self.y))
         split = self.split if by_row else self._capped(shuffled(self.strata, rows, self.seed))
-        hasty = self._compare(self._fit([self.linear, BOOSTING], every, split), split.folds)
-        model = self._chosen(hasty)
+        # What won on so many rows will not lose once it has leaks to use.
+        is_settled = self.is_large and self.model == BOOSTING
+        models = [BOOSTING] if is_settled else [self.linear, BOOSTING]
+        hasty = self._compare(self._fit(models, every, split), split.folds)
+        model = BOOSTING if is_settled else self._chosen(hasty)
         if every == self.features:
             return [Step("rows shuffled", model, hasty.estimate(model))]
         steps = [Step("rows shuffled, no repair", model, hasty.estimate(model))]
