@@ -6,6 +6,7 @@ python .ci/check_install.py --installed       the kit that this Python has, such
 """
 
 import json
+import random
 import secrets
 import shutil
 import socket
@@ -18,6 +19,14 @@ import venv
 from pathlib import Path
 
 CHECKOUT = Path(__file__).resolve().parents[1]
+LEAKY = """
+import pandas as pd
+from sklearn.tree import DecisionTreeClassifier
+
+X = pd.read_csv("noise.csv")
+y = X.pop("y")
+DecisionTreeClassifier().fit(X, y).score(X, y)
+"""
 
 
 def install(scratch: Path, wanted: list[str]) -> list[str]:
@@ -58,6 +67,19 @@ def try_lab(kit: list[str], folder: Path) -> None:
     assert lab.wait(60) == 0
 
 
+def try_audits(kit: list[str], folder: Path) -> None:
+    """A table with a copy of its label must leak, and so must a score on the training rows."""
+    rows = [(random.random(), random.random(), random.randrange(2)) for _ in range(300)]
+    (folder / "noise.csv").write_text("a,b,y\n" + "".join(f"{a},{b},{y}\n" for a, b, y in rows))
+    (folder / "copy.csv").write_text("a,b,y\n" + "".join(f"{a},{y},{y}\n" for a, _, y in rows))
+    cell = {"cell_type": "code", "source": LEAKY, "outputs": [], "execution_count": None}
+    notebook = {"cells": [cell | {"metadata": {}}], "metadata": {}, "nbformat": 4}
+    (folder / "leaky.ipynb").write_text(json.dumps(notebook | {"nbformat_minor": 4}))
+    for name in ("copy.csv", "leaky.ipynb"):
+        command = [*kit, "audit", name, "--target", "y", "--json", "--fail-on", "never"]
+        assert json.loads(subprocess.check_output(command, cwd=folder))["verdict"] == "leak", name
+
+
 def main(wanted: list[str]) -> None:
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as scratch:
         is_there = wanted == ["--installed"]
@@ -68,6 +90,7 @@ def main(wanted: list[str]) -> None:
             subprocess.run([*kit, *command.split()], cwd=folder, check=True)
         assert "Scorecard" in (folder / "build/report.html").read_text("utf-8")
         assert (folder / "cup/public/starter.ipynb").stat().st_size
+        try_audits(kit, folder)
         try_lab(kit, folder)
     print("The installed kit works.")
 

@@ -24,6 +24,7 @@ _THREAD_SETTINGS = (
     "VECLIB_MAXIMUM_THREADS",
     "NUMEXPR_NUM_THREADS",
 )
+_MALLOC_SETTINGS = ("MALLOC_MMAP_THRESHOLD_", "MALLOC_TRIM_THRESHOLD_")
 THIS_PYTHON = KernelSpec(
     argv=[sys.executable, "-m", "ipykernel_launcher", "-f", "{connection_file}"],
     language="python",
@@ -144,6 +145,8 @@ class Kernel:
             "IPYTHONDIR": str(self._scratch / "ipython"),  # none of the user's startup files
             "MPLBACKEND": "module://matplotlib_inline.backend_inline",
         }
+        if self.packaged:  # glibc then reuses large arrays, and spares the system much work
+            environment |= dict.fromkeys(_MALLOC_SETTINGS, str(256 * MB))
         streams = {"stdout": subprocess.DEVNULL, "stderr": self._stderr}
         return {"cwd": str(self.folder), "env": environment, **streams}
 

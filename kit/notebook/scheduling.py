@@ -92,8 +92,8 @@ def run_chapters(
     """Run `jobs` kernels at a time on `cores`, each in its chapters' folder unless one is given.
 
     The kit's own notebooks leave nothing behind, so they take turns in a kernel, which imports the
-    libraries once. Chapters that ask to share a kernel stop at the first that refuses its input, and
-    the rest get no Run.
+    libraries once. Chapters that ask to share a kernel stop at the first that refuses its input,
+    and the rest get no Run.
     """
     cores, stop, kernels = cores or cpu_count(), stop or threading.Event(), by_kernel(chapters)
     workers, waiting = min(jobs or cores, len(kernels)), iter(kernels)
