@@ -15,7 +15,7 @@ def real_data():
     """The folder of real data sets, which are not part of the repository."""
     folder = Path(os.environ.get("KIT_TEST_DATA", ROOT.parent / "shared" / "data"))
     if not folder.is_dir():
-        pytest.skip("no real data: point KIT_TEST_DATA at it (see docs/data.md)")
+        pytest.skip("no real data: point KIT_TEST_DATA at it (tests/README.md)")
     return folder.resolve()
 
 

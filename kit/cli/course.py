@@ -102,7 +102,7 @@ def handout(
 ) -> None:
     """Write student notebooks without solutions, and a private key to grade them with."""
     from kit.course.handout import make_handout
-    from kit.course.key import PRIVATE, STUDENTS
+    from kit.course.key import PRIVATE, STUDENTS, load_key
     from kit.course.roster import read_roster
     from kit.notebook.library import is_appendix, lessons
 
@@ -123,6 +123,9 @@ def handout(
             include=include or [],
             note=lambda text: options.print_notes([text]),
         )
+    questions = load_key(output / PRIVATE).questions
+    each = ", ".join(f"{question.id} {question.points:g}" for question in questions)
+    options.print_notes([f"It is out of {sum(q.points for q in questions):g} points: {each}."])
     whose = f"; students, a folder each: {len(students)}" if students else ""
     print(f"Hand out:     {output / STUDENTS} (new notebooks: {len(written)}{whose})")
     print(f"Keep private: {output / PRIVATE}")

@@ -108,10 +108,22 @@ def read_typed(folder: Path, questions: Sequence[Question], handout: str) -> Typ
         if id in typed.marks and (typed.marks[id], typed.columns[id]) != (marks, extras):
             raise InputError(f"{book}, row {number} is a second row for {id!r}. Keep one.")
         if id is not None:
+            _check_total(row, computed[id], sum(cells.values()), f"{book}, row {number}, total")
             typed.marks[id], typed.columns[id] = marks, extras
             if row.get("status", LOOK).casefold() != LOOK:
                 typed.seen[id] = computed[id]["notes"]
     return typed
+
+
+def _check_total(row: dict[str, str], computed: dict[str, Any], due: float, where: str) -> None:
+    """A total that was typed over, as for a late penalty, would be lost in the next sum."""
+    if row.get("total") and "total" in computed:  # the first release did not keep it
+        total = _points(row["total"], where)
+        if as_text(total) != computed["total"] and abs(total - due) > 0.01:
+            raise InputError(
+                f"{where}: {total:g} is not the sum of the questions. Change a question's mark "
+                "instead, and empty this cell."
+            )
 
 
 def write_gradebook(
@@ -155,6 +167,7 @@ def write_gradebook(
         row.sheet.student.id: {
             "name": row.sheet.student.name,
             "notes": row.notes,
+            "total": as_text(row.total),
             # A typed mark stays typed, even if the kit comes to agree with it for a while.
             "points": {
                 id: None if mark.points is None or id in row.typed else _rounded(mark.points)

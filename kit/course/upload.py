@@ -37,7 +37,7 @@ def find_column(key: Key, wanted: str | None) -> tuple[str, list[str]]:
     for match in fitting:
         most = match.groupdict().get("most") or roster.most.get(match[0])
         return match[0], _other_maximum(key, match[0], most)
-    note = f"{UPLOAD} proposes a new column, {title!r}."
+    note = f"No assignment is called {title!r}, so {UPLOAD} proposes a new column."
     if platform is BLACKBOARD:
         note += " Blackboard will make that a column of text, which counts for nothing."
     if assignments:

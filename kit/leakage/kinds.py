@@ -219,6 +219,12 @@ SCORED_ON_TRAINING = Kind(
     todo="Score only on rows that were held out.",
 )
 SPLIT_BY_ROW = Kind("split-by-row", clause="the split divides groups of {}", todo="Split by group.")
+USES_DROPPED = Kind(
+    "uses-dropped",
+    clause="the score rests on {}, which you gave as --drop",
+    todo="Leave that out in the notebook too.",
+    question="Does a model get {}? If so, leave that out in the notebook too.",
+)
 BEST_OF_MANY = Kind("best-of-many", clause="the result is the best of many scores")
 ABOVE_CHANCE = Kind(
     "above-chance",

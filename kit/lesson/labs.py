@@ -54,7 +54,9 @@ class Lab:
         try:
             return Outcome(*self.judge(attempt["outputs"], truth))
         except Exception as error:
-            return Outcome(FORM, _unusable(error))
+            # As JSON a NaN is None, and an error that names a None would only puzzle her.
+            blank = " Some of it is NaN or None." if _has_blank(attempt["outputs"]) else ""
+            return Outcome(FORM, _unusable(error, blank))
 
     def practise(self, function: Any, seed: int, variables: Mapping[str, Any]) -> Outcome:
         """All three steps in this process. `variables` are those of her notebook."""
@@ -146,5 +148,10 @@ def hand_in(id: str, function: Any, folder: str) -> None:
     emit("answer", {"id": id, "status": "received", "answer": attempt}, {"text/plain": ""})
 
 
-def _unusable(error: Exception) -> str:
-    return f"The lab could not use your function or what it returned. {in_short(error)}"
+def _unusable(error: Exception, remark: str = "") -> str:
+    return f"The lab could not use your function or what it returned.{remark} {in_short(error)}"
+
+
+def _has_blank(data: Any) -> bool:
+    parts = data.values() if isinstance(data, dict) else data if isinstance(data, list) else []
+    return data is None or any(map(_has_blank, parts))

@@ -53,6 +53,7 @@ class DiffusionTreeClassifier(ChanceClassifier):
         Their leaves are the labelled rows, then the unlabelled ones.
     trace_ : for each chain and sweep, the `log likelihood` and the `divergence` c
     signal_ : for each input, the share of its variance that the trees explain
+        Yes/no inputs part the rows so cleanly that they tend to shape the whole tree.
     width_ : the time over which a vote's weight falls to 1 / e, chosen by leave-one-out
 
     Examples

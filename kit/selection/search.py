@@ -139,7 +139,8 @@ class AutoSelectClassifier(_Search):
     Attributes
     ----------
     cv_results_ : every recipe, with its AUC on the held-out rows it saw and whether it was chosen
-        The winners' AUCs are optimistic: judge the classifier on rows that it has not seen.
+        A small table is dealt twice, and its rows count twice. The winners' AUCs are optimistic:
+        judge the classifier on rows that it has not seen.
 
     Examples
     --------

@@ -190,15 +190,12 @@ def on_flags(study: Scores, cuts: pd.DataFrame, cuts_without: pd.DataFrame | Non
         )
 
     over = {"sources": " over all sources", "time": " over all periods"}.get(study.split.kind, "")
-    rule = (
-        f"To turn scores into flags, chapter 4 sets a threshold{over} by the rule "
-        f"“{cuts.index[0]}”."
-    )
+    rule = f"To turn scores into flags, a threshold is set{over} by the rule “{cuts.index[0]}”."
     chance = f"At random, {percent(study.y[study.split.folds >= 0].mean())} would be right."
     if cuts_without is None:
         return f"{rule} With the headline model, {outcome(cuts)}. {chance}"
     return (
-        f"{rule} Without {names(study.doubtful)}, {outcome(cuts_without)}. {chance} That chapter "
+        f"{rule} Without {names(study.doubtful)}, {outcome(cuts_without)}. {chance} Chapter 4 "
         f"also has the rates that hold {condition(study)}."
     )
 

@@ -27,7 +27,7 @@ def real_data(part):
     default = Path(__file__).parents[3] / "shared" / "data"
     folder = Path(os.environ.get("KIT_TEST_DATA", default), part)
     if not folder.is_dir():
-        sys.exit(f"There is no {folder}: point KIT_TEST_DATA at the real data (see docs/data.md).")
+        sys.exit(f"There is no {folder}: point KIT_TEST_DATA at the real data (tests/README.md).")
     return folder.resolve()
 
 

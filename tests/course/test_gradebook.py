@@ -31,6 +31,13 @@ def test_comments_that_look_like_blanks_are_kept(regrade):
     assert [row["late"] for row in rows.values()] == ["N/A", "?"]
 
 
+def test_a_total_that_is_typed_over_is_refused_and_a_true_sum_is_not(regrade):
+    assert regrade("id,why,total\nann,1.5,1.5\nben,2,\n")["ben"]["total"] == "2"
+    assert regrade("id,why,total\nann,1,1.5\nben,2,2\n")["ann"]["total"] == "1"  # merely stale
+    with pytest.raises(InputError, match="row 2, total: 1 is not the sum"):
+        regrade("id,why,total\nann,1,1\nben,2,1\n")
+
+
 def test_headings_may_change_their_letter_case(regrade):
     ann = regrade("ID,Why\nann,1.5\nben,\n")["ann"]
     assert (ann["why"], ann["total"], ann["status"]) == ("1.5", "1.5", "graded")

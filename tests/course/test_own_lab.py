@@ -26,6 +26,7 @@ ATTEMPTS = {
     "hopeful": (f"{FOREST}return m, m.score(X, y)", "wrong-promise", "on new rows it scored"),
     "raising": ("return table['age']", "raised", "KeyError"),
     "misshapen": ("return 0.7", "form", "could not use"),
+    "undefined": (f"{FOREST}return m, float('nan')", "form", "Some of it is NaN"),
     "silent": ("print(0.7)", "blank", "returns nothing"),
 }
 

@@ -2,6 +2,8 @@
 
 import json
 
+import numpy as np
+import pandas as pd
 import pytest
 
 from kit.errors import InputError
@@ -66,6 +68,23 @@ def test_what_was_not_seen_is_never_clear(tmp_path, code, words):
     result = audited(Sample("", "y", code), tmp_path)
     assert result.verdict == "question"
     assert result.findings[0].summary.startswith(words)
+
+
+@pytest.mark.parametrize(("features", "verdict"), [("'x', 'late'", "leak"), ("'x'", "clear")])
+def test_a_column_given_as_drop_must_be_out_of_the_notebook_too(tmp_path, features, verdict):
+    rng = np.random.default_rng(0)
+    y = rng.integers(2, size=300)
+    table = pd.DataFrame({"x": rng.normal(y / 2), "late": rng.normal(2 * y), "y": y})
+    table.to_csv(tmp_path / "data.csv", index=False)
+    code = f"""
+import pandas as pd
+from sklearn.model_selection import cross_val_score
+from sklearn.naive_bayes import GaussianNB
+table = pd.read_csv("data.csv")
+cross_val_score(GaussianNB(), table[[{features}]], table["y"], scoring="roc_auc")"""
+    result = audited(Sample("", "y", code), tmp_path, drop=["late"])
+    assert result.verdict == verdict
+    assert ("rests on 'late', which you gave as --drop" in repr(result)) == (verdict == "leak")
 
 
 def test_a_misspelt_target_gets_one_message(tmp_path):

@@ -55,7 +55,7 @@ def _checked(record: dict[str, Any]) -> dict[str, Any]:
 def find_entries(folder: Path) -> dict[str, Path]:
     """Each folder or file in `folder`, by the entrant's name."""
     if not folder.is_dir():
-        raise InputError(f"{folder} is not a folder. It should hold a folder or zip per entry.")
+        raise InputError(f"{folder} is not a folder. Name one with a folder or zip per entry.")
     paths = [p for p in sorted(folder.iterdir()) if not p.name.startswith((".", "__MACOSX"))]
     if not paths:
         raise InputError(f"{folder} is empty. It should hold a folder or zip per entry.")

@@ -107,7 +107,7 @@ def score(private: Path, entries: Mapping[str, Path], final: bool, leak: str) ->
         "differ; one that falls far more than the rest leaned on the leak."
     )
     away = on_new_hospital if final else ""
-    about_1 = "FROC from 0.2 to 0.3 false alarms per image, with the ends of its 95% interval."
+    about_1 = "FROC from 0.2 to 0.3 false alarms per image (at most 0.1), and its 95% interval."
     about_2 = "The longest list of cleared patients wins. A list with a cancer on it gets no rank."
     sections = [
         Section("Task 1: rank the candidates", about_1 + away, first, formats_1, invalid_1),

@@ -54,7 +54,7 @@ def check(table: Table, alpha: float, earlier: Earlier) -> Outcome:
     by_chance = exact.p_value is None or exact.p_value > alpha
     reason = "No row repeats another."
     if repeats := np.count_nonzero(first != np.arange(n)):
-        why = "what so few values, or the groups, explain" if by_chance else "too few to matter"
+        why = "no more than chance could give" if by_chance else "too few to matter"
         reason = f"The repeated rows ({repeats:,}) are {why}."
     within = _Copies(np.zeros(n, bool)) if by_chance else exact
     within = _with_near(within, (twin != everywhere)[:n])

@@ -49,6 +49,11 @@ BLANKS = Wording(
     strong=kinds.STRONG_BLANKS,
     pure=kinds.PURE_BLANKS,
 )
+_FOR_TASK = {
+    "binary": ".",
+    "multiclass": " for one class against the rest.",
+    "regression": " for the label's upper half against the lower.",
+}
 
 
 def check_values(table: Table, alpha: float, earlier: Earlier) -> Outcome:
@@ -68,7 +73,8 @@ def check_values(table: Table, alpha: float, earlier: Earlier) -> Outcome:
             "give the label away."
         )
     if best := next((strength for strength in ranked if not strength.by_blank), None):
-        reason += f" The strongest, {best.column.name!r}, has an AUC of {best.auc:.2f}."
+        reason += f" The strongest, {best.column.name!r}, has an AUC of {best.auc:.2f}"
+        reason += _FOR_TASK[table.target.task]
     return Outcome(reason, findings, handed_on=strengths)
 
 
@@ -78,7 +84,7 @@ def check_blanks(table: Table, alpha: float, earlier: Earlier) -> Outcome:
     n_columns = sum(bool(column.blank(column.values).any()) for column in table.columns.values())
     if not n_columns:
         return Outcome("No cell is blank.")
-    reason = f"The blanks of {count(n_columns, 'column')} do not give the label away."
+    reason = f"Taken singly, the blanks of {count(n_columns, 'column')} do not give the label away."
     return Outcome(reason, _find(strengths, BLANKS, alpha))
 
 

@@ -294,7 +294,10 @@ def _in_use(runner: "Runner", first: "Watched", table: Audit) -> Iterator[Findin
 
     # Whether the notebook uses a column shows when that column is shuffled. Leaks stay shuffled
     # while the doubtful are tried, or each could cover for the other.
-    before, shuffled = first.scores, list[str]()
+    before, shuffled = first.scores, list(table.table.roles.drop)
+    if shuffled:
+        before = runner.run(shuffle=tuple(shuffled)).scores
+        yield from _on_dropped(first, before, shuffled)
     for grade in GRADES[:2]:
         these = [f for f in open_findings if f.grade == grade and (f.drop or f.doubtful)]
         if names := tuple(dict.fromkeys(name for f in these for name in f.drop or f.doubtful)):
@@ -336,6 +339,24 @@ def _in_use(runner: "Runner", first: "Watched", table: Audit) -> Iterator[Findin
             "Split by group: cross_val_score(model, X, y, groups=groups, cv=GroupKFold()).",
         )
         yield replace(found, columns=[group])
+
+
+def _on_dropped(first: "Watched", without: judge.Run, names: list[str]) -> Iterator[Finding]:
+    """`--drop` says that a column is not known in time, which does not take it out of the code."""
+    pair = judge.fall(first.scores, without)
+    if not pair or pair[0].skill - pair[1].skill < limits.MATERIAL_GAIN:
+        return
+    found = judge.finding(
+        "table",
+        kinds.USES_DROPPED,
+        "leak" if len(first.reads) == 1 else "question",  # it may only serve to join tables
+        None,
+        f"With {listed(names)} shuffled, the score in cell {pair[0].place[0]} falls.",
+        "So the notebook uses what you say is not to be used.",
+        "Take it out of the features.",
+    )
+    worth = Worth(pair[0].metric, pair[0].value, pair[1].value, whose="Its")
+    yield replace(found, columns=list(names), worth=worth)
 
 
 def _scores(run: judge.Run, nulls: Iterable[judge.Run]) -> pd.DataFrame:
