@@ -1,10 +1,15 @@
+import io
 import os
 import shutil
 import subprocess
 import sys
+from contextlib import chdir, redirect_stderr, redirect_stdout
 from pathlib import Path
+from unittest.mock import patch
 
 import pytest
+
+from kit.cli import main
 
 ROOT = Path(__file__).parents[1]
 os.environ["PYTHONIOENCODING"] = "utf-8"  # of the commands that tests start, on Windows too
@@ -19,12 +24,30 @@ def real_data():
     return folder.resolve()
 
 
+def _run_here(arguments, cwd="."):
+    streams = io.StringIO(), io.StringIO()
+    with (
+        chdir(cwd),
+        patch.object(sys, "argv", ["kit", *arguments]),
+        redirect_stdout(streams[0]),
+        redirect_stderr(streams[1]),
+        pytest.raises(SystemExit) as ended,
+    ):
+        main()
+    return subprocess.CompletedProcess(
+        arguments, ended.value.code, *(s.getvalue() for s in streams)
+    )
+
+
 @pytest.fixture(scope="session")
 def run_kit():
-    """Run the `kit` command in a process of its own."""
+    """Run the `kit` command, in a process of its own unless it is one of the quick ones."""
 
     def run(*arguments, **options):
-        command = [sys.executable, "-m", "kit", *map(str, arguments)]
+        words = list(map(str, arguments))
+        if words[0] in ("audit", "froc", "challenge") and set(options) <= {"cwd"}:
+            return _run_here(words, **options)  # imports would take most of their time
+        command = [sys.executable, "-m", "kit", *words]
         return subprocess.run(command, capture_output=True, encoding="utf-8", **options)
 
     return run

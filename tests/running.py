@@ -56,6 +56,11 @@ def run_here(notebook, values, *, pictures=True, instead=lambda cell, variables:
     return notebook
 
 
+def starts_a_kernel(cell):
+    """Such a cell is slow, and `test_lessons.py` runs it."""
+    return "audit_notebook(" in cell.source
+
+
 def text_of(notebook):
     """All that an executed notebook says, on one line."""
     shown = (output.data for cell in notebook.cells for output in cell.get("outputs", []))

@@ -23,6 +23,15 @@ def test_a_handout_still_grades_on_the_same_seed_and_keeps_its_marks(run_kit, tm
     assert (row["total"], row["status"]) == (1.5, "graded")
 
 
+def test_a_handout_with_a_lab_and_a_platforms_roster_gives_the_same_upload(run_kit, tmp_path):
+    folder = shutil.copytree(HERE / "handout-2", tmp_path / "handout")
+    (folder / "upload.csv").unlink()
+    done = run_kit("grade", folder, folder / "students", "-o", folder)
+    assert done.returncode == 0, done.stderr
+    for name in ("upload.csv", "gradebook.csv"):
+        assert pd.read_csv(folder / name).equals(pd.read_csv(HERE / "handout-2" / name))
+
+
 @pytest.mark.parametrize(
     ("name", "expected"),
     [

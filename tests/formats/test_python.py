@@ -1,4 +1,4 @@
-"""Models that release 1 pickled, and what it simulated at seed 0. Never regenerate them."""
+"""Models that releases pickled, and what the first simulated at seed 0. Never regenerate them."""
 
 import json
 import pickle
@@ -33,6 +33,13 @@ def test_a_pickled_model_loads_and_predicts_as_it_did(name):
     model = pickle.loads((FOLDER / f"{name}.pickle").read_bytes())
     assert_same(outputs(model, fitted_estimators()[name][1]), OUTPUTS[name], 1e-6)
     assert sklearn.clone(model).get_params().keys() == model.get_params().keys()
+
+
+@pytest.mark.parametrize("path", sorted(HERE.glob("python-2/*.pickle")), ids=lambda p: p.stem)
+def test_a_model_of_release_2_loads_and_predicts_as_it_did(path):
+    stored = json.loads(path.with_name("outputs.json").read_text("utf-8"))[path.stem]
+    X = fitted_estimators()["FilterSVC"][1]
+    assert_same(outputs(pickle.loads(path.read_bytes()), X), stored, 1e-6)
 
 
 # A Markov chain magnifies rounding, which differs between processors.

@@ -34,6 +34,13 @@ def rng():
     return np.random.default_rng(1)
 
 
+@pytest.fixture
+def no_late_checks(monkeypatch):
+    """They only ask, and their models take most of the time."""
+    unasked = [replace(c, run=lambda *_: Outcome("")) if c.turn > 0 else c for c in checks.CHECKS]
+    monkeypatch.setattr(checks, "CHECKS", unasked)
+
+
 def test_the_cohorts_four_bins_and_the_source_behind_them():
     result = audit(make_cohort(random_state=0).to_frame(), target="malignant", group="patient")
     assert found(result) == {("leak", "identifier", "patient"), ("leak", "source", "patient")}
@@ -52,18 +59,16 @@ def test_the_cohorts_four_bins_and_the_source_behind_them():
         ({"id_leak": 0, "source_shift": 0}, set()),
     ],
 )
-def test_each_mechanism_of_the_cohort_shows_in_its_own_check(settings, expected):
+def test_each_mechanism_of_the_cohort_shows_in_its_own_check(settings, expected, no_late_checks):
     frame = make_cohort(n_patients=1000, random_state=1, **settings).to_frame()
     result = audit(frame, target="malignant", group="patient")
     # One honest feature is strong enough for a question in this world.
     assert {finding[:2] for finding in found(result)} - {("warning", "proxy")} == expected
 
 
-def test_clean_grouped_tables_rarely_get_a_leak(monkeypatch):
+def test_clean_grouped_tables_rarely_get_a_leak(monkeypatch, no_late_checks):
     """An audit with 1% false leaks passes 99 times in 100; one with 5% fails 98 times."""
     # To save time, the model only runs where it could make a leak of something.
-    unasked = [replace(c, run=lambda *_: Outcome("")) if c.turn > 0 else c for c in checks.CHECKS]
-    monkeypatch.setattr(checks, "CHECKS", unasked)
     monkeypatch.setattr(checks.groups, "worth_of_memory", lambda *_: None)
     alarms = 0
     for seed in range(300):

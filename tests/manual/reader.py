@@ -58,6 +58,18 @@ def _own_notebooks(pattern):
     write_notebook(pattern.with_name("models.ipynb"), *cells)
 
 
+def _analysis(path):
+    """A sound notebook, with its table."""
+    visits()[["pressure", "outcome"]].to_csv("pressures.csv", index=False)
+    code = """
+import pandas as pd
+from sklearn.model_selection import cross_val_score
+from sklearn.naive_bayes import GaussianNB
+table = pd.read_csv("pressures.csv")
+cross_val_score(GaussianNB(), table[["pressure"]], table["outcome"], scoring="roc_auc")"""
+    write_notebook(path, v4.new_code_cell(code))
+
+
 def _submissions(path):
     """The first student solves the exercise, and the second hands in nothing."""
     hers = shutil.copytree(min(Path("week1/students").iterdir()), Path("inbox/s01"))
@@ -87,6 +99,7 @@ MAKERS = {
     "spots.csv": lambda path: candidates("scan").to_csv(path, index=False),
     "seeds.csv": lambda path: path.write_text("seed\n1\n2\n"),
     "class.csv": lambda path: path.write_text("id,name\ns01,Ann\ns02,Ben\n"),
+    "analysis.ipynb": _analysis,
     "mine.ipynb": lambda path: write_notebook(path, parameters("seed: int = 0"), *exercise()),
     "my_chapter.ipynb": lambda path: shutil.copy(table_chapters()[0], path),
     "my/*.ipynb": _own_notebooks,

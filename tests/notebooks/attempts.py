@@ -18,7 +18,7 @@ from kit.lesson.catalogue import exercises_in
 from kit.lesson.labs import PASSED, load_lab
 from kit.lesson.outputs import payloads
 from kit.notebook.cells import grade_id, role
-from tests.running import run_code, run_here
+from tests.running import run_code, run_here, starts_a_kernel
 
 
 @dataclass(frozen=True)
@@ -68,7 +68,7 @@ def walk(path, seed):
     def note(cell, variables):
         if role(cell) == "solution":
             found[grade_id(cell)] = cell.source, checks[f"{grade_id(cell)}-check"], dict(variables)
-        return bool(role(cell))
+        return bool(role(cell)) or starts_a_kernel(cell)
 
     with capture_output(), parallel_config("sequential"):
         run_here(copy, {"seed": seed, "quick": True}, pictures=False, instead=note)

@@ -1,17 +1,20 @@
 """Every lesson that takes `kdd_data`, on small files in the contest's format."""
 
-import json
 import os
 
+import matplotlib.pyplot as plt
 import pytest
+from IPython.utils.capture import capture_output
+from joblib import parallel_config
 
 from kit.data import write_kdd
 from kit.data.contests.kdd import SIMULATED_MARK
-from kit.notebook.chapters import choose, with_values
+from kit.lesson.outputs import payloads
+from kit.notebook.cells import role
+from kit.notebook.chapters import choose
 from kit.notebook.library import lessons
-from kit.report.build import build_report
-from kit.report.request import PageOptions
 from kit.simulate import make_cohort
+from tests.running import run_here, starts_a_kernel
 
 WANTED = os.environ.get("KIT_TEST_LESSONS")  # "05 08" runs only those
 CHAPTERS = [
@@ -21,7 +24,6 @@ CHAPTERS = [
 ]
 REAL = "real KDD Cup 2008 data"
 NEED_THE_SIMULATOR = {"05", "06", "07", "08", "14"}
-pytestmark = pytest.mark.xdist_group("kdd_files")
 
 
 @pytest.fixture(scope="module")
@@ -34,16 +36,22 @@ def folder(tmp_path_factory):
 
 
 @pytest.mark.parametrize("chapter", CHAPTERS, ids=lambda chapter: chapter.name)
-def test_lesson_runs_on_files_and_says_which_results_are_theirs(chapter, folder, tmp_path):
+def test_lesson_runs_on_files_and_says_which_results_are_theirs(chapter, folder):
     # A seed as large as a class roster gives, which scikit-learn alone would refuse.
     values = {"quick": True, "kdd_data": str(folder), "seed": 2**127 + 1}
-    outcome = build_report(
-        with_values([chapter], values), tmp_path, layout=PageOptions(), timeout=600
-    )
-    assert not outcome.runs[chapter.name].failure, outcome.runs[chapter.name].failure
+    labels = []
 
-    results = json.loads((tmp_path / "results.json").read_text(encoding="utf-8"))
-    labels = results["notebooks"][chapter.name]["data"]
+    def show(exhibit, *, data, **_):
+        labels.append(data)
+        plt.close("all")
+
+    def has_no_use_for_the_files(cell, variables):
+        variables["show"] = show
+        return role(cell) == "check" or starts_a_kernel(cell)
+
+    with capture_output(), parallel_config("sequential"):
+        done = run_here(chapter.notebook, values, instead=has_no_use_for_the_files)
+    labels += [claim["data"] for claim in payloads(done.cells, "claim")]
     assert any(REAL in label for label in labels)  # a figure may draw on several data sets
     if chapter.name[:2] in NEED_THE_SIMULATOR:
         assert any(label.startswith("simulated") for label in labels)

@@ -19,7 +19,9 @@ from kit.simulate import make_stand_in
 
 BIG = 2**127
 NETWORK = selection.BayesianNetworkClassifier(8, n_samples=10, n_leaps=3, random_state=BIG)
-TREES = selection.DiffusionTreeClassifier(8, n_components=5, n_sweeps=2, random_state=BIG)
+TREES = selection.DiffusionTreeClassifier(
+    8, n_components=5, n_sweeps=2, n_chains=1, random_state=BIG
+)
 MODELS = [
     selection.LambdaClassifier(8),
     selection.AllFeaturesSVC(cv=2, random_state=BIG),
