@@ -7,10 +7,11 @@ INSTALLED := .venv/.installed
 # The pinned versions have wheels up to Python 3.14; a later one takes the newest releases.
 PINS = $$($(BIN)/python -c "import sys; print('-c constraints.txt' * (sys.version_info < (3, 15)))")
 
-# One thread a process; and glibc reuses large arrays, where it would ask the system each time.
-LEAN := OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456
+PYTEST := -m pytest -n auto --maxprocesses 4 --dist loadgroup
+# Kernels share compiled code and have one thread, and glibc reuses large arrays.
+LEAN := PYTHONDONTWRITEBYTECODE= OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=268435456
 
-.PHONY: report lab test test-colab lint benchmarks install
+.PHONY: report lab test test-slow test-colab lint benchmarks install
 
 report: $(INSTALLED)
 	$(BIN)/kit report $(ARGS)
@@ -19,15 +20,18 @@ lab: $(INSTALLED)
 	$(BIN)/kit lab $(ARGS)
 
 test: $(INSTALLED)-tools
-	$(LEAN) $(BIN)/python -m pytest -n auto --maxprocesses 4 --dist loadgroup $(ARGS)
+	$(LEAN) $(BIN)/python $(PYTEST) -m "not slow" $(ARGS)
+
+test-slow: $(INSTALLED)-tools
+	$(LEAN) $(BIN)/python $(PYTEST) -m slow $(ARGS)
 
 # The package's tests and the quick lessons, on Colab's older libraries. Left out is what needs newer
-# ones: nbgrader, a later scikit-learn's pickles, and the test that reads Typer's options.
+# ones: a later scikit-learn's pickles, and the test that reads Typer's options.
 test-colab:
 	$(PYTHON) -m venv .venv-colab
 	$(COLAB)/python -m pip install --quiet --disable-pip-version-check -c .ci/colab.txt -e ".[dask]" pypdf pytest pytest-xdist
-	$(LEAN) $(COLAB)/python -m pytest -n auto --maxprocesses 4 --dist loadgroup -m "not browser" \
-	  --ignore tests/manual --ignore tests/formats/test_python.py --ignore tests/formats/test_interface.py --ignore tests/course/test_nbgrader.py $(ARGS)
+	$(LEAN) $(COLAB)/python $(PYTEST) -m "not browser and not slow" \
+	  --ignore tests/manual --ignore tests/formats/test_python.py --ignore tests/formats/test_interface.py $(ARGS)
 
 lint: $(INSTALLED)-tools
 	$(BIN)/ruff check .

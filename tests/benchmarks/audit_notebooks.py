@@ -10,17 +10,15 @@ from pathlib import Path
 from time import perf_counter
 
 import pandas as pd
-from rich.console import Console
-from rich.progress import track
 
 from kit.leakage import audit_notebook
 from kit.notebook.chapters import read_notebook
 from kit.notebook.kernel import Kernel
 from kit.notebook.running import run_notebook
+from tests.benchmarks._common import on_every_core
 from tests.procedure import later, notebooks, unseen
 
 SETS = [("with the rules", notebooks), ("with the rules", later), ("afterwards", unseen)]
-STDERR = Console(stderr=True)
 
 
 def tried(sample):
@@ -37,14 +35,17 @@ def tried(sample):
 
 
 def main(*words):
-    rows = [
-        {"written": written, "truth": truth, "name": name, **tried(sample)}
+    chosen = {
+        (written, truth, name): sample
         for written, module in SETS
         for truth, samples in (("leaky", module.LEAKY), ("sound", module.SOUND))
-        for name, sample in track(samples.items(), f"{truth}, {written}", console=STDERR)
+        for name, sample in samples.items()
         if not words or any(word in f"{written} {name}" for word in words)
-    ]
-    table = pd.DataFrame(rows)
+    }
+    # The time is a ratio of two runs under the same load, so the cores may be shared.
+    rows = on_every_core(tried, [[sample] for sample in chosen.values()])
+    names = pd.DataFrame(list(chosen), columns=["written", "truth", "name"])
+    table = names.join(pd.DataFrame(rows))
     print(table.round(1).to_string(index=False))
     print(pd.crosstab([table["written"], table["truth"]], table["verdict"]))
     print("Plain runs, median and most:", *table["plain runs"].quantile([0.5, 1]).round(1))

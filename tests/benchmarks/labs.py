@@ -12,10 +12,13 @@ from kit.notebook.library import lessons
 from tests.benchmarks._common import on_every_core
 from tests.notebooks.attempts import try_lab, walk
 
+FIRST_SEED = 1000  # the labs' tables and limits were set on lower ones
+
 
 def tried(path, id, seeds):
     setting = walk(path, 0)[id]
-    return [(seed, told) for seed in range(seeds) for told in try_lab(path, id, *setting, seed)]
+    fresh = range(FIRST_SEED, FIRST_SEED + seeds)
+    return [(seed, told) for seed in fresh for told in try_lab(path, id, *setting, seed)]
 
 
 def main(*words):

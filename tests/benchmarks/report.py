@@ -3,8 +3,11 @@
 Lessons' numbers as arguments choose only those.
 """
 
+import json
 import sys
 import tempfile
+from collections import Counter
+from pathlib import Path
 
 from kit.notebook.library import lessons
 from tests.benchmarks._common import measured
@@ -22,7 +25,6 @@ def main(*numbers):
     jobs = {
         "kit report": [report],
         "the same, unchanged": [report],
-        "papermill and nbconvert": plain(paths),
         "kit report --quick": [[*report, "--quick", "-o", "quick"]],
         "papermill and nbconvert, quick": plain(paths, "-p", "quick", "True"),
         "kit --help": [["-m", "kit", "--help"]],
@@ -31,6 +33,10 @@ def main(*numbers):
         for name, commands in jobs.items():
             cost = measured(*commands, cwd=folder)
             print(f"{name:32}{cost.seconds:7.2f} s {cost.gigabytes:5.1f} GB")
+        results = json.loads(Path(folder, "build/results.json").read_text("utf-8"))["notebooks"]
+    print("Seconds of each:", {name[:2]: round(each["seconds"]) for name, each in results.items()})
+    scored = [c for each in results.values() for c in each["claims"] if not c["setting"]]
+    print("Claims:", dict(Counter(claim["verdict"] for claim in scored)))
 
 
 if __name__ == "__main__":

@@ -102,6 +102,7 @@ def lab(tmp_path):
         server.wait()
 
 
+@pytest.mark.slow
 def test_a_learner_works_through_a_lesson_in_jupyterlab(lab, browser, tmp_path):
     # Tall, since JupyterLab draws only the cells in sight.
     page = browser.new_page(viewport={"width": 1300, "height": 12000})

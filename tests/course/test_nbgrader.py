@@ -5,12 +5,14 @@ import subprocess
 import sys
 
 import nbformat
+import pytest
 
 from kit.lesson.catalogue import exercises_in
 from kit.notebook.cells import role, without_markers
 from kit.notebook.library import lessons
 
 
+@pytest.mark.slow
 def test_a_lesson_goes_through_nbgrader_as_it_is(tmp_path):
     own = dict.fromkeys(["JUPYTER_CONFIG_DIR", "JUPYTER_DATA_DIR", "IPYTHONDIR"], str(tmp_path))
     path = os.pathsep.join([os.path.split(sys.executable)[0], os.environ["PATH"]])

@@ -159,7 +159,7 @@ def test_every_mark_goes_back_to_the_right_student(platform, week, tmp_path):
         assert "Zoë" in page and "4 of 5 points" in page
         assert ">- See &lt;me&gt;" in page and "lazy" not in page
     table = re.sub(r"(<[^>]*>|\s)+", " ", (tmp_path / "g/class.html").read_text("utf-8"))
-    assert "q0 q0 100% 5 0 0 0 0" in table and "q4 q4 20% 1 0 0 4 0" in table
+    assert "q0 100% 5 0 0 0 0" in table and "q4 20% 1 0 0 4 0" in table
 
 
 @pytest.mark.parametrize("platform", PLATFORMS)

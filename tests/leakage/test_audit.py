@@ -66,6 +66,7 @@ def test_each_mechanism_of_the_cohort_shows_in_its_own_check(settings, expected,
     assert {finding[:2] for finding in found(result)} - {("warning", "proxy")} == expected
 
 
+@pytest.mark.slow
 def test_clean_grouped_tables_rarely_get_a_leak(monkeypatch, no_late_checks):
     """An audit with 1% false leaks passes 99 times in 100; one with 5% fails 98 times."""
     # To save time, the model only runs where it could make a leak of something.

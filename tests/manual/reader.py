@@ -43,7 +43,7 @@ def parameters(source):
 
 def exercise():
     """The cells of the exercise that the page on teaching shows."""
-    return [v4.new_code_cell(source) for source in [PATIENTS, *blocks("teaching.md", "text")]]
+    return [v4.new_code_cell(source) for source in [PATIENTS, *blocks("teaching.md", "text")[:2]]]
 
 
 def write_notebook(path, *cells):

@@ -36,6 +36,7 @@ def folder(tmp_path_factory):
 
 
 @pytest.mark.parametrize("chapter", CHAPTERS, ids=lambda chapter: chapter.name)
+@pytest.mark.slow
 def test_lesson_runs_on_files_and_says_which_results_are_theirs(chapter, folder):
     # A seed as large as a class roster gives, which scikit-learn alone would refuse.
     values = {"quick": True, "kdd_data": str(folder), "seed": 2**127 + 1}

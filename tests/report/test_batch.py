@@ -49,6 +49,7 @@ def records(folder):
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="Windows has no SIGTERM")
+@pytest.mark.slow
 def test_a_batch_of_20_is_interrupted_and_finished(notebook, tmp_path, run_kit):
     (tmp_path / "sets.csv").write_text("seed\n" + "".join(f"{n}\n" for n in range(20)))
     out = tmp_path / "out"
@@ -157,6 +158,7 @@ def test_folders_are_distinct_and_safe():
     assert [row.folder for row in name_rows(sets)] == ["a", "b-seed-1", "b"]
 
 
+@pytest.mark.slow
 def test_a_dask_cluster_brings_the_results_back(notebook, tmp_path, run_kit):
     from distributed import LocalCluster
 
@@ -182,6 +184,7 @@ def test_a_dask_cluster_brings_the_results_back(notebook, tmp_path, run_kit):
     assert records(out / "seed-2")["draw"] == random.Random(2).random()
 
 
+@pytest.mark.slow
 def test_an_interruption_ends_the_kernel_on_a_worker(write_notebook, tmp_path):
     from distributed import LocalCluster
 

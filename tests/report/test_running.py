@@ -3,6 +3,7 @@ import signal
 import subprocess
 import sys
 import time
+from dataclasses import replace
 
 import psutil
 import pytest
@@ -165,6 +166,21 @@ def test_bad_options_stop_it_before_anything_runs(
     assert (done.returncode, len(done.stderr.splitlines())) == (2, 1)
     assert message in done.stderr
     assert not (tmp_path / "build").exists()
+
+
+def test_the_kits_notebooks_take_turns_in_a_kernel_and_others_get_a_new_one(write_notebook):
+    code = """
+import os
+from kit.lesson import record
+record(pid=os.getpid(), inherited="mine" in globals())
+mine = 1
+"""
+    chosen = choose([write_notebook(name, code) for name in "abcd"])
+    ours = [replace(chapter, packaged=chapter.name != "c") for chapter in chosen]
+    runs = scheduling.run_chapters(ours, timeout=300, jobs=1)
+    a, b, c, d = (payloads(runs[name].notebook.cells, "record")[0]["values"] for name in "abcd")
+    assert a == b and not b["inherited"]
+    assert len({a["pid"], c["pid"], d["pid"]}) == 3
 
 
 def test_notebooks_that_name_one_kernel_share_its_modules_but_no_variables(write_notebook):

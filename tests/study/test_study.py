@@ -11,6 +11,7 @@ from scipy.stats import chi2_contingency, norm
 from sklearn.metrics import roc_auc_score
 
 from kit import study as kit_study
+from kit.data import read_table
 from kit.errors import InputError
 from kit.metrics import froc_score
 from kit.study import probes, study_file
@@ -271,3 +272,22 @@ def test_a_file_is_studied_once_until_it_changes(visits, study_of, tmp_path):
     options = {"target": "sick", "quick": True, "drop": ["noise"]}
     assert study_file(tmp_path / "t.csv", **options) is first
     assert len(study_of(visits[:500], drop=["noise"]).y) == 500
+
+
+def test_a_large_tables_shortcuts_change_no_score(tmp_path, monkeypatch):
+    rng = np.random.default_rng(0)
+    table = pd.DataFrame(rng.normal(size=(500, 3)), columns=list("abc"))
+    table = table.assign(y=table["a"] * table["b"] > 0, rare=np.arange(500) % 100 == 0)
+    table.assign(bill=table["y"] * 9.5).to_csv(tmp_path / "t.csv", index=False)
+
+    def scored(result):
+        steps = [*result.before_repair[:1], *result.without_doubtful[:1], result.selection.score]
+        return result.model, result.headline, [step.score.value for step in steps]
+
+    with monkeypatch.context() as plain:
+        plain.setattr("kit.study.scores.MIN_LEAF_ROWS", 0)
+        due = scored(kit_study.study(read_table(tmp_path / "t.csv"), target="y", quick=True))
+    monkeypatch.setattr("kit.study.scores.LARGE", 0)
+    result = study_file(tmp_path / "t.csv", target="y", quick=True)
+    assert "selection" in vars(result) and "rare" in result.features
+    assert scored(result) == due and due[0] == "gradient boosting"

@@ -90,7 +90,7 @@ class Rows:
         """Lines that each sum up the rows since the last of them, all the way down the table."""
         labelled = pc.match_substring_regex(self.table[0], rf"(?i)\b({_TOTAL})\b")
         found, start = [], 0
-        for end in np.flatnonzero(labelled):
+        for end in np.flatnonzero(labelled).tolist():
             part = Rows(self.layout, self.table[start : end + 1], self.lines[start : end + 1])
             if end == start or not part._sums_up(end - start, end - start):
                 break
