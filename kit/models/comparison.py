@@ -284,7 +284,8 @@ def _auc(y: Bools, scores: Floats, patient: Ints, setting: Setting) -> _FoldScor
 
     def score(weights: Floats) -> Floats:
         alarms, hits = tally.counts(weights)
-        return area_under(share(alarms, alarms[-1]), share(hits, hits[-1]), (0, 1))
+        pairs_won = np.einsum("cd,cd->d", np.diff(alarms, axis=0), hits[1:] + hits[:-1]) / 2
+        return share(pairs_won, alarms[-1] * hits[-1])
 
     return score
 

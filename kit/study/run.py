@@ -4,12 +4,14 @@ import warnings
 from collections.abc import Iterable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import asdict
-from functools import cached_property, lru_cache, partial
+from functools import cached_property, lru_cache
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
+from joblib import parallel_config
 from sklearn.exceptions import ConvergenceWarning
+from threadpoolctl import threadpool_limits
 
 from kit.errors import InputError
 from kit.leakage.results import Verdict
@@ -95,11 +97,18 @@ class Study(Scores):
     def _work_ahead(self) -> None:
         """Compute what a report will ask for side by side, so that no core waits for a last fit."""
         stages = ["model", "_probe_tests"], ["before_repair", "without_doubtful", "selection"]
-        # The threads share the filters of warnings, so each must find this one in place.
-        with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
+
+        def compute(name: str) -> None:
+            # Fits on so many rows seldom hold Python's lock, and threads need no imports or copies.
+            with parallel_config("threading"):
+                getattr(self, name)
+
+        # Threads share these two settings, so each fit must find them in place, and leave them so.
+        quiet = warnings.catch_warnings(action="ignore", category=ConvergenceWarning)
+        with quiet, threadpool_limits(1):
             for names in stages:
                 with ThreadPoolExecutor() as pool:
-                    list(pool.map(partial(getattr, self), names))
+                    list(pool.map(compute, names))
 
     @property
     def verdict(self) -> Verdict:
