@@ -59,6 +59,7 @@ def course(tmp_path_factory, run_kit):
     return folder
 
 
+@pytest.mark.slow
 def test_grading_judges_as_self_study_does(course, run_kit):
     for path in course.glob("week/students/*/sums.ipynb"):
         assert "make_classification" not in path.read_text("utf-8")

@@ -12,7 +12,7 @@ import pytest
 from tests.course import classroom
 from tests.course.classroom import WRITTEN, Copy, read_gradebook
 
-pytestmark = pytest.mark.xdist_group("course")
+pytestmark = [pytest.mark.slow, pytest.mark.xdist_group("course")]
 NAMES = {
     "007": "Zoë Müller, Jr.",
     "blank": '=HYPERLINK("x")',

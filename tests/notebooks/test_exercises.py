@@ -18,6 +18,7 @@ def test_every_exercise_has_another_right_answer_and_wrong_ones(path):
         assert right >= 1 and len(attempts) - right >= (2 if coded[id].lab else 1), id
 
 
+@pytest.mark.slow
 @each_lesson
 def test_her_copy_runs_and_every_attempt_is_told_rightly(path):
     exercises, told = exercises_in(path), []
