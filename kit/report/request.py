@@ -1,11 +1,13 @@
 """From what the user asked for to a report's chapters and the layout of its page."""
 
+import copy
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import PurePath
 from typing import Any
 
 from kit.errors import InputError
+from kit.notebook.cells import grade_id, lab_id, role
 from kit.notebook.chapters import Chapter, choose, with_values
 from kit.notebook.library import table_chapters
 
@@ -52,6 +54,9 @@ class Request:
         title, author = (str(values.get(name, "")) for name in FRONT)
         for_the_page = {*FRONT, *([NAME] if NAME in row else [])} - taken
         chapters = with_values(chapters, {n: v for n, v in values.items() if n not in for_the_page})
+        chapters = [
+            _without_lab_checks(c) if c.packaged and c.values.get("quick") else c for c in chapters
+        ]
         title = title or str(row.get(NAME, ""))
         if chapters[0].path not in table_chapters():
             return chapters, PageOptions(title, author, code=self.code is not False, pdf=self.pdf)
@@ -61,6 +66,16 @@ class Request:
         return chapters, PageOptions(
             title or usual, author, code=code, pdf=self.pdf, defaults=False
         )
+
+
+def _without_lab_checks(chapter: Chapter) -> Chapter:
+    """A lab's hidden tables do not shrink with `quick`, and give the page one folded sentence."""
+    notebook = copy.deepcopy(chapter.notebook)
+    checks = {f"{lab}-check" for lab in map(lab_id, notebook.cells) if lab}
+    for cell in notebook.cells:
+        if role(cell) == "check" and grade_id(cell) in checks:
+            cell.source = f"# Not run in a quick report:\n# {cell.source}"
+    return replace(chapter, notebook=notebook)
 
 
 def _table_title(values: Mapping[str, Any]) -> str:

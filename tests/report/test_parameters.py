@@ -4,6 +4,7 @@ from kit.errors import InputError
 from kit.notebook.chapters import choose, with_values
 from kit.notebook.parameters import Parameter, read_parameters
 from kit.notebook.values import parse_assignments, read_values
+from kit.report.request import Request
 
 
 def test_types_defaults_and_meanings():
@@ -103,3 +104,17 @@ def test_what_is_no_notebook(tmp_path, content):
     (tmp_path / "n.ipynb").write_bytes(content)
     with pytest.raises(InputError, match="not a Jupyter notebook"):
         choose([tmp_path / "n.ipynb"])
+
+
+def test_only_a_quick_report_of_a_lesson_leaves_out_the_check_of_its_lab(tmp_path):
+    def checks(request, **row):
+        (chapter,) = request.prepare(row)[0]
+        return {c.source.split('"')[1] for c in chapter.notebook.cells if c.source[:6] == "check("}
+
+    lesson = Request(["04"], {}, quick=True)
+    quick, full = checks(lesson), checks(lesson, quick=False)
+    assert quick and full - quick == {"04-lab"}
+
+    hers = tmp_path / "hers.ipynb"
+    hers.write_bytes(choose(["04"])[0].path.read_bytes())
+    assert checks(Request([str(hers)], {}, quick=True)) == full
