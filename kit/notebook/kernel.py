@@ -92,11 +92,15 @@ class Kernel:
     """A kernel in `folder`, for a `with` block. It may use `cores` for joblib.
 
     The first notebook that runs on it starts it. Whatever happens, the block leaves no process.
-    One for `packaged` notebooks imports nothing from the folder.
+    One for `packaged` notebooks imports nothing from the folder. Those write no file that is
+    worth a wait at the end, and nor does any notebook in a `throwaway` folder.
     """
 
-    def __init__(self, folder: Path, *, cores: int = 1, packaged: bool = False) -> None:
+    def __init__(
+        self, folder: Path, *, cores: int = 1, packaged: bool = False, throwaway: bool = False
+    ) -> None:
         self.folder, self.cores, self.packaged = folder, cores, packaged
+        self._waits = not (packaged or throwaway)
 
     def __enter__(self) -> Self:
         self._temporary = tempfile.TemporaryDirectory(prefix="kit-", ignore_cleanup_errors=True)
@@ -120,7 +124,7 @@ class Kernel:
         socket = self._scratch / "socket"
         if os.name == "posix" and len(os.fsencode(socket)) < _LONGEST_SOCKET_PATH:
             self.manager.transport, self.manager.ip = "ipc", str(socket)
-        if self.packaged:  # the kit's notebooks write no file that is worth a wait
+        if not self._waits:  # ipykernel sometimes hangs on its way out
             self.manager.shutdown_wait_time = 1
         self.channels: Any = None  # jupyter_client's, once a notebook has opened them
         self.family = Family(self.folder, self.log)

@@ -62,7 +62,7 @@ class Runner(ExitStack):
         self.scratch = Path(self.enter_context(temporary)).resolve()
         self.folder = self.scratch / "above" / "copy"  # so that ../ is ours too
         self.folder.mkdir(parents=True)
-        self.kernel = self.enter_context(Kernel(self.folder))
+        self.kernel = self.enter_context(Kernel(self.folder, throwaway=True))
         return self
 
     def _copy(self) -> None:
