@@ -87,7 +87,8 @@ def _heavy_noise(n_rows: int, world: np.random.Generator, rng: np.random.Generat
     h = world.uniform(0.1, 0.25, N_FEATURES)
 
     def bend(normal: Floats) -> Floats:
-        return np.expm1(g * normal) / g * np.exp(h / 2 * normal**2)
+        # expm1 takes twice as long, and g is not so small as to need it.
+        return (np.exp(g * normal) - 1) / g * np.exp(h / 2 * normal**2)
 
     # Moments come from fixed quantiles, so that every sample of a world has one scale.
     grid = bend(ndtri((np.arange(5000) + 0.5) / 5000)[:, None])
