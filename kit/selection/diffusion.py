@@ -17,7 +17,7 @@ from kit.errors import InputError, check_count
 from kit.metrics.one_feature import moments
 from kit.selection.base import ChanceClassifier, dense
 from kit.selection.diffusion_chain import first_tree, sweep
-from kit.selection.diffusion_tree import Tree
+from kit.selection.diffusion_tree import Tree, merge, stacked
 from kit.selection.inputs import Inputs, relevance
 
 MAX_ROWS = 5000  # where each chain takes about ten minutes
@@ -181,8 +181,10 @@ def _chance(tree: Tree, Z: Floats, positive: Bools, width: float) -> Floats:
     inside, outside = _votes(tree, positive, np.array([width]))
     shares = _share(inside[nodes] * np.exp(-rests / width)[:, None, None] + outside[nodes])[:, 0]
     above = tree.above([*tree.forks()[::-1], *range(tree.n)])
-    beliefs = [tree.between(above[n], n, r) for n, r in zip(nodes, rests, strict=True)]
-    mean, variance = np.stack(beliefs, axis=1)
+    upper, lower = (stacked([side[n] for n in nodes.tolist()]) for side in (above, tree.below))
+    start = np.array([tree.rest[tree.parent[node]] for node in nodes.tolist()])
+    end = np.array(tree.rest)[nodes]
+    mean, variance = merge(upper, (start - rests)[:, None], lower, (rests - end)[:, None])
     variance = variance + rests[:, None] + (tree.noise / tree.scale) ** 2
     # The normal density with its square multiplied out, which makes it two matrix products.
     constant = log_prior - np.sum(mean**2 / variance + np.log(variance), axis=1) / 2

@@ -172,9 +172,4 @@ def _weight(tree: Tree, node: int, onto: int, rest: float) -> float:
 
 def _passing(tree: Tree, path: list[int], n_rows: int) -> list[float]:
     """How the log prior of the forks above each node of `path` changes if more rows pass them."""
-    changes = []
-    for node in path[1:]:
-        own, fork = tree.size[node], tree.parent[node]
-        others = tree.size[fork] - own, tree.rest[fork]
-        changes.append(tree.log_fork(own + n_rows, *others) - tree.log_fork(own, *others))
-    return list(accumulate(changes, initial=0.0))
+    return list(accumulate((tree.log_passing(node, n_rows) for node in path[1:]), initial=0.0))

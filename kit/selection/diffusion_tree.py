@@ -15,11 +15,17 @@ ORIGIN = -1  # the root's parent, at time 0
 Belief = tuple[Floats, Floats]  # a normal guess at a location: each input's mean and variance
 
 
-def merge(a: Belief, time_a: float, b: Belief, time_b: float) -> Belief:
+def merge(a: Belief, time_a: float | Floats, b: Belief, time_b: float | Floats) -> Belief:
     """The guess at a point from two independent guesses, each that much time away from it."""
     variance_a, variance_b = a[1] + time_a, b[1] + time_b
     trust_in_a = variance_b / (variance_a + variance_b)
     return b[0] + trust_in_a * (a[0] - b[0]), variance_a * trust_in_a
+
+
+def stacked(beliefs: list[Belief]) -> Belief:
+    """Many guesses as one, with a row for each."""
+    means, variances = zip(*beliefs, strict=True)
+    return np.array(means), np.array(variances)
 
 
 def log_normal(gap: Floats, variance: Floats) -> Floats:
@@ -81,6 +87,14 @@ class Tree:
         shape = lgamma(left) + lgamma(right) - lgamma(left + right)
         return log(self.c) + shape - self.c * self.exposure(left, right, rest)
 
+    def log_passing(self, node: int, n_rows: int) -> float:
+        """How the `log_fork` of its parent changes if `n_rows` more come to lie under `node`."""
+        fork, h = self.parent[node], self.harmonic
+        own, both = self.size[node], self.size[fork]
+        shape = lgamma(own + n_rows) - lgamma(own) - lgamma(both + n_rows) + lgamma(both)
+        stays = h[own + n_rows - 1] - h[own - 1] - h[both + n_rows - 1] + h[both - 1]
+        return shape - self.c * stays * log(self.rest[fork])
+
     def sides(self) -> list[tuple[int, int, float]]:
         """Each fork's two sizes and its rest."""
         pairs = ((fork, *self.children[fork]) for fork in range(self.n, 2 * self.n - 1))
@@ -102,7 +116,7 @@ class Tree:
         """Of each input: at every fork, how well the guesses of its two sides agree."""
         forks, rest = range(self.n, 2 * self.n - 1), np.array(self.rest)[:, None]
         a, b = np.transpose([self.children[fork] for fork in forks])
-        mean, variance = np.stack([self.below[node] for node in range(2 * self.n - 1)], axis=1)
+        mean, variance = stacked([self.below[node] for node in range(2 * self.n - 1)])
         apart = variance[a] + variance[b] + 2 * rest[forks] - rest[a] - rest[b]
         at_forks = log_normal(mean[a] - mean[b], apart).sum(axis=0)
         at_origin = log_normal(mean[self.root], variance[self.root] + 1 - rest[self.root])
