@@ -1,15 +1,16 @@
 """Which columns beat shuffled copies of themselves, and what keeping only those costs."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 
 from kit.arrays import Bools, Floats, Ints
-from kit.selection import ProbeTest, probe_test
+from kit.selection import ProbeTest
 from kit.study.scores import Scores, Step
 
 FDR = 0.05
+N_ROUNDS = 20  # 1 / FDR: with fewer, a lone strong column could not be kept
 MOST_ROWS = 30_000
 MOST_BANDS, MOST_LEVELS = 8, 15
 
@@ -72,14 +73,13 @@ def against_probes(bands: pd.DataFrame, y: Bools | Ints, units: Ints, seed: int)
     Probes that swap whole groups would not do: only groups of like size can swap, and where size
     goes with the label, as with return visits, such probes predict it as well as the column does.
     """
-    last = y == y.max()  # the test takes two classes, but only its ranker reads the labels
-    test = probe_test(bands, last, ranker=lambda X, _: evidence(X, y), fdr=FDR, random_state=seed)
-    groups = pd.factorize(units)[0]
-    if groups.max() + 1 == len(y):
-        return test
-    codes = bands.to_numpy()
-    scores = evidence(codes, y, np.array([_design_effect(c, last, groups) for c in codes.T]))
-    return replace(test, scores=scores)
+    codes, groups, rng = bands.to_numpy(), pd.factorize(units)[0], np.random.default_rng(seed)
+    # Each column is scored alone, so one shuffle of the labels makes a probe of every column.
+    probes = np.array([evidence(codes, rng.permutation(y)) for _ in range(N_ROUNDS)])
+    discount = np.ones(codes.shape[1])
+    if groups.max() + 1 < len(y):
+        discount = np.array([_design_effect(band, y == y.max(), groups) for band in codes.T])
+    return ProbeTest(evidence(codes, y, discount), probes, FDR, bands.columns)
 
 
 def _design_effect(band: Ints, y: Bools, groups: Ints) -> float:
