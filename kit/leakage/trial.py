@@ -8,7 +8,6 @@ import numpy as np
 import pandas as pd
 from scipy.stats import rankdata
 from sklearn.ensemble import HistGradientBoostingClassifier, HistGradientBoostingRegressor
-from threadpoolctl import threadpool_limits
 
 from kit.arrays import Floats, Ints
 from kit.data.encoding import LARGEST
@@ -16,6 +15,7 @@ from kit.leakage import limits
 from kit.leakage.findings import Worth
 from kit.models import Comparison, Variant, compare_scores
 from kit.models.compare import fit_over_folds, scores_of
+from kit.models.threads import one_thread
 from kit.splits import dealt, rarer_class
 from kit.table.columns import Column
 from kit.table.table import Table
@@ -130,7 +130,7 @@ class Trial:
         tables = np.tile(X[test], (len(names) + 1, 1, 1))
         for place in range(len(names)):
             tables[place + 1, :, place] = np.roll(X[test, place], 1)
-        with threadpool_limits(1):
+        with one_thread():
             model = self._model().fit(X[train], self.y[train])
             scores = scores_of(model, np.vstack(list(tables)), self.y, probabilities=True)
         errors = (scores.reshape(len(tables), -1) - y.ravel()) ** 2

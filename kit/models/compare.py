@@ -16,12 +16,12 @@ from sklearn import get_config
 from sklearn.base import clone
 from sklearn.utils import _safe_indexing, indexable
 from sklearn.utils.parallel import Parallel, delayed
-from threadpoolctl import threadpool_limits
 
 from kit.arrays import Floats, Ints, check_lengths, number_patients
 from kit.errors import InputError
 from kit.metrics.froc import WINDOW, Window
 from kit.models.comparison import NOT_TESTED, Comparison, check_choices, compare_scores, labels_for
+from kit.models.threads import one_thread
 from kit.postprocess import odds_rerank
 from kit.splits import PatientKFold, dealt, patient_split
 
@@ -264,8 +264,7 @@ def _fit_and_score(
         )
         per_row[f"{prefix}unlabelled"] = np.arange(len(seen)) >= len(train)
     X_train, X_test = _safe_indexing(variant.X, seen), _safe_indexing(variant.X, test)
-    # One thread a fit: sums then round alike, however many fits run at once.
-    with threadpool_limits(1), warnings.catch_warnings(record=True) as caught:
+    with one_thread(), warnings.catch_warnings(record=True) as caught:
         start = time.process_time()
         model = clone(variant.estimator).fit(X_train, labels, **per_row)
         took = time.process_time() - start

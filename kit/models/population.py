@@ -6,10 +6,11 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from joblib import Parallel, delayed
 from scipy.special import stdtrit
 from sklearn import config_context
 from sklearn.base import clone
-from threadpoolctl import threadpool_limits
+from sklearn.utils import gen_batches
 
 from kit.arrays import Bools, Floats, Ints, as_scores, check_lengths
 from kit.data.cohort import Cohort
@@ -17,6 +18,7 @@ from kit.errors import InputError
 from kit.metrics.estimate import Estimate, tails
 from kit.metrics.froc import WINDOW, Window
 from kit.models.comparison import SCORERS, Comparison, Setting, check_choices, compare_scores
+from kit.models.threads import one_thread
 
 N_GROUPS = 40  # of patients, left out in turn: enough for a steady variance, and far cheaper
 ROWS_AT_ONCE = 20_000  # a pipeline copies what it scores, and a population is large
@@ -74,6 +76,7 @@ def compare_on_population(
     contest_patients: int | None = None,
     benign_patients: int | None = None,
     level: float = 0.95,
+    n_jobs: int | None = 1,
 ) -> PopulationComparison:
     """Train every procedure on each of several cohorts, and score it on one fresh population.
 
@@ -94,6 +97,9 @@ def compare_on_population(
     benign_patients
         Keep the benign rows of only this many patients, and at least the contest's. They are
         most of the work and little of the luck. It suits procedures that score each row alone.
+    n_jobs
+        Fits at a time; -1 for one on each core. They run in threads, which share the population,
+        so a function must then change nothing outside itself: fit a `clone`.
 
     Returns
     -------
@@ -128,10 +134,12 @@ def compare_on_population(
     needed = positive | ~pd.Series(patient).duplicated().to_numpy()  # a row counts her images
     new = replace(population, info=population.info.drop(columns=TRUTH, errors="ignore"))
 
-    with threadpool_limits(1):  # sums then round alike, however many cores there are
-        first = _run(procedures, cohorts[0], new)
-        check_choices(list(first), metrics, baseline, images_per_patient)
-        others = [_run(procedures, train, new) for train in cohorts[1:]]
+    with one_thread():
+        runs = Parallel(n_jobs, require="sharedmem")(
+            delayed(_run)(*named, train, new) for train in cohorts for named in procedures.items()
+        )
+    first, *others = (_joined(runs[rows]) for rows in gen_batches(len(runs), len(procedures)))
+    check_choices(list(first), metrics, baseline, images_per_patient)
     draws: dict[tuple[str, str], list[Floats]] = {}
     for scored in [first, *others]:
         if scored.keys() != first.keys():
@@ -183,17 +191,24 @@ def _leave_groups_out(sick: Bools) -> Floats:
     return (group[:, None] != np.arange(-1, n_groups)).astype(float)
 
 
-def _run(procedures: Mapping[str, Any], train: Cohort, new: Cohort) -> dict[str, Floats]:
+def _run(name: str, procedure: Any, train: Cohort, new: Cohort) -> dict[str, Floats]:
     """Each result's name, and its scores for the new rows."""
+    is_model = hasattr(procedure, "fit")
+    result = _fit_and_score(procedure, train, new) if is_model else procedure(train, new)
     scored = {}
-    for name, procedure in procedures.items():
-        is_model = hasattr(procedure, "fit")
-        result = _fit_and_score(procedure, train, new) if is_model else procedure(train, new)
-        for part, scores in (result if isinstance(result, Mapping) else {name: result}).items():
-            if part in scored:
-                raise InputError(f"Two procedures return scores called {part!r}.")
-            scored[part] = as_scores(scores).copy()  # a procedure may reuse its array
-            check_lengths(**{"the population": new.patients, repr(part): scored[part]})
+    for part, scores in (result if isinstance(result, Mapping) else {name: result}).items():
+        scored[part] = as_scores(scores).copy()  # a procedure may reuse its array
+        check_lengths(**{"the population": new.patients, repr(part): scored[part]})
+    return scored
+
+
+def _joined(runs: Sequence[dict[str, Floats]]) -> dict[str, Floats]:
+    """The results of all procedures on one cohort."""
+    scored: dict[str, Floats] = {}
+    for run in runs:
+        if twice := scored.keys() & run.keys():
+            raise InputError(f"Two procedures return scores called {min(twice)!r}.")
+        scored |= run
     return scored
 
 

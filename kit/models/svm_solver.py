@@ -45,7 +45,7 @@ def minimise(X: Any, loss: Loss, c: float, *, bias: bool, tol: float, max_iter: 
         # So the steps use no more of c than they need, while the objective counts it all.
         if 0 < here.active < 0.1:
             force /= 4
-        pull = force * (X.T @ here.slope)
+        pull = force * _weighted_sum(X, here.slope)
         gradient = w + pull
         objective, bound = w @ w / 2 + c * here.exact, force * here.offset - pull @ pull / 2
         lower = max(lower, bound)
@@ -65,7 +65,7 @@ def minimise(X: Any, loss: Loss, c: float, *, bias: bool, tol: float, max_iter: 
             # The rows that are in the band now are the best guess at those of the narrower one.
             width /= 4
             guess, here = here, loss.smooth(scores, width)
-            step = _newton_step(X, guess, 4 * force, w + force * (X.T @ here.slope))
+            step = _newton_step(X, guess, 4 * force, w + force * _weighted_sum(X, here.slope))
         else:
             step = _newton_step(X, here, force, gradient)
         w, scores, here = _line_search(loss, force, width, w, step, scores, X @ step, here)
@@ -77,6 +77,12 @@ def _best_constant(loss: Loss, c: float, n_rows: int) -> float:
         return constant**2 / 2 + c * loss.smooth(np.full(n_rows, constant), 1.0).exact
 
     return float(minimize_scalar(objective, bracket=(-1, 1), options={"xtol": 1e-12}).x)
+
+
+def _weighted_sum(X: Any, weights: Floats) -> Floats:
+    """X.T @ weights. Most rows clear the margin and weigh nothing, and need not be read."""
+    rows = np.flatnonzero(weights != 0)
+    return X[rows].T @ weights[rows] if len(rows) < len(weights) / 4 else X.T @ weights
 
 
 def _newton_step(X: Any, at: Smoothed, c: float, gradient: Floats) -> Floats:

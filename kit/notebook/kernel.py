@@ -151,6 +151,7 @@ class Kernel:
         }
         if self.packaged:  # glibc then reuses large arrays, and spares the system much work
             environment |= dict.fromkeys(_MALLOC_SETTINGS, str(256 * MB))
+            environment["MALLOC_ARENA_MAX"] = "1"  # also those of other threads
         streams = {"stdout": subprocess.DEVNULL, "stderr": self._stderr}
         return {"cwd": str(self.folder), "env": environment, **streams}
 

@@ -23,6 +23,7 @@ def make_cohort(
     difficulty_spread: float = 1.0,
     tail_signal: float = 0.25,
     location_signal: float = 0.0,
+    benign_patients: int | None = None,
     random_state: int | np.random.Generator | np.random.RandomState | None = None,
 ) -> Cohort:
     """Return a simulated breast-cancer screening `Cohort` with the counts of the KDD Cup 2008.
@@ -54,6 +55,9 @@ def make_cohort(
         pure noise.
     location_signal
         The share of lesions that lie in one hot spot. At 0, position says nothing.
+    benign_patients
+        Draw the benign candidates of only this many patients, and all malignant ones. That is all
+        that `compare_on_population` reads, and it must be told the same number.
     random_state
         The seed, of any size. Samples share a world only if they share an integer seed.
 
@@ -87,6 +91,10 @@ def make_cohort(
 
     patients = draw_patients(int(n_patients), sample, id_leak, id_world, patient_rng)
     info = draw_candidates(patients, location_signal, anatomy_rng)
+    if benign_patients is not None:
+        check_count("benign_patients", benign_patients)
+        is_whole = pd.factorize(info["patient"])[0] < benign_patients
+        info = info[is_whole | info["malignant"]].reset_index(drop=True)
     features = draw_features(
         pd.factorize(info["patient"])[0],
         info["source"].to_numpy(),

@@ -11,10 +11,10 @@ from typing import Any
 import pandas as pd
 from joblib import parallel_config
 from sklearn.exceptions import ConvergenceWarning
-from threadpoolctl import threadpool_limits
 
 from kit.errors import InputError
 from kit.leakage.results import Verdict
+from kit.models.threads import one_thread
 from kit.selection import ProbeTest
 from kit.study import candidates, decisions, findings, probes, summary, takeaways
 from kit.study.columns import describe
@@ -96,7 +96,11 @@ class Study(Scores):
 
     def _work_ahead(self) -> None:
         """Compute what a report will ask for side by side, so that no core waits for a last fit."""
-        stages = ["model", "_probe_tests"], ["before_repair", "without_doubtful", "selection"]
+        stages = (
+            ["_held_out"],
+            ["model", "_probe_tests"],
+            ["before_repair", "without_doubtful", "selection"],
+        )
 
         def compute(name: str) -> None:
             # Fits on so many rows seldom hold Python's lock, and threads need no imports or copies.
@@ -105,7 +109,7 @@ class Study(Scores):
 
         # Threads share these two settings, so each fit must find them in place, and leave them so.
         quiet = warnings.catch_warnings(action="ignore", category=ConvergenceWarning)
-        with quiet, threadpool_limits(1):
+        with quiet, one_thread():
             for names in stages:
                 with ThreadPoolExecutor() as pool:
                     list(pool.map(compute, names))

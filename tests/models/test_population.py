@@ -1,7 +1,5 @@
 """Comparisons over training cohorts, against worlds whose truth is known."""
 
-from contextlib import nullcontext
-
 import numpy as np
 import pandas as pd
 import pytest
@@ -41,7 +39,6 @@ def learn(train, new):
 def test_the_interval_covers_the_true_gain(n_train, n_new, monkeypatch):
     quick = population.compare_scores
     monkeypatch.setattr(population, "compare_scores", lambda *a, **k: quick(*a, **k, n_draws=1))
-    monkeypatch.setattr(population, "threadpool_limits", nullcontext)  # slow to start
     rng = np.random.default_rng(0)
     learned = SHIFT + rng.standard_normal((200_000, 2)) * np.sqrt(4 / n_train)
     truth = true_auc(learned).mean() - true_auc(np.array([1.0, 0.0]))
@@ -150,3 +147,28 @@ def test_one_cohort_gives_the_jackknife_of_the_whole_list(world, digits):
 def test_mistakes_are_explained(world, procedures, n_cohorts, message):
     with pytest.raises(InputError, match=message):
         compare_on_population(procedures, world[0][:n_cohorts], world[1])
+
+
+def test_fits_side_by_side_give_the_same_numbers():
+    rng = np.random.default_rng(0)
+    cohorts, new = [toy(40, rng) for _ in range(3)], toy(200, rng)
+    procedures = {"learn": learn, "logistic": LogisticRegression()}
+    alone, together = (
+        compare_on_population(procedures, cohorts, new, metrics=["auc"], n_jobs=n) for n in (1, 3)
+    )
+    pd.testing.assert_frame_equal(together.fold_scores, alone.fold_scores, check_exact=True)
+    assert together.difference("logistic") == alone.difference("logistic")
+
+
+def test_a_population_drawn_thin_is_scored_as_one_thinned_later():
+    settings = {"n_patients": 900, "sample": "test", "random_state": 0}
+    whole, thin = make_cohort(**settings), make_cohort(**settings, benign_patients=150)
+    first = whole.info["patient"].isin(whole.info["patient"].unique()[:150])
+    kept = whole.info[first | whole.info["malignant"]].reset_index(drop=True)
+    pd.testing.assert_frame_equal(thin.info, kept)
+
+    cohorts = make_cohorts(1, n_patients=100, random_state=0)
+    by_place = {"place": lambda train, new: new.nipple_distance}  # the features are drawn anew
+    a, b = (compare_on_population(by_place, cohorts, p, benign_patients=150) for p in (whole, thin))
+    assert a.estimate("place") == b.estimate("place")
+    assert a.estimate("place").value > 0
