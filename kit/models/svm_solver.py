@@ -47,7 +47,8 @@ def minimise(X: Any, loss: Loss, c: float, *, bias: bool, tol: float, max_iter: 
             force /= 4
         pull = force * _weighted_sum(X, here.slope)
         gradient = w + pull
-        objective, bound = w @ w / 2 + c * here.exact, force * here.offset - pull @ pull / 2
+        objective = w @ w / 2 + c * here.exact
+        bound = force * here.offset - float(pull @ pull) / 2
         lower = max(lower, bound)
         if objective < best.objective:
             best = Solution(w, objective, lower, n_iter, "stopped")
