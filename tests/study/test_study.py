@@ -291,3 +291,13 @@ def test_a_large_tables_shortcuts_change_no_score(tmp_path, monkeypatch):
     result = study_file(tmp_path / "t.csv", target="y", quick=True)
     assert "selection" in vars(result) and "rare" in result.features
     assert scored(result) == due and due[0] == "gradient boosting"
+
+
+def test_of_noise_the_probes_seldom_keep_a_column_though_the_columns_are_alike():
+    rng, n = np.random.default_rng(0), 200
+    kept = []
+    for seed in range(200):
+        values = rng.normal(size=(n, 1)) + rng.normal(size=(n, 12))
+        bands = pd.DataFrame(np.digitize(values, [-1, 0, 1]))
+        kept.append(probes.against_probes(bands, rng.random(n) < 0.3, np.arange(n), seed).support)
+    assert 0 < np.any(kept, axis=1).mean() < 2 * probes.FDR
