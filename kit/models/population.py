@@ -14,7 +14,7 @@ from sklearn.utils import gen_batches
 
 from kit.arrays import Bools, Floats, Ints, as_scores, check_lengths
 from kit.data.cohort import Cohort
-from kit.errors import InputError
+from kit.errors import InputError, check_count
 from kit.metrics.estimate import Estimate, tails
 from kit.metrics.froc import WINDOW, Window
 from kit.models.comparison import SCORERS, Comparison, Setting, check_choices, compare_scores
@@ -119,6 +119,8 @@ def compare_on_population(
     check_choices(list(procedures), metrics, None, images_per_patient)
     if not cohorts:
         raise InputError("A comparison needs at least one training cohort.")
+    if benign_patients is not None:
+        check_count("benign_patients", benign_patients)
     n_contest = contest_patients or cohorts[0].n_patients
     n_whole = min(max(benign_patients or population.n_patients, n_contest), population.n_patients)
     if n_whole < population.n_patients:
@@ -126,6 +128,12 @@ def compare_on_population(
         population = population.take(is_whole | (population.y == 1))
     positive, patient = population.y == 1, pd.factorize(population.patients)[0]
     weights = _leave_groups_out(np.bincount(patient, positive) > 0)
+    if "whole" in population.info and not population.info["whole"][patient < n_whole].all():
+        n_drawn = len(set(patient[population.info["whole"]]))
+        raise InputError(
+            f"The population has the benign rows of only {n_drawn:,} patients, but {n_whole:,} are "
+            f"to be scored. Set benign_patients and contest_patients to {n_drawn:,} or fewer."
+        )
     # Only whole patients have images that can raise a false alarm.
     setting = Setting(len(weights), images_per_patient * (n_whole / len(weights)), window)
     # Whichever group is left out, this many false alarms reach past the end of FROC's window.

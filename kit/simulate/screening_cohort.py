@@ -56,8 +56,9 @@ def make_cohort(
     location_signal
         The share of lesions that lie in one hot spot. At 0, position says nothing.
     benign_patients
-        Draw the benign candidates of only this many patients, and all malignant ones. That is all
-        that `compare_on_population` reads, and it must be told the same number.
+        Draw the benign candidates of only this many patients, and all malignant ones. The column
+        `whole` of `.info` marks those patients. Such a cohort is only fit to be the population of
+        `compare_on_population`, which must be told the same number.
     random_state
         The seed, of any size. Samples share a world only if they share an integer seed.
 
@@ -93,8 +94,8 @@ def make_cohort(
     info = draw_candidates(patients, location_signal, anatomy_rng)
     if benign_patients is not None:
         check_count("benign_patients", benign_patients)
-        is_whole = pd.factorize(info["patient"])[0] < benign_patients
-        info = info[is_whole | info["malignant"]].reset_index(drop=True)
+        info["whole"] = pd.factorize(info["patient"])[0] < benign_patients
+        info = info[info["whole"] | info["malignant"]].reset_index(drop=True)
     features = draw_features(
         pd.factorize(info["patient"])[0],
         info["source"].to_numpy(),

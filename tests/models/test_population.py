@@ -165,10 +165,26 @@ def test_a_population_drawn_thin_is_scored_as_one_thinned_later():
     whole, thin = make_cohort(**settings), make_cohort(**settings, benign_patients=150)
     first = whole.info["patient"].isin(whole.info["patient"].unique()[:150])
     kept = whole.info[first | whole.info["malignant"]].reset_index(drop=True)
-    pd.testing.assert_frame_equal(thin.info, kept)
+    pd.testing.assert_frame_equal(thin.info.drop(columns="whole"), kept)
 
     cohorts = make_cohorts(1, n_patients=100, random_state=0)
     by_place = {"place": lambda train, new: new.nipple_distance}  # the features are drawn anew
     a, b = (compare_on_population(by_place, cohorts, p, benign_patients=150) for p in (whole, thin))
     assert a.estimate("place") == b.estimate("place")
     assert a.estimate("place").value > 0
+
+
+@pytest.mark.parametrize(
+    ("told", "message"),
+    [
+        ({}, "only 150 patients"),
+        ({"benign_patients": 151}, "only 150 patients, but 151"),
+        ({"benign_patients": 150, "contest_patients": 160}, "only 150 patients, but 160"),
+        ({"benign_patients": -5}, "whole number"),
+    ],
+)
+def test_benign_rows_that_were_never_drawn_do_not_count_as_free_of_false_alarms(told, message):
+    thin = make_cohort(n_patients=900, sample="test", benign_patients=150, random_state=0)
+    cohorts = make_cohorts(1, n_patients=100, random_state=0)
+    with pytest.raises(InputError, match=message):
+        compare_on_population({"place": lambda _, new: new.nipple_distance}, cohorts, thin, **told)
