@@ -20,7 +20,6 @@ NOT_RUN = {
     "make report": "It installs from the network, and then runs `kit report`.",
     "make site": "It installs from the network. tests/notebooks/test_site.py builds the site.",
     "make test": "It is this suite.",
-    "kit report --data": "It names the option, and is no whole command.",
 }
 # The commands in these pages' sentences are not examples for the reader to run.
 ON_OTHER_RUNS = ("benchmarks.md", "architecture.md")
