@@ -4,6 +4,7 @@ import shutil
 import subprocess
 import sys
 from contextlib import chdir, redirect_stderr, redirect_stdout
+from multiprocessing import forkserver
 from pathlib import Path
 from unittest.mock import patch
 
@@ -51,6 +52,25 @@ def run_kit():
         return subprocess.run(command, capture_output=True, encoding="utf-8", **options)
 
     return run
+
+
+@pytest.fixture(scope="session")
+def preloaded(tmp_path_factory):
+    """Start the process that graded runs are forked from, and return its home folder.
+
+    It imports the libraries of all the tests' handouts. A command does this only for its own.
+    """
+    import matplotlib
+
+    from kit.course.process import RunLimits, preload, run
+
+    if sys.platform == "linux":
+        forkserver._forkserver._stop()  # An earlier test may have started it with other libraries.
+    preload(["kit.plots", "kit.simulate", "seaborn", "sklearn.ensemble", "sklearn.model_selection"])
+    home = tmp_path_factory.mktemp("home")
+    with patch.dict(os.environ, HOME=str(home), MPLCONFIGDIR=matplotlib.get_cachedir()):
+        run([], RunLimits(home))
+    return home
 
 
 @pytest.fixture(scope="session")

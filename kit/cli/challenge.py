@@ -106,7 +106,7 @@ def score(
     from kit.course.challenge.entries import open_entries
 
     private, record = contest.open_challenge(place)
-    with open_entries(entries) as found:
+    with open_entries(entries, record.get("sets", [])) as found:
         if record["kind"] == ChallengeKind.features:
             board = feature_selection.score(private, record["sets"], found, final)
         else:

@@ -9,6 +9,7 @@ import typer
 from typer import Argument, Option
 
 from kit.cli import options
+from kit.cli.options import option
 from kit.errors import InputError
 
 
@@ -27,13 +28,12 @@ def _is_given(context: typer.Context, name: str) -> bool:
 
 Install = Annotated[
     str | None,
-    Option(
-        metavar="SPEC",
+    option(
+        "SPEC",
+        "A wheel or git URL. A first cell installs the kit from it if it is missing.",
         callback=_checked_spec,
-        help="A wheel or git URL. A first cell installs the kit from it if it is missing.",
     ),
 ]
-IdColumn = Annotated[str | None, Option("--id", metavar="COL", help="The roster's column of IDs.")]
 
 
 def lab(
@@ -95,13 +95,11 @@ def handout(
         ),
     ] = None,
     roster: Annotated[
-        Path | None,
-        Option(metavar="FILE", help="The class list. Each student gets different data."),
+        Path | None, option("FILE", "The class list. Each student gets different data.")
     ] = None,
-    id_column: IdColumn = None,
+    id_column: Annotated[str | None, option("COL", "The roster's column of IDs.", "--id")] = None,
     include: Annotated[
-        list[Path] | None,
-        Option(metavar="PATH", help="A file or folder that the notebooks read. Repeatable."),
+        list[Path] | None, option("PATH", "A file or folder that the notebooks read. Repeatable.")
     ] = None,
     parameter: options.Parameters = None,
     quick: options.Quick = False,
@@ -117,15 +115,14 @@ def handout(
     """Write student notebooks without solutions, and a private key to grade them with."""
     from kit.course.handout import ARCHIVE, make_handout
     from kit.course.key import PRIVATE, STUDENTS, load_key
-    from kit.course.roster import read_roster
+    from kit.course.roster import Roster, read_roster
     from kit.course.student_copy import chapters_to_copy
     from kit.notebook.builtin import is_appendix, lessons
 
     if id_column and not roster:
         raise InputError("--id goes with --roster.")
-    listed = read_roster(roster, id_column=id_column) if roster else None
-    students = listed.students if listed else []
-    if students and not any(student.name for student in students):
+    listed = read_roster(roster, id_column=id_column) if roster else Roster()
+    if roster and not any(student.name for student in listed.students):
         options.print_notes([f"{roster} has no column headed 'name', so students go by their IDs."])
     wanted = notebooks or [path.stem for path in lessons() if not is_appendix(path)]
     chapters = chapters_to_copy(wanted, parameter, quick, as_typed=True)
@@ -166,32 +163,28 @@ def grade(
         ),
     ] = None,
     jobs: Annotated[
-        int | None, Option("--jobs", "-j", metavar="N", min=1, help="At once. Default: one a core.")
+        int | None, option("N", "At once. Default: one a core.", "--jobs", "-j", min=1)
     ] = None,
-    timeout: Annotated[
-        float, Option(metavar="SECONDS", min=1, help="For one run of one notebook.")
-    ] = 300,
-    memory: Annotated[float, Option(metavar="MB", min=1, help="For one notebook.")] = 4000,
+    timeout: Annotated[float, option("SECONDS", "For one run of one notebook.", min=1)] = 300,
+    memory: Annotated[float, option("MB", "For one notebook.", min=1)] = 4000,
     max_output: Annotated[
-        float, Option(metavar="MB", min=1, help="What one notebook may print and write.")
+        float, option("MB", "What one notebook may print and write.", min=1)
     ] = 100,
     output: options.Output = Path("build"),
     roster: Annotated[
-        Path | None, Option(metavar="FILE", help="A later export of the class, to match and fill.")
+        Path | None, option("FILE", "A later export of the class, to match and fill.")
     ] = None,
     column: Annotated[
-        str | None, Option(metavar="TITLE", help="The platform's assignment that gets the marks.")
+        str | None, option("TITLE", "The platform's assignment that gets the marks.")
     ] = None,
     out_of: Annotated[
-        float | None,
-        Option(metavar="POINTS", min=0, help="Scale the upload to this. Default: as exported."),
+        float | None, option("POINTS", "Scale the upload to this. Default: as exported.", min=0)
     ] = None,
     late_penalty: Annotated[
-        str, Option(metavar="AMOUNT", help="What late work loses: points, or such as 10%.")
+        str, option("AMOUNT", "What late work loses: points, or such as 10%.")
     ] = "",
     zero_missing: Annotated[
-        bool,
-        Option("--zero-missing/--no-zero-missing", help="Give 0 if nothing was handed in."),
+        bool, Option("--zero-missing/--no-zero-missing", help="Give 0 if nothing was handed in.")
     ] = False,
 ) -> None:
     """Run the submissions, and write a gradebook, feedback, and the marks for your platform.
@@ -200,14 +193,16 @@ def grade(
     earlier submissions, your marks and your options are kept.
     """
     from kit.course import feedback
-    from kit.course.gradebook_edits import GRADEBOOK
-    from kit.course.mark_store import STORE, GradingOptions
+    from kit.course.mark_store import GRADEBOOK, STORE, GradingOptions
     from kit.course.upload import UPLOAD
     from kit.course.workflow import grade_submissions
 
     remembered = [field.name for field in fields(GradingOptions)]
     if not _is_given(context, "output") and (handout / STORE).exists():
         output = handout
+    if (handout / GRADEBOOK).exists() and not (output / GRADEBOOK).exists():
+        advice = f"To go on with {handout / GRADEBOOK}, give -o {handout}."
+        options.print_notes([f"This starts a new gradebook. {advice}"])
     with options.stopping_cleanly("Finished submissions will not run again."):
         batch = grade_submissions(
             handout,
@@ -216,7 +211,6 @@ def grade(
             options={name: context.params[name] for name in remembered if _is_given(context, name)},
             roster=roster,
             workers=jobs,
-            warn=lambda text: options.print_notes([text]),
         )
     counts = Counter(row.status for row in batch.rows)
     tally = ", ".join(f"{n} {status}" for status, n in counts.most_common())

@@ -6,21 +6,21 @@ never sees the reference answers, with which `kit.course.marks` compares them la
 
 import ast
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
 from nbformat import NotebookNode, v4
 
+from kit.course.assignment import Assignment, Cells, is_cell, positions_of
 from kit.course.cell_dependencies import defined_variables, mentioned_names, skip_unneeded_cells
 from kit.course.cell_runner import GENERATORS, CellToRun
-from kit.course.key import Assignment, Key
-from kit.course.match_cells import defaults, is_cell, is_untouched, sets_parameters
+from kit.course.key import Key
 from kit.course.process import CRASH, RunLimits, preload, run
 from kit.course.questions import WRAPPER, Question, QuestionKind, call_id, check_calls
 from kit.course.shared_notebook import SEED_CALL, is_seed_cell
-from kit.course.student_copy import with_form_checks
+from kit.course.student_copy import with_forms
 from kit.lesson.names import GIVEN
 from kit.notebook.cell_source import imported_modules
 from kit.notebook.cells import REPORT_ONLY, grade_id, is_parameters, lab_id, replaced, role, tags
@@ -78,49 +78,34 @@ def preload_libraries(key: Key) -> None:
 
 
 def run_solution(assignment: Assignment, values: Mapping[str, Any], limits: RunLimits) -> RunResult:
-    """Run the notebook with its solutions, and return the reference answers.
-
-    `values` holds the values of the notebook's parameters.
-    """
+    """Run the notebook with its solutions and these parameter values, and return the answers."""
     cells = [
         v4.new_raw_cell() if lab_id(cell) or REPORT_ONLY in tags(cell) else cell
         for cell in assignment.master.cells
     ]
-    return _run_with_retries(
-        _plan_steps(cells, assignment, values, limits.labs), assignment, limits, attempts=1
-    )
+    steps = _plan_steps(cells, assignment, values, limits.labs)
+    return _run_with_retries(steps, assignment, limits, attempts=1)
 
 
 def run_submission(
-    cells: Sequence[NotebookNode],
-    assignment: Assignment,
-    values: Mapping[str, Any],
-    limits: RunLimits,
+    cells: Cells, assignment: Assignment, values: Mapping[str, Any], limits: RunLimits
 ) -> RunResult:
     """Run a student's cells with the key's parameters and checks, and return the answers."""
-    kept = list(cells)
     for id in {question.answer_cell for question in assignment.questions}:
-        copies = [cell for cell in cells if is_cell(cell, id)]
-        untouched = [cell for cell in copies if is_untouched([cell], id, assignment)]
-        if len(untouched) < len(copies):  # A blank duplicate of the cell would undo the answer.
-            kept = [cell for cell in kept if not any(cell is other for other in untouched)]
-    return _run_with_retries(
-        _plan_steps(kept, assignment, values, limits.labs), assignment, limits, ATTEMPTS
-    )
+        if not assignment.is_untouched(cells, id):  # A blank duplicate would undo the answer.
+            cells = [cell for cell in cells if not assignment.is_untouched([cell], id)]
+    steps = _plan_steps(cells, assignment, values, limits.labs)
+    return _run_with_retries(steps, assignment, limits, ATTEMPTS)
 
 
 def _plan_steps(
-    cells: Sequence[NotebookNode],
-    assignment: Assignment,
-    values: Mapping[str, Any],
-    labs: Path | None,
+    cells: Cells, assignment: Assignment, values: Mapping[str, Any], labs: Path | None
 ) -> list[CellToRun]:
     """Return the code to run: the notebook up to its last check, with the key's checks added.
 
     The key's parameters are set at the start, and again after the notebook's own parameters cell.
     Labs are run only if `labs`, the folder with their inputs, is given.
     """
-    master = assignment.master
     numbers = [number for number, cell in enumerate(cells, 1) if cell.cell_type == "code"]
     code = [cells[number - 1] for number in numbers]
     lab_ids = {q.id for q in assignment.questions if q.kind is QuestionKind.LAB}
@@ -128,11 +113,11 @@ def _plan_steps(
 
     # The values come first, since the rest may need an import from an earlier cell.
     settings = [f"{name} = {to_source(value)}" for name, value in values.items()]
-    source = "\n".join([*settings, with_defaults(defaults(master), values)])
+    source = "\n".join([*settings, with_defaults(assignment.defaults, values)])
     parameters = CellToRun(source, "The parameters")
     steps = [_generator_snapshot(_AT_START), replace(parameters, name="")]
     steps += checks.after.get(-1, [])
-    provided = {cell.source for cell in [*master.cells, *assignment.handed_out]}
+    provided = {cell.source for cell in [*assignment.master.cells, *assignment.handed_out]}
     last_check, exercise = max(checks.after, default=-1), ""
     for position, cell in enumerate(code[: last_check + 1]):
         source = cell.source.replace(SEED_CALL, str(values.get("seed")))
@@ -144,20 +129,20 @@ def _plan_steps(
             watch=tuple(checks.watch.get(position, ())),
             echoes=cell.source in provided or bool(check_calls(cell.source)),
         )
-        if question := next(
-            (q for q in assignment.questions if is_cell(cell, q.answer_cell)), None
-        ):
-            exercise = f"“{question.title}”"
-            name, id = f"Exercise {exercise}", question.answer_cell
+        if answered := [q for q in assignment.questions if is_cell(cell, q.answer_cell)]:
+            exercise = f"“{answered[0].title}”"
+            name, id = f"Exercise {exercise}", answered[0].answer_cell
             step = replace(step, name=name, answer_cell=id, echoes=False)
         if position not in checks.replaced and not is_seed_cell(cell):
             steps.append(step)
-        if sets_parameters(cell, master):
+        if assignment.sets_parameters(cell):
             steps.append(parameters)
         steps += checks.after.get(position, [])
-    if assignment.packaged:
-        return skip_unneeded_cells(steps, _skippable_sources(assignment))
-    return steps
+    if not assignment.packaged:
+        return steps
+    # After its setup cell, a lesson's cells affect later ones only through the names they mention.
+    versions = (assignment.master.cells, assignment.blank)
+    return skip_unneeded_cells(steps, {s for each in versions for s in _provided_sources(each)[1:]})
 
 
 @dataclass
@@ -173,7 +158,7 @@ class _CheckPlacement:
 
 
 def _place_checks(
-    code: Sequence[NotebookNode], assignment: Assignment, lab_ids: set[str], labs: Path | None
+    code: Cells, assignment: Assignment, lab_ids: set[str], labs: Path | None
 ) -> _CheckPlacement:
     """Place each of the key's checks after the answer cell and the notebook's copy of the check."""
     placement = _CheckPlacement()
@@ -184,15 +169,13 @@ def _place_checks(
         if not labs and set(ids) <= lab_ids:
             continue  # Without this check, the run may end sooner.
         call = re.compile(rf"""\bcheck\(\s*["']({"|".join(map(re.escape, ids))})["']""")
-        answers = [i for i, cell in enumerate(code) if is_cell(cell, asked[0].answer_cell)]
+        answers = positions_of(code, asked[0].answer_cell)
         copies = [i for i, c in enumerate(code) if is_cell(c, check_id) or call.search(c.source)]
 
         # A handout's calls also name the form of the answer, which this comparison ignores.
         originals = [check, *(cell for cell in assignment.handed_out if is_cell(cell, check_id))]
-        unedited = {with_form_checks(cell.source, {}) for cell in originals}
-        placement.replaced |= {
-            i for i in copies if with_form_checks(code[i].source, {}) in unedited
-        }
+        unedited = {with_forms(cell.source, {}) for cell in originals}
+        placement.replaced |= {i for i in copies if with_forms(code[i].source, {}) in unedited}
 
         source = _with_lab_inputs(_trusted_check(check.source), lab_ids, labs)
         following = placement.after.setdefault(max(answers + copies, default=len(code) - 1), [])
@@ -214,22 +197,10 @@ def _generator_snapshot(point: str) -> CellToRun:
     return CellToRun("", "The notebook", watch=((point, GENERATORS),))
 
 
-def _provided_sources(cells: Sequence[NotebookNode]) -> list[str]:
+def _provided_sources(cells: Cells) -> list[str]:
     """Return the sources of the code cells, except exercises, checks, labs and parameters."""
     code = (cell for cell in cells if cell.cell_type == "code")
     return [c.source for c in code if not (role(c) or is_parameters(c) or lab_id(c))]
-
-
-def _skippable_sources(assignment: Assignment) -> set[str]:
-    """Return the sources of a built-in lesson's cells that may be skipped.
-
-    These are all the provided cells except the setup cell. They affect later cells only through the
-    variables that they name.
-    """
-    return {
-        *_provided_sources(assignment.master.cells)[1:],
-        *_provided_sources(assignment.blank)[1:],
-    }
 
 
 def _input_variables(question: Question, master: NotebookNode) -> list[str]:
@@ -244,7 +215,7 @@ def _trusted_check(source: str) -> str:
     """Return one of the key's check cells in the form in which it runs inside a submission."""
     source = WRAPPER.sub("", source)
     imports = "from kit.lesson import check\nfrom kit.lesson.labs import hand_in"
-    return f"{GIVEN}\n{imports}\n{with_form_checks(source, {})}" if check_calls(source) else source
+    return f"{GIVEN}\n{imports}\n{with_forms(source, {})}" if check_calls(source) else source
 
 
 def _with_lab_inputs(source: str, lab_ids: set[str], labs: Path | None) -> str:

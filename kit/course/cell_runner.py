@@ -9,6 +9,7 @@ import json
 import linecache
 import multiprocessing
 import os
+import pickle
 import random
 import sys
 import threading
@@ -97,13 +98,14 @@ def run_steps(steps: Sequence[CellToRun], folder: Path, log: Path) -> None:
             stderr.seek(0, os.SEEK_END)
             ran = shell.run_cell(step.source, store_history=True)
             error = ran.error_before_exec or ran.error_in_exec
+            is_number = isinstance(ran.result, Real | np.bool_)
             result = {
                 "inputs": inputs,
                 "answers": shell.display_pub.found if step.asked else [],
                 "error": None if error is None else [type(error).__name__, str(error)[:2000]],
                 "line": "" if error is None or step.asked else _failed_line(error, shell.user_ns),
                 "stderr": stderr.read(2000).decode(errors="replace").strip(),
-                "value": np.asarray(ran.result).item() if _is_number(ran.result) else None,
+                "value": np.asarray(ran.result).item() if is_number else None,
             }
             print(json.dumps(result, default=float), file=results)
             if pyplot := sys.modules.get("matplotlib.pyplot"):
@@ -122,10 +124,6 @@ def _failed_line(error: BaseException, variables: dict[str, Any]) -> str:
         if frame.f_globals is variables
     ]
     return lines[-1].strip() if lines else ""
-
-
-def _is_number(value: Any) -> bool:
-    return isinstance(value, Real | np.bool_)
 
 
 def _prepare_process(folder: Path, log: Path) -> None:
@@ -173,12 +171,8 @@ def _contents(value: Any) -> Iterator[Any]:
             yield pd.util.hash_pandas_object(value).to_numpy()
         case np.ndarray() if value.dtype != object:
             yield value.tobytes()
-        case np.random.Generator():
-            yield from _contents(value.bit_generator.state)
-        case np.random.RandomState():
-            yield from _contents(value.get_state())
-        case random.Random():
-            yield from _contents(value.getstate())
+        case np.random.Generator() | np.random.RandomState() | random.Random():
+            yield pickle.dumps(value)
         case dict():
             yield from _contents(list(value.items()))
         case list() | tuple() | set() | np.ndarray():

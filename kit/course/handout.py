@@ -10,6 +10,7 @@ import shutil
 import tempfile
 import zipfile
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
@@ -17,9 +18,9 @@ import nbformat
 from nbformat import v4
 
 from kit.course.answers import preload_libraries
-from kit.course.key import FILES, KEY, PRIVATE, STUDENTS, Assignment, Key, load_key
+from kit.course.assignment import Assignment
+from kit.course.key import FILES, KEY, PRIVATE, STUDENTS, Key, load_key
 from kit.course.key_update import with_notebooks, with_students
-from kit.course.process import RunLimits
 from kit.course.questions import as_master
 from kit.course.roster import Roster, Student, name_folders
 from kit.course.shared_notebook import SEED_CALL, accepted_ids, id_cell, seed_cell
@@ -47,13 +48,12 @@ def make_handout(
     chapters: Sequence[Chapter],
     folder: Path,
     *,
-    roster: Roster | None = None,
-    include: Sequence[Path] = (),
-    install: str | None = None,
-    shared: bool = False,
-    update: bool = False,
-    timeout: float = 1800,
-    note: Callable[[str], None] = lambda text: None,
+    roster: Roster,
+    include: Sequence[Path],
+    install: str | None,
+    shared: bool,
+    update: bool,
+    note: Callable[[str], None],
 ) -> list[Path]:
     """Write the folders ``students`` and ``private``, and return the paths of the new notebooks.
 
@@ -62,15 +62,15 @@ def make_handout(
     With `shared`, one notebook serves the whole class.
 
     The files and folders in `include` are copied beside each notebook. `install` is a pip
-    requirement from which a first cell installs the kit. `timeout` limits each run of a solution,
-    in seconds, and `note` is called with each message for the instructor.
+    requirement from which a first cell installs the kit. `note` is called with each message for
+    the instructor.
     """
-    private, roster = folder / PRIVATE, roster or Roster()
+    private = folder / PRIVATE
     assignments = _assignments(chapters, bool(roster.rows) or shared, note)
     if existing := _existing_key(private):
         key = with_students(existing, roster, shared=shared)
         key = with_notebooks(key, assignments, update=update)
-        keys = [replace(key, install=install or key.install)]
+        key = replace(key, install=install or key.install)
     elif update:
         raise InputError(f"{folder} holds no handout to update. Name its folder with -o.")
     elif taken := [path for path in (folder / STUDENTS, private) if _is_taken(path)]:
@@ -78,35 +78,20 @@ def make_handout(
     else:
         for name, assignment in assignments.items():
             require_gradable(assignment.master, name)
-        folders, accepted = (
-            name_folders(roster.students, {}),
-            accepted_ids(roster) if shared else {},
-        )
-        keys = [
-            Key(secrets.token_hex(16), assignments, folders, roster, shared, accepted, install)
-            for _ in range(SECRETS_TRIED)
-        ]
+        folders = name_folders(roster.students, {})
+        accepted = accepted_ids(roster) if shared else {}
+        key = Key(secrets.token_hex(16), assignments, folders, roster, shared, accepted, install)
 
-    preload_libraries(keys[0])
+    preload_libraries(key)
     with tempfile.TemporaryDirectory(prefix="kit-") as scratch:
         files = Path(scratch, FILES)
         _copy_missing(private / FILES, files)
-        for path in _checked_includes(include):
-            _require_same(path, files / path.resolve().name)
-            _copy_missing(path, files / path.resolve().name)
-        for key in keys:
-            try:
-                forms = validate_by_running(
-                    key,
-                    chapters,
-                    RunLimits(files, timeout),
-                    Path(scratch, "labs"),
-                    is_new=update or not existing,
-                )
-                break
-            except FailedLabError:
-                if key is keys[-1]:
-                    raise
+        for path in include:
+            _include(path, files / path.resolve().name)
+        if existing:
+            forms = validate_by_running(key, chapters, files, is_new=update)
+        else:
+            key, forms = _with_working_secret(key, chapters, files)
         output = OutputFolder(folder, ".kit-handout")
         with output.locked():
             if _existing_key(private) != existing:
@@ -116,6 +101,20 @@ def make_handout(
             key.save(private)
             _copy_missing(files, private / FILES)
             return _write_copies(key, output, forms, note)
+
+
+def _with_working_secret(
+    key: Key, chapters: Sequence[Chapter], files: Path
+) -> tuple[Key, dict[str, str]]:
+    """Validate a new key, and return it with a secret whose labs the solutions pass.
+
+    Also return the forms of the answers.
+    """
+    for _ in range(SECRETS_TRIED - 1):
+        with suppress(FailedLabError):
+            return key, validate_by_running(key, chapters, files, is_new=True)
+        key = replace(key, secret=secrets.token_hex(16))
+    return key, validate_by_running(key, chapters, files, is_new=True)
 
 
 def _existing_key(private: Path) -> Key | None:
@@ -141,9 +140,8 @@ def _write_copies(
     for folder, student in receivers.items():
         _copy_missing(output.path / PRIVATE / FILES, output.path / STUDENTS / folder)
         for name in key.assignments:
-            path = output.path / STUDENTS / folder / f"{name}.ipynb"
-            relative = path.relative_to(output.path).as_posix()
-            content = _copy_for(key, name, student, forms).encode()
+            relative = Path(STUDENTS, folder, f"{name}.ipynb").as_posix()
+            path, content = output.path / relative, _copy_for(key, name, student, forms)
             if path.is_file() and path.read_bytes() == content:
                 continue
             if output.is_free(relative):
@@ -155,7 +153,7 @@ def _write_copies(
         files = _file_pairs(output.path / PRIVATE / FILES, Path())
         contents = {copy.as_posix(): file.read_bytes() for file, copy in files}
         for name in key.assignments:
-            contents[f"{name}.ipynb"] = _copy_for(key, name, None, forms).encode()
+            contents[f"{name}.ipynb"] = _copy_for(key, name, None, forms)
         output.write({ARCHIVE: zipped(contents)}, remove_others=False)
     return [output.path / name for name in copies]
 
@@ -196,8 +194,7 @@ def _assignments(
                 "### END SOLUTION, and call check() in the next cell."
             )
         for question in assignment.questions:
-            if owners.setdefault(question.id, chapter.name) != chapter.name:
-                first = owners[question.id]
+            if (first := owners.setdefault(question.id, chapter.name)) != chapter.name:
                 raise InputError(
                     f"{first} and {chapter.name} both have a question with the ID {question.id!r}. "
                     "Rename one of them."
@@ -206,15 +203,19 @@ def _assignments(
     return assignments
 
 
-def _checked_includes(include: Sequence[Path]) -> Sequence[Path]:
-    """Return the paths to include. Raise an error if one is missing or may hold solutions."""
-    for path in include:
-        if not path.exists():
-            raise InputError(f"{path} does not exist. Correct the path after --include.")
-        for file in path.rglob("*") if path.is_dir() else [path]:
-            if file.suffix == ".ipynb" or (file.name, file.parent.name) == (KEY, PRIVATE):
-                raise InputError(f"{file} may hold solutions. Include only data and modules.")
-    return include
+def _include(source: Path, target: Path) -> None:
+    """Copy a file or folder, unless it may hold solutions or differs from an earlier copy."""
+    if not source.exists():
+        raise InputError(f"{source} does not exist. Correct the path after --include.")
+    for file, copy in _file_pairs(source, target):
+        if file.suffix == ".ipynb" or (file.name, file.parent.name) == (KEY, PRIVATE):
+            raise InputError(f"{file} may hold solutions. Include only data and modules.")
+        if copy.exists() and not filecmp.cmp(file, copy, shallow=False):
+            raise InputError(
+                f"{file} differs from the {copy.name} that this handout already includes, on "
+                "which the students' answers depend. To hand it out, choose a new folder with -o."
+            )
+    _copy_missing(source, target)
 
 
 def _file_pairs(source: Path, target: Path) -> list[tuple[Path, Path]]:
@@ -223,16 +224,6 @@ def _file_pairs(source: Path, target: Path) -> list[tuple[Path, Path]]:
         return [(source, target)] if source.exists() else []
     entries = [entry for entry in sorted(source.iterdir()) if entry.name != "__pycache__"]
     return [pair for entry in entries for pair in _file_pairs(entry, target / entry.name)]
-
-
-def _require_same(source: Path, target: Path) -> None:
-    """Raise an error if a file differs from the copy that the handout already includes."""
-    for file, copy in _file_pairs(source, target):
-        if copy.exists() and not filecmp.cmp(file, copy, shallow=False):
-            raise InputError(
-                f"{file} differs from the {copy.name} that this handout already includes, on "
-                "which the students' answers depend. To hand it out, choose a new folder with -o."
-            )
 
 
 def _copy_missing(source: Path, target: Path) -> None:
@@ -246,8 +237,8 @@ def _copy_missing(source: Path, target: Path) -> None:
                 shutil.copyfile(file, scratch)
 
 
-def _copy_for(key: Key, name: str, student: Student | None, forms: Mapping[str, str]) -> str:
-    """Return the JSON text of one student's notebook, with the instructions at its top."""
+def _copy_for(key: Key, name: str, student: Student | None, forms: Mapping[str, str]) -> bytes:
+    """Return the file of one student's notebook, with the instructions at its top."""
     assignment, values = key.assignments[name], key.values(name, student)
     notebook = for_grading(assignment.master, values, forms)
     if assignment.packaged:  # An instructor's own cells may be meant to use a student's variables.
@@ -263,7 +254,7 @@ def _copy_for(key: Key, name: str, student: Student | None, forms: Mapping[str, 
         for cell in filter(is_parameters, notebook.cells):
             cell.source = cell.source.replace(str(values["seed"]), SEED_CALL)
     notebook.cells[:0] = opening
-    return f"{nbformat.writes(notebook)}\n"
+    return f"{nbformat.writes(notebook)}\n".encode()
 
 
 def _instructions(key: Key, student: Student | None) -> str:

@@ -6,59 +6,30 @@ Each student's seed and the data of the labs are derived from the secret.
 import hashlib
 import hmac
 import json
-from collections.abc import Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import asdict, dataclass, field, replace
 from datetime import date, datetime
-from functools import cached_property
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import cloudpickle
 import nbformat
-from nbformat import NotebookNode
 
-from kit.course.questions import Question, questions
+from kit.course.assignment import Assignment
+from kit.course.questions import Question
 from kit.course.roster import Roster, Student
 from kit.course.shared_notebook import seed_of
-from kit.course.student_copy import for_grading
 from kit.errors import InputError
 from kit.files import read_versioned, write_text
-from kit.lesson.labs import Lab, LabResult, lab_seed, load_lab
+from kit.lesson.labs import LabResult, lab_seed, load_lab
 from kit.lesson.tracebacks import summarize_error
 from kit.notebook.cells import lab_id
 
 FORMAT = 2
 STUDENTS, PRIVATE, KEY, FILES = "students", "private", "key.json", "files"
-
-
-@dataclass(frozen=True)
-class Assignment:
-    """One notebook of a handout. `master` is the instructor's version, with the solutions.
-
-    The fields are stored under these names in ``key.json``.
-    """
-
-    master: NotebookNode
-    values: dict[str, Any]  # The parameter values that the instructor set.
-    seeded: bool  # Whether each student gets a different seed.
-    packaged: bool = False  # Whether it is one of the built-in lessons.
-    blank_fails: bool = False  # Whether the untouched handout was run and earned no points.
-    # The cells that --update has changed, as they were handed out. Students may still have them.
-    superseded: list[NotebookNode] = field(default_factory=list)
-
-    @cached_property
-    def questions(self) -> list[Question]:
-        return questions(self.master)
-
-    @cached_property
-    def blank(self) -> list[NotebookNode]:
-        """Return the cells of the untouched handout."""
-        return list(for_grading(self.master, {}, {}).cells)
-
-    @property
-    def handed_out(self) -> list[NotebookNode]:
-        """Return the cells of every version of the untouched handout."""
-        return [*self.blank, *self.superseded]
+# It judges what a student's function returned in a lab, and holds the true values to do so.
+LabJudge = Callable[[Mapping[str, Any]], LabResult]
 
 
 @dataclass(frozen=True)
@@ -104,6 +75,10 @@ class Key:
             digest = hmac.digest(bytes.fromhex(self.secret), who.encode(), hashlib.sha256)
             seed = int.from_bytes(digest) % 2**31  # Every library accepts a seed of this size.
         return chosen.values | ({"seed": seed} if chosen.seeded else {})
+
+    def data_owner(self, assignment: str, team: Iterable[Student]) -> Student:
+        """Return whose data a team has. A shared notebook takes the smallest of their seeds."""
+        return min(team, key=lambda student: self.values(assignment, student).get("seed", 0))
 
     def save(self, private: Path) -> None:
         """Write the key into the handout's private folder."""
@@ -159,26 +134,13 @@ def load_key(private: Path) -> Key:
     return read_versioned(private / KEY, FORMAT, parse)
 
 
-@dataclass(frozen=True)
-class LabData:
-    """A lab, with the true values for the tables on which the whole class is graded."""
-
-    lab: Lab
-    truth: Any
-
-    def outcome(self, answer: Mapping[str, Any]) -> LabResult:
-        """Judge the answer that `hand_in` emitted in a student's process."""
-        attempt = answer.get("answer")
-        return self.lab.outcome(attempt if isinstance(attempt, dict) else {}, self.truth)
-
-
-def draw_lab_data(key: Key, folder: Path) -> dict[str, LabData]:
-    """Draw the data of each lab from the key's secret, and return it by the lab's ID.
+def draw_lab_data(key: Key, folder: Path) -> dict[str, LabJudge]:
+    """Draw the data of each lab from the key's secret, and return its judge by the lab's ID.
 
     For each lab, a file in `folder` receives what a submission may see: the inputs and the lab's
     `run` function. The true values stay in the grader's process.
     """
-    lab_data = {}
+    judges: dict[str, LabJudge] = {}
     for name, assignment in key.assignments.items():
         for cell in assignment.master.cells:
             if not (id := lab_id(cell)):
@@ -193,5 +155,5 @@ def draw_lab_data(key: Key, folder: Path) -> dict[str, LabData]:
                     f"{name}: the lab {id} cannot draw its tables. {summarize_error(error)} "
                     "Its cell must run alone, with imports of its own."
                 ) from None
-            lab_data[id] = LabData(lab, truth)
-    return lab_data
+            judges[id] = partial(lab.outcome, truth=truth)
+    return judges

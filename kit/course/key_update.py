@@ -9,7 +9,8 @@ from dataclasses import replace
 
 from nbformat import NotebookNode
 
-from kit.course.key import Assignment, Key
+from kit.course.assignment import Assignment
+from kit.course.key import Key
 from kit.course.roster import Roster, name_folders
 from kit.course.shared_notebook import accepted_ids
 from kit.course.validate import require_gradable
@@ -32,8 +33,7 @@ def with_students(key: Key, roster: Roster, *, shared: bool) -> Key:
         return key
     later = key.with_roster(roster).roster
     students = name_folders(later.students, key.students)
-    if later.columns == key.roster.columns:  # The new roster may list only the late students.
-        later = replace(later, rows=key.roster.rows | later.rows)
+    later = key.roster.updated_by(later)
     accepted = accepted_ids(later) | key.accepted_ids if key.shared else {}
     return replace(key, students=students, roster=later, accepted_ids=accepted)
 

@@ -5,9 +5,9 @@ those were graded. ``gradebook.csv`` is only a view of the store. The fields of 
 are stored under their names.
 """
 
-import hashlib
 import json
-from dataclasses import asdict, dataclass, field, replace
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -17,9 +17,10 @@ from kit.course.inbox import SubmittedFile
 from kit.course.key import Key
 from kit.course.roster import Roster
 from kit.files import write_text
+from kit.report.provenance import json_digest
 
 FORMAT = 2
-STORE = ".kit-grading.json"
+STORE, GRADEBOOK = ".kit-grading.json", "gradebook.csv"
 # Two values that take the place of an answer's digest.
 NO_ANSWER = ""  # Nothing was handed in.
 UNKNOWN_ANSWER = "?"  # The work was graded into a store of format 1, which did not keep it.
@@ -37,7 +38,19 @@ def question_heading(id: str) -> str:
 
 def digest(data: Any) -> str:
     """Return a short digest of JSON data."""
-    return hashlib.sha256(json.dumps(data, sort_keys=True).encode()).hexdigest()[:12]
+    return json_digest(data)[:12]
+
+
+def format_mark(points: float | None) -> str:
+    """Format a mark. Only one with more than six decimals is rounded, to three.
+
+    >>> [format_mark(points) for points in (1000.125, 0.0625, 2 / 3, 4.0, None)]
+    ['1000.125', '0.0625', '0.667', '4', '']
+    """
+    if points is None:
+        return ""
+    is_short = abs(points - round(points, 6)) < 1e-9
+    return f"{round(points, 6 if is_short else 3):.15g}"
 
 
 @dataclass
@@ -74,6 +87,11 @@ class InstructorRecord:
         """Return whether the instructor typed a mark or filled in an added column."""
         return any(self.marks.values()) or any(self.columns.values())
 
+    @property
+    def latest(self) -> RowVersion:
+        """Return the version of the row that was written last."""
+        return next(reversed(self.versions.values()))
+
     def typed(self, answers: dict[str, str]) -> dict[str, float]:
         """Return the typed marks that were given for these answers, by question."""
         return {
@@ -82,13 +100,22 @@ class InstructorRecord:
             if answers.get(question) in marks
         }
 
-    def set_mark(self, question: str, answer: str, points: float | None, shown: RowVersion) -> None:
+    def set_mark(
+        self,
+        question: str,
+        answer: str,
+        points: float | None,
+        shown: RowVersion,
+        seen: Sequence[str] = (),
+    ) -> None:
         """Store the mark for an answer, or remove it if `points` is None.
 
-        `shown` is the version of the row that the instructor was looking at.
+        `shown` is the version of the row that the instructor was looking at, and `seen` holds the
+        marks that were shown for this answer.
         """
         marks = self.marks.setdefault(question, {})
-        marks.pop(answer, None)
+        stored = format_mark(marks.pop(answer, None))
+        self.note_conflict(question, stored, format_mark(points), seen)
         if points is not None:
             marks[answer] = points
         if question in shown.automatic:
@@ -106,21 +133,11 @@ class InstructorRecord:
             if shown.automatic.get(question) is None:
                 self.set_mark(question, shown.answers[question], 0, shown)
 
-    def note_conflict(self, heading: str, old: object, new: object) -> None:
-        """Record that one copy of the gradebook has replaced an entry from another copy."""
+    def note_conflict(self, heading: str, old: object, new: object, seen: Sequence[str]) -> None:
+        """Flag the row if an entry replaces another that is not among those the instructor saw."""
         note = f"Two copies of the gradebook differ under {heading}: '{new}' replaced '{old}'."
-        if note not in self.conflicts:
+        if old not in ("", new, *seen) and note not in self.conflicts:
             self.conflicts.append(note)
-
-    def identify_answers(self, answers: dict[str, str]) -> None:
-        """Attach the marks that were imported without their answers to these answers."""
-        for question, answer in answers.items():
-            marks = self.marks.get(question, {})
-            if UNKNOWN_ANSWER in marks:
-                marks[answer] = marks.pop(UNKNOWN_ANSWER)
-            for version in self.versions.values():
-                if version.answers.get(question) == UNKNOWN_ANSWER:
-                    version.answers[question] = answer
 
     def take_over(self, other: "InstructorRecord") -> None:
         """Move the entries of another row, which belongs to the same student, into this one."""
@@ -138,8 +155,7 @@ class InstructorRecord:
     def _merge(self, ours: dict[str, Any], theirs: dict[str, Any], heading: str = "") -> None:
         """Add the entries that `ours` lacks, and record a conflict for each that differs."""
         for name, value in theirs.items():
-            if ours.setdefault(name, value) != value:
-                self.note_conflict(heading or name, value, ours[name])
+            self.note_conflict(heading or name, value, ours.setdefault(name, value), seen=[])
 
 
 @dataclass(frozen=True)
@@ -181,22 +197,14 @@ class Store:
     @classmethod
     def from_json(cls, stored: dict[str, Any]) -> "Store":
         """Build a store from the JSON data that `save` wrote."""
-        files = [SubmittedFile(**file) for file in stored["submissions"]]
-        files = [replace(file, cells=from_dict(file.cells)) for file in files]
-        records = {}
+        fields = {name: value for name, value in stored.items() if name != "format"}
+        fields["submissions"] = [SubmittedFile(**from_dict(file)) for file in stored["submissions"]]
         for id, record in stored["records"].items():
             versions = {name: RowVersion(**row) for name, row in record["versions"].items()}
-            records[id] = InstructorRecord(**record | {"versions": versions})
-        return cls(
-            stored["handout"],
-            files,
-            records,
-            stored["columns"],
-            GradingOptions(**stored["options"]),
-            stored["roster"] and Roster(**stored["roster"]),
-            stored["replaced_roster"],
-            stored["page_edits"],
-        )
+            fields["records"][id] = InstructorRecord(**record | {"versions": versions})
+        fields["options"] = GradingOptions(**stored["options"])
+        fields["roster"] = stored["roster"] and Roster(**stored["roster"])
+        return cls(**fields)
 
     def save(self, folder: Path) -> None:
         """Write the store into `folder`, whole or not at all."""

@@ -1,16 +1,14 @@
 """Decide the mark for each question from the answers of a submission and of the solution."""
 
 import ast
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
-from nbformat import NotebookNode
-
 from kit.course.answers import RunResult
+from kit.course.assignment import Assignment, Cells
 from kit.course.cell_runner import GENERATORS
-from kit.course.key import Assignment, LabData
-from kit.course.match_cells import coded_answer, is_untouched, text_around, written_answer
+from kit.course.key import LabJudge
 from kit.course.pasted_images import with_pictures
 from kit.course.questions import Question, QuestionKind
 from kit.lesson.exercises import describe_unit_mistake, same_answer
@@ -38,17 +36,17 @@ class Mark:
 
 @dataclass(frozen=True)
 class Attempt:
-    """All that is needed to mark one notebook.
+    """All that is needed to mark one notebook."""
 
-    It holds the student's cells and their answers, the assignment, the solution's answers on the
-    same data, and the data of the labs by ID.
-    """
-
-    cells: Sequence[NotebookNode]
+    cells: Cells
     assignment: Assignment
     student_run: RunResult
-    reference: RunResult
-    lab_data: Mapping[str, LabData]
+    reference: RunResult  # The solution's answers on the same data.
+    lab_judges: Mapping[str, LabJudge]
+
+    def is_untouched(self, question: Question) -> bool:
+        """Return whether the student left a question's answer cell as it was handed out."""
+        return self.assignment.is_untouched(self.cells, question.answer_cell)
 
 
 def mark_question(question: Question, attempt: Attempt) -> Mark:
@@ -69,7 +67,7 @@ def _unused_argument(question: Question, attempt: Attempt) -> str:
 
     The usual advice is about the method, and would mislead a student who has only this fault.
     """
-    code = coded_answer(attempt.cells, question.answer_cell, attempt.assignment)
+    code = attempt.assignment.coded_answer(attempt.cells, question.answer_cell)
     in_solution = _arguments_used(question.model_answer)
     for (function, argument), is_used in _arguments_used(code).items():
         if not is_used and in_solution.get((function, argument)):
@@ -101,27 +99,25 @@ def _judge(question: Question, attempt: Attempt) -> Mark:
     id = question.id
     if not question.written and id not in attempt.student_run.answers:
         return _not_found(id)
+    has_reference = attempt.reference.answers.get(id, {}).get("status") == "received"
+    if not (has_reference or question.written or question.kind is QuestionKind.LAB):
+        why = " ".join(attempt.reference.problems[:1])
+        review_note = f"The solution of {id} fails on this student's data. {why}"
+        return Mark("no reference", review_note=review_note)
     mark = JUDGES[question.kind](question, attempt)
     if mark.outcome not in ("wrong", "partly right"):
         return mark
-    if not mark.points and is_untouched(attempt.cells, question.answer_cell, attempt.assignment):
+    if not mark.points and attempt.is_untouched(question):
         return Mark("blank", 0)
-    student_inputs = attempt.student_run.inputs.get(id, {})
-    reference_inputs = attempt.reference.inputs.get(id, {})
-    changed = [
-        name
-        for name in student_inputs
-        if student_inputs[name] != reference_inputs.get(name, student_inputs[name])
-    ]
-    if not changed and _drew_other_numbers(id, attempt):
-        changed = [GENERATORS]
-    if changed:
-        review_note = (
-            f"{id} differs from the solution, but so did {', '.join(changed)} before it: an "
-            "earlier cell of the student's changed that, or drew random numbers. Mark the method."
-        )
-        return Mark("other data", review_note=review_note)
-    return mark
+    given, expected = attempt.student_run.inputs.get(id, {}), attempt.reference.inputs.get(id, {})
+    changed = [name for name in given if name in expected and given[name] != expected[name]]
+    if not changed and not _drew_other_numbers(id, attempt):
+        return mark
+    review_note = (
+        f"{id} differs from the solution, but so did {', '.join(changed) or GENERATORS} before it: "
+        "an earlier cell of the student's changed that, or drew random numbers. Mark the method."
+    )
+    return Mark("other data", review_note=review_note)
 
 
 def _drew_other_numbers(id: str, attempt: Attempt) -> bool:
@@ -140,14 +136,6 @@ def _not_found(id: str) -> Mark:
     return Mark("not found", review_note=f"The notebook gave no answer to {id}.")
 
 
-def _no_reference(id: str, reference: RunResult) -> Mark:
-    """Return the mark for a question whose solution fails on the student's data."""
-    why = " ".join(reference.problems[:1])
-    return Mark(
-        "no reference", review_note=f"The solution of {id} fails on this student's data. {why}"
-    )
-
-
 def _failed(id: str, given: Mapping[str, Any]) -> Mark:
     """Return the mark for a failed test.
 
@@ -159,16 +147,14 @@ def _failed(id: str, given: Mapping[str, Any]) -> Mark:
 
 def _judge_written(question: Question, attempt: Attempt) -> Mark:
     """Collect a written answer and its pictures for the instructor to mark."""
-    text = written_answer(attempt.cells, question, attempt.assignment)
+    id, review_note = question.id, ""
+    text = attempt.assignment.written_answer(attempt.cells, id)
     if text is None:
-        return _not_found(question.id)
-    review_note = ""
-    if not text and (text := text_around(attempt.cells, question.id, attempt.assignment)):
-        review_note = (
-            f"The answer cell of {question.id} is blank, but the text around it was edited."
-        )
+        return _not_found(id)
+    if not text and (text := attempt.assignment.text_around(attempt.cells, id)):
+        review_note = f"The answer cell of {id} is blank, but the text around it was edited."
     text, pictures, lost = with_pictures(text, attempt.cells)
-    remark = f"{question.id} has a picture that cannot be shown: {', '.join(lost)}." if lost else ""
+    remark = f"{id} has a picture that cannot be shown: {', '.join(lost)}." if lost else ""
     if not text:
         return Mark("blank", 0)
     return Mark("to mark", None, text, pictures=pictures, remark=remark, review_note=review_note)
@@ -177,12 +163,10 @@ def _judge_written(question: Question, attempt: Attempt) -> Mark:
 def _judge_by_reference(question: Question, attempt: Attempt) -> Mark:
     """Mark a value, or a function's results, by comparing it with the solution's."""
     given = attempt.student_run.answers[question.id]
-    expected = attempt.reference.answers.get(question.id, {})
-    if expected.get("status") != "received":
-        return _no_reference(question.id, attempt.reference)
+    expected = attempt.reference.answers[question.id]
     if given.get("status") == "blank":
-        is_blank = is_untouched(attempt.cells, question.answer_cell, attempt.assignment)
-        return Mark("blank", 0, NOTHING_RETURNED if question.is_function and not is_blank else "")
+        was_tried = question.kind is QuestionKind.FUNCTION and not attempt.is_untouched(question)
+        return Mark("blank", 0, NOTHING_RETURNED if was_tried else "")
     if given.get("status") == "failed":
         return replace(_failed(question.id, given), text=f"{FAILED} {question.hint}".strip())
     if given.get("status") == "raised":
@@ -207,9 +191,7 @@ def _judge_test(question: Question, attempt: Attempt) -> Mark:
     applied.
     """
     id, maximum = question.id, question.points
-    given, expected = attempt.student_run.answers[id], attempt.reference.answers.get(id, {})
-    if expected.get("status") != "received":
-        return _no_reference(id, attempt.reference)
+    given, expected = attempt.student_run.answers[id], attempt.reference.answers[id]
     if given["status"] != "received":
         return Mark("blank", 0) if given["status"] == "blank" else _failed(id, given)
     if given["stderr"] and not expected["stderr"]:
@@ -225,9 +207,8 @@ def _judge_test(question: Question, attempt: Attempt) -> Mark:
     if not counts or same_answer(value, maximum):
         return Mark("right", maximum)
     if not 0 <= value < maximum:
-        return Mark(
-            "odd value", review_note=f"The test {id} gave {value:g}, outside 0 to {maximum:g}."
-        )
+        review_note = f"The test {id} gave {value:g}, outside 0 to {maximum:g}."
+        return Mark("odd value", review_note=review_note)
     return Mark("partly right", value) if value else Mark("wrong", 0, FAILED, "test")
 
 
@@ -241,7 +222,8 @@ def _judge_lab(question: Question, attempt: Attempt) -> Mark:
     given = attempt.student_run.answers[question.id]
     if given.get("status") == "failed":
         return _failed(question.id, given)
-    outcome = attempt.lab_data[question.id].outcome(given)
+    returned = given.get("answer")  # A submission may emit anything in place of `hand_in`.
+    outcome = attempt.lab_judges[question.id](returned if isinstance(returned, dict) else {})
     if outcome.cause == PASSED:
         return Mark("right", question.points, outcome.message)
     return Mark("blank" if outcome.cause == BLANK else "wrong", 0, outcome.message, outcome.cause)

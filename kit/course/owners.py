@@ -50,6 +50,12 @@ def with_class_folder(
     return [replace(file, class_folder=folder) for file in files] if is_class else files
 
 
+def files_of(id: str, files: list[SubmittedFile], key: Key) -> list[SubmittedFile]:
+    """Return the files that were handed in for a row of the gradebook, without a partner's."""
+    owned = zip(files, find_owners(files, key), strict=True)
+    return [file for file, owner in owned if (owner.student or Student(file.path)).id == id]
+
+
 def find_owners(files: list[SubmittedFile], key: Key) -> list[Owner]:
     """Return the owner of each file.
 
@@ -103,8 +109,8 @@ def _by_path(file: SubmittedFile, key: Key) -> Owner:
             break
     if key.shared and not name:
         name = ", ".join(typed_ids(file.cells, {}))
-    review_note = "" if name else "Its path names no student."
-    return Owner(Student(name or PurePosixPath(path).stem), review_note)
+    note = "" if name else "Its path names no student."
+    return Owner(Student(name or PurePosixPath(path).stem), note)
 
 
 def spellings(name: str, separator: str = "") -> set[str]:
@@ -167,11 +173,11 @@ class _StudentIndex:
             return Owner(None, _NO_OWNER)
         if not upload:
             return Owner(student)
-        review_note = (
+        note = (
             f"The roster does not know {upload.platform.name}'s account {upload.account}, so it "
             "goes by its name or its handout. Grade with --roster and that platform's export."
         )
-        return Owner(student, review_note, upload, (student,))
+        return Owner(student, note, upload, (student,))
 
     def _by_upload(self, upload: Upload, handout_owner: Student | None) -> Owner | None:
         """Return the owner by the name and account that a platform wrote into the path.
@@ -185,27 +191,23 @@ class _StudentIndex:
         if platform not in (self.platform, BLACKBOARD):
             numbered = numbered & {*named, handout_owner}
         if numbered and named and not numbered & named:
-            review_note = (
-                f"{platform.name} gives one student's name and another's number. {_RENAME}"
-            )
-            return Owner(None, review_note, upload, _sorted_by_id(numbered | named))
+            note = f"{platform.name} gives one student's name and another's number. {_RENAME}"
+            return Owner(None, note, upload, _sorted_by_id(numbered | named))
         candidates = _sorted_by_id(numbered & named or numbered or named)
         if len(candidates) > 1 and handout_owner in candidates:
-            review_note = (
-                "Several students have this name, so it goes by the handout that it began as."
-            )
-            return Owner(handout_owner, review_note, upload, candidates)
+            note = "Several students have this name, so it goes by the handout that it began as."
+            return Owner(handout_owner, note, upload, candidates)
         if len(candidates) > 1:
             return Owner(None, f"Several students have this name. {_RENAME}", upload, candidates)
-        has_accounts = platform is self.platform and self.key.roster.has(platform.account)
+        has_accounts = platform is self.platform and bool(self.key.roster.column(platform.account))
         if not candidates:
-            review_note = f"The roster lacks {platform.name}'s account {upload.account}. {_RENAME}"
-            return Owner(None, review_note, upload) if has_accounts else None
+            note = f"The roster lacks {platform.name}'s account {upload.account}. {_RENAME}"
+            return Owner(None, note, upload) if has_accounts else None
         (student,) = candidates
         is_partial = not (numbered and named) and upload.name and (has_accounts or numbered)
         if is_partial and handout_owner is None:
-            review_note = f"Of {platform.name}'s name and number, only one matches the roster."
-            return Owner(student, review_note, upload)
+            note = f"Of {platform.name}'s name and number, only one matches the roster."
+            return Owner(student, note, upload)
         return Owner(student, "", upload, () if numbered else candidates)
 
     def _by_account(self, upload: Upload) -> set[Student]:
@@ -216,7 +218,7 @@ class _StudentIndex:
             return self.by_id.get((column, account), set()) if column else set()
         # Both the title before it and the username may hold underscores.
         endings = (account.split("_", n)[-1] for n in range(account.count("_") + 1))
-        column = BLACKBOARD.account if self.key.roster.has(BLACKBOARD.account) else ""
+        column = BLACKBOARD.account if self.key.roster.column(BLACKBOARD.account) else ""
         return next(filter(None, (self.by_id.get((column, end)) for end in endings)), set())
 
     def _handout_owner(self, file: SubmittedFile) -> Student | None:

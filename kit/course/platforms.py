@@ -1,7 +1,6 @@
 """Describe the rosters and archives that Canvas, Moodle, Blackboard and Brightspace export."""
 
 import re
-from collections.abc import Collection
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime
@@ -21,11 +20,11 @@ class Platform:
     # A pattern for an assignment's heading, with the groups `title` and optionally `most` (its
     # maximum points).
     column: str
-    new_column: str  # A template for the heading of a new assignment.
     upload: str  # A pattern for the part of a file's path that the platform writes.
     # A template that turns that part into the path of a feedback page. It is empty if the platform
     # accepts no such pages.
-    feedback: str
+    feedback: str = "{}/feedback.html"
+    new_column: str = "{}"  # A template for the heading of a new assignment.
 
 
 _NAMES = ("firstname", "lastname", "surname")
@@ -38,7 +37,6 @@ CANVAS = Platform(
         *("integrationid", "rootaccount", "section"),
     ),
     column=r"(?P<title>.+) \(\d+\)",
-    new_column="{}",
     upload=r"(?P<name>[^_]*)_(?P<late>LATE_)?(?P<account>\d+|(?<=anon_)[^_]+)_(?P<when>\d+)_",
     feedback="{}feedback.html",
 )
@@ -52,9 +50,7 @@ MOODLE = Platform(
         *("lastmodifiedsubmission", "lastmodifiedgrade"),
     ),
     column=r"Assignment: (?P<title>.+?)(?: \(Real\))?",
-    new_column="{}",
     upload=r"(?P<name>.*?)_(?P<account>\d+)_assignsubmission_(?:file|onlinetext)_?",
-    feedback="{}/feedback.html",
 )
 BLACKBOARD = Platform(
     "Blackboard",
@@ -62,7 +58,6 @@ BLACKBOARD = Platform(
     account="username",
     kept=(*_NAMES, "username", "studentid", "lastaccess", "availability"),
     column=r"(?P<title>.+?) ?(?:\[Total Pts: (?:up to )?(?P<most>[\d.,]+)[^\]]*\] ?)?\|\d+",
-    new_column="{}",
     upload=r"[^_]*_(?P<account>.+?)_attempt_(?P<when>\d{4}(?:-\d\d){5})",
     feedback="",
 )
@@ -75,18 +70,14 @@ BRIGHTSPACE = Platform(
     new_column="{} Points Grade",
     upload=r"(?P<account>\d+-\d+) - (?P<name>.+?) - "
     r"(?P<when>(?:(?! - ).)*?\d{4}[\d\s:_]*(?:[AP]M)?)",
-    feedback="{}/feedback.html",
 )
 # The platforms with the most distinctive headings come first.
 PLATFORMS = (BRIGHTSPACE, MOODLE, BLACKBOARD, CANVAS)
 
 
-def platform_of(headings: Collection[str]) -> Platform | None:
+def platform_of(headings: set[str]) -> Platform | None:
     """Return the platform whose export has these headings, or None."""
-    fitting = [
-        p for p in PLATFORMS if any(signature <= set(headings) for signature in p.signatures)
-    ]
-    return fitting[0] if fitting else None
+    return next((p for p in PLATFORMS if any(each <= headings for each in p.signatures)), None)
 
 
 @dataclass(frozen=True)
@@ -98,7 +89,6 @@ class Upload:
     name: str
     order: str  # A later upload sorts later.
     is_late: bool
-    feedback: str  # The path under which the platform accepts a feedback page.
     prefix: str  # All that the platform wrote. The student's own file name may follow it.
 
 
@@ -108,8 +98,8 @@ def read_upload(part: str, expected: Platform | None = None) -> Upload | None:
     The pattern of the `expected` platform is tried first.
 
     >>> upload = read_upload("leeann_LATE_4101_882_hw with Bob.ipynb")
-    >>> upload.account, upload.name, upload.is_late, upload.feedback
-    ('4101', 'leeann', True, 'leeann_LATE_4101_882_feedback.html')
+    >>> upload.account, upload.name, upload.is_late, upload.prefix
+    ('4101', 'leeann', True, 'leeann_LATE_4101_882_')
     """
     for platform in sorted(PLATFORMS, key=lambda platform: platform is not expected):
         if match := re.match(platform.upload, part):
@@ -120,10 +110,18 @@ def read_upload(part: str, expected: Platform | None = None) -> Upload | None:
                 fields.get("name", ""),
                 _sortable(fields.get("when", "")),
                 bool(fields.get("late")),
-                platform.feedback.format(match[0]),
                 match[0],
             )
     return None
+
+
+def without_copy_number(path: str) -> str:
+    """Remove the number that a platform or a browser adds to the name of a second copy.
+
+    >>> without_copy_number("hw-1.ipynb"), without_copy_number("code/tools (2).py")
+    ('hw.ipynb', 'code/tools.py')
+    """
+    return re.sub(r"(-\d+| ?\(\d+\))(?=\.\w+$)", "", path)
 
 
 def _sortable(when: str) -> str:

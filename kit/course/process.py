@@ -6,6 +6,7 @@ from the key.
 """
 
 import json
+import math
 import multiprocessing
 import os
 import shutil
@@ -15,7 +16,7 @@ import threading
 import time
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from multiprocessing.connection import wait
 from pathlib import Path
 from typing import Any
@@ -35,41 +36,16 @@ _STARTING = threading.Lock()
 
 
 @dataclass(frozen=True)
-class ResourceLimits:
-    """Limits on the memory and the output of a notebook, in megabytes.
+class RunLimits:
+    """The limits and input files that apply to every run.
 
-    The output is what the cells print plus the files in their folder. The limits are checked
-    periodically, so they stop accidents but not attacks.
+    The limits are checked periodically, so they stop accidents but not attacks.
     """
 
-    memory: float
-    output: float
-
-    def exceeded(self, processes: ProcessTree) -> str:
-        """Return a description of the limit that the processes exceed, or "" if there is none."""
-        if processes.memory() > self.memory * MB:
-            return f"it used more than {self.memory:,.0f} MB of memory"
-        if size_of(processes.folder) + size_of(processes.log) > self.output * MB:
-            return f"it printed or wrote more than {self.output:,.0f} MB"
-        return ""
-
-
-def size_of(path: Path) -> int:
-    """Return the size of a file or a folder in bytes. Files may disappear during the count."""
-    total = 0
-    with suppress(OSError):
-        for file in path.rglob("*") if path.is_dir() else [path]:
-            total += file.lstat().st_size
-    return total
-
-
-@dataclass(frozen=True)
-class RunLimits:
-    """The limits and input files that apply to every run. `timeout` is in seconds."""
-
     files: Path  # This folder's contents are copied beside the notebook, if it exists.
-    timeout: float
-    resources: ResourceLimits | None = None
+    timeout: float = 1800  # In seconds. The defaults are for the instructor's solutions.
+    memory: float = math.inf  # In megabytes, as is the next.
+    output: float = math.inf  # What the cells print, plus the files that they write.
     # Setting this event interrupts all runs.
     stop: threading.Event = field(default_factory=threading.Event)
     labs: Path | None = None  # The folder that `draw_lab_data` filled. Without it, no lab is run.
@@ -78,7 +54,8 @@ class RunLimits:
 def preload(modules: Iterable[str]) -> None:
     """Import the known libraries among these modules once for all runs. Call it before `run`."""
     known = sorted(name for name in modules if name.partition(".")[0] in _LIBRARIES)
-    _CONTEXT.set_forkserver_preload([run_steps.__module__, *known])
+    # IPython imports its completer only when a shell starts, which would be once for each run.
+    _CONTEXT.set_forkserver_preload([run_steps.__module__, "IPython.core.completerlib", *known])
 
 
 def run(steps: Sequence[CellToRun], limits: RunLimits) -> tuple[list[dict[str, Any]], str]:
@@ -93,10 +70,7 @@ def run(steps: Sequence[CellToRun], limits: RunLimits) -> tuple[list[dict[str, A
         processes.log.mkdir()
         if limits.files.is_dir():
             shutil.copytree(limits.files, processes.folder, dirs_exist_ok=True)
-        resources = limits.resources
-        if resources:  # The included files do not count as the notebook's output.
-            included_size = size_of(processes.folder) / MB
-            resources = replace(resources, output=resources.output + included_size)
+        included_size = _size_of(processes)  # The included files do not count as output.
         process = _start(steps, processes)
         deadline, cause = time.monotonic() + limits.timeout, ""
         try:
@@ -106,20 +80,29 @@ def run(steps: Sequence[CellToRun], limits: RunLimits) -> tuple[list[dict[str, A
                 if limits.stop.is_set():
                     cause = INTERRUPTED
                 elif time.monotonic() > deadline:
-                    cause = (
-                        f"still running after {limits.timeout:g} seconds (--timeout allows more)"
-                    )
-                elif resources:
-                    cause = resources.exceeded(processes)
+                    seconds = f"{limits.timeout:g} seconds"
+                    cause = f"still running after {seconds} (--timeout allows more)"
+                elif processes.memory() > limits.memory * MB:
+                    cause = f"it used more than {limits.memory:,.0f} MB of memory"
+                elif _size_of(processes) - included_size > limits.output * MB:
+                    cause = f"it printed or wrote more than {limits.output:,.0f} MB"
         finally:
             processes.kill()
             process.join()
         written = processes.log / RESULTS
         lines = written.read_text().split("\n")[:-1] if written.exists() else []
     results = [json.loads(line) for line in lines]
-    if len(results) == len(steps):
-        return results, ""
-    return results, cause or CRASH
+    return results, "" if len(results) == len(steps) else cause or CRASH
+
+
+def _size_of(processes: ProcessTree) -> int:
+    """Return the bytes in a run's folders. Files may disappear during the count."""
+    total = 0
+    for folder in (processes.folder, processes.log):
+        with suppress(OSError):
+            for file in folder.rglob("*"):
+                total += file.lstat().st_size
+    return total
 
 
 def _start(steps: Sequence[CellToRun], processes: ProcessTree) -> Any:

@@ -3,9 +3,8 @@
 import ast
 import copy
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import Enum, auto
-from typing import Any
 
 from nbformat import NotebookNode
 
@@ -29,6 +28,7 @@ from kit.notebook.cells import (
 
 _ID = re.compile(r"[\w.-]{1,56}", re.A)
 _HEADING = re.compile(r"^#+ +(?:Exercise\W*)?(.*)$", re.M)
+_NBGRADER_DEFAULTS = {"schema_version": 3, "solution": False, "locked": False}
 # Cell magics that only measure or hide what a test prints. Grading does without them.
 WRAPPER = re.compile(r"\A\s*%%(time|capture)\b.*")
 
@@ -51,19 +51,16 @@ class Question:
     points: float
     answer_cell: str  # The ID of the cell that the student fills in.
     prompt: str
+    model_answer: str
+    is_code: bool  # Whether the answer's cell is a code cell, as that of a written one may be.
     kind: QuestionKind = QuestionKind.WRITTEN
     check_cell: str = ""  # The ID of the cell that checks it. A written question has none.
     hint: str = ""
-    model_answer: str = ""
     hidden: bool = False  # Whether its check has hidden tests, which an error might quote.
 
     @property
     def written(self) -> bool:
         return self.kind is QuestionKind.WRITTEN
-
-    @property
-    def is_function(self) -> bool:
-        return self.kind is QuestionKind.FUNCTION
 
     @property
     def title(self) -> str:
@@ -110,6 +107,7 @@ def as_master(notebook: NotebookNode, name: str) -> NotebookNode:
         "language_info": {"name": "python"},
     }
     master.cells = [c for c in master.cells if INJECTED not in tags(c)]
+    stem = re.sub(r"[^\w-]+", "-", name, flags=re.A)[:40]  # The default IDs begin with it.
     n_answers = n_checks = 0
     for number, cell in enumerate(master.cells, 1):
         where = f"{name}, cell {number}"
@@ -127,18 +125,21 @@ def as_master(notebook: NotebookNode, name: str) -> NotebookNode:
                 "the check to another cell."
             )
         given = cell.metadata.get("nbgrader", {})
+        if not re.fullmatch(r"\d*\.?\d+", str(given.get("points", 1))):
+            raise InputError(f"{where}: its points must be a number from 0 up.")
         # Without an id of its own, a cell is named after its exercise: hw-2, then hw-2-test.
         if is_answer:
             n_answers, n_checks, suffix = n_answers + 1, 0, ""
-        else:
-            suffix = f"-test{n_checks + 1}" if n_checks else "-test"
-        fallback = {"grade_id": given.get("grade_id") or f"{_stem(name)}-{n_answers}{suffix}"}
-        if is_answer:
-            written = cell.cell_type != "code" or given.get("grade", False)
-            _set_grading_metadata(cell, given | fallback | {"solution": True, "grade": written})
+            is_written = cell.cell_type != "code" or given.get("grade", False)
+            flags = {"solution": True, "grade": is_written}
         elif calls or role(cell) or markers(HIDDEN_TESTS).search(cell.source):
-            _set_grading_metadata(cell, given | fallback | {"grade": cell.cell_type == "code"})
             n_checks += 1
+            suffix = f"-test{n_checks}" if n_checks > 1 else "-test"
+            flags = {"grade": cell.cell_type == "code"}
+        else:
+            continue
+        id = given.get("grade_id") or f"{stem}-{n_answers}{suffix}"
+        cell.metadata.nbgrader = _NBGRADER_DEFAULTS | given | {"grade_id": id} | flags
     _require_valid_ids(master, name)
     return master
 
@@ -160,7 +161,8 @@ def _require_valid_ids(master: NotebookNode, name: str) -> None:
 
 def questions(master: NotebookNode) -> list[Question]:
     """Return a question for each written answer, each call of `check` and each other test cell."""
-    found, preceding_text, prompt, answer_cell, solution = [], "", "", "", ""
+    found, preceding_text = [], ""
+    exercise = Question("", 0, "", "", "", is_code=True)  # The checks below an answer cell copy it.
     labs = set(map(lab_id, master.cells))
     for cell in master.cells:
         if not role(cell):
@@ -168,57 +170,40 @@ def questions(master: NotebookNode) -> list[Question]:
                 preceding_text = without_secrets(cell.source)
             continue
         id, points = grade_id(cell), float(cell.metadata.nbgrader.get("points", 1))
-        hidden = bool(markers(HIDDEN_TESTS).search(cell.source))
         if role(cell) == "solution":
-            own_text = ""
-            # A text cell without markers is all answer, so none of it belongs to the prompt.
-            if cell.cell_type == "markdown" and markers(SOLUTION).search(cell.source):
-                own_text = without_solution(without_secrets(cell.source))
-            prompt = f"{preceding_text}\n\n{own_text}".strip()
-            answer_cell, preceding_text, solution = id, "", _model_answer(cell)
+            exercise, preceding_text = _exercise(cell, points, preceding_text), ""
             if cell.metadata.nbgrader.grade:
-                found.append(Question(id, points, id, prompt, model_answer=solution))
-        elif calls := check_calls(cell.source):
-            for call in calls:
-                options = {option.arg: option.value for option in call.keywords}
-                # Only a literal is used: a computed hint could hold the answer.
-                hint = options.get("hint")
-                text = str(hint.value) if isinstance(hint, ast.Constant) else ""
-                kind = QuestionKind.FUNCTION if "inputs" in options else QuestionKind.VALUE
-                kind = QuestionKind.LAB if call_id(call) in labs else kind
-                share = points / len(calls)
-                found.append(
-                    Question(
-                        call_id(call), share, answer_cell, prompt, kind, id, text, solution, hidden
-                    )
-                )
-        else:
-            found.append(
-                Question(
-                    id, points, answer_cell, prompt, QuestionKind.TEST, id, "", solution, hidden
-                )
-            )
+                found.append(exercise)
+            continue
+        hidden = bool(markers(HIDDEN_TESTS).search(cell.source))
+        checked = replace(exercise, check_cell=id, hidden=hidden, is_code=True)
+        if not (calls := check_calls(cell.source)):
+            found.append(replace(checked, id=id, points=points, kind=QuestionKind.TEST))
+        for call in calls:
+            options = {option.arg: option.value for option in call.keywords}
+            # Only a literal is used: a computed hint could hold the answer.
+            hint = options.get("hint")
+            text = str(hint.value) if isinstance(hint, ast.Constant) else ""
+            kind = QuestionKind.FUNCTION if "inputs" in options else QuestionKind.VALUE
+            kind = QuestionKind.LAB if call_id(call) in labs else kind
+            share = points / len(calls)
+            found.append(replace(checked, id=call_id(call), points=share, kind=kind, hint=text))
     return found
+
+
+def _exercise(cell: NotebookNode, points: float, prompt: str) -> Question:
+    """Return an answer cell as a written question. `prompt` is the text cell above it."""
+    # A text cell without markers is all answer, so none of it belongs to the prompt.
+    if cell.cell_type == "markdown" and markers(SOLUTION).search(cell.source):
+        prompt += f"\n\n{without_solution(without_secrets(cell.source))}"
+    id, is_code = grade_id(cell), cell.cell_type == "code"
+    model_answer = without_markers(cell.source) if is_code else only_solution(cell.source)
+    return Question(id, points, id, prompt.strip(), model_answer, is_code)
 
 
 def without_secrets(source: str) -> str:
     """Return a cell's source without its hidden tests and mark schemes."""
     return cut(cut(source, HIDDEN_TESTS), MARK_SCHEME)
-
-
-def _stem(name: str) -> str:
-    """Return a notebook's name in a form that can begin an ID."""
-    return re.sub(r"[^\w-]+", "-", name, flags=re.A)[:40]
-
-
-def _model_answer(cell: NotebookNode) -> str:
-    """Return the instructor's answer in a solution cell."""
-    return only_solution(cell.source) if cell.cell_type != "code" else without_markers(cell.source)
-
-
-def _set_grading_metadata(cell: NotebookNode, grading: dict[str, Any]) -> None:
-    """Give a cell nbgrader's metadata, with defaults for the keys that `grading` lacks."""
-    cell.metadata.nbgrader = {"schema_version": 3, "solution": False, "locked": False} | grading
 
 
 def _require_closed_regions(source: str, where: str) -> None:

@@ -5,6 +5,7 @@ import sys
 import unicodedata
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 
 import pandas as pd
 
@@ -80,14 +81,10 @@ class Roster:
     rows: dict[str, dict[str, str]] = field(default_factory=dict)  # By student ID.
     most: dict[str, str] = field(default_factory=dict)  # Canvas's maximum points, by column.
 
-    @property
+    @cached_property
     def platform(self) -> Platform | None:
         """Return the learning platform that exported the roster, or None."""
-        return platform_of([heading(column) for column in self.columns])
-
-    def has(self, wanted: str) -> bool:
-        """Return whether a column has this heading, which is spelled as `heading` returns it."""
-        return wanted in map(heading, self.columns)
+        return platform_of(set(map(heading, self.columns)))
 
     def column(self, wanted: str) -> str | None:
         """Return the column with this heading, however it is capitalized."""
@@ -95,12 +92,13 @@ class Roster:
 
     def is_excused(self, student: Student, column: str) -> bool:
         """Whether the export shows the student as excused from this assignment."""
-        return self.rows[student.id].get(column, "").casefold() in _EXCUSED
+        return self.rows.get(student.id, {}).get(column, "").casefold() in _EXCUSED
 
-    def keeps(self, column: str) -> bool:
-        """Return whether a column identifies the student or must be uploaded with the marks."""
+    @property
+    def kept_columns(self) -> list[str]:
+        """Return the columns that identify a student or must be uploaded with the marks."""
         known = (*_NAME, *_FIRST, *_LAST, *(self.platform.kept if self.platform else ()))
-        return column in self.id_columns or heading(column) in known
+        return [name for name in self.columns if name in self.id_columns or heading(name) in known]
 
     @property
     def students(self) -> list[Student]:
@@ -125,6 +123,16 @@ class Roster:
 
         best = max(map(matches, ["", *self.id_columns]), key=len)
         return replace(self, rows={best.get(id, id): row for id, row in self.rows.items()})
+
+    def updated_by(self, later: "Roster") -> "Roster":
+        """Return a later roster, which may list only the late students, with what it lacks added.
+
+        Nothing can be added to a roster that identifies the students by other columns.
+        """
+        if set(later.kept_columns) != set(self.kept_columns):
+            return later
+        columns = self.columns if set(later.columns) <= set(self.columns) else later.columns
+        return Roster(columns, later.id_columns, self.rows | later.rows, self.most | later.most)
 
 
 def read_text_table(
@@ -189,7 +197,7 @@ def read_roster(path: PathLike, *, id_column: str | None = None) -> Roster:
             f"{path} has no column headed 'id', among {', '.join(map(repr, columns))}. "
             "Name the one that identifies the students with --id."
         )
-    rows, kept = {}, list(filter(roster.keeps, columns))
+    rows, kept = {}, roster.kept_columns
     for number, row in enumerate(table.to_dict("records"), 1):
         if what := _describe_non_student(row, _name(row, parts), roster):
             note(f"Left out row {number}, {what}.")

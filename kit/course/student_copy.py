@@ -8,7 +8,7 @@ import base64
 import copy
 import re
 import textwrap
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from html import escape
 from pathlib import Path
 from typing import Any
@@ -91,12 +91,11 @@ def chapters_to_copy(
     is refused. Paths are made absolute, unless they are to be kept `as_typed` because the copies
     will be used on other machines.
     """
-    chapters, typed = choose(wanted), parse_assignments(assignments or [])
-    takes_quick = any("quick" in chapter.parameters for chapter in chapters)
-    if quick and takes_quick:
-        chapters = with_values(chapters, typed | {"quick": True})
-    else:
-        chapters = with_values(chapters, typed)
+    chapters = choose(wanted)
+    typed: dict[str, Any] = parse_assignments(assignments or [])
+    if quick and any("quick" in chapter.parameters for chapter in chapters):
+        typed |= {"quick": True}
+    chapters = with_values(chapters, typed)
     hide = redactor_for(chapters).hide
     for chapter in chapters:
         for name, value in chapter.given.items():
@@ -144,7 +143,7 @@ def for_practice(
         if not lab_id(cell):
             cells.append(cell)
         if role(cell) == "check":
-            cell.source = _with_forms(cell.source, lambda id: "")
+            cell.source = with_forms(cell.source, {}, default="")
         elif cell.cell_type == "markdown":
             cell.source = HINT.sub("", cell.source)
         if role(cell) == "solution" and cell.cell_type == "markdown":
@@ -185,23 +184,21 @@ def for_grading(
     notebook.cells = [c for c in notebook.cells if not lab_id(c) or PRACTICE in tags(c)]
     for cell in notebook.cells:
         if role(cell) == "check":
-            cell.source = with_form_checks(cell.source, forms)
+            cell.source = with_forms(cell.source, forms)
         elif lab_id(cell):
             fold(cell, WORK)
     _remove_course_links(notebook.cells)
     return notebook
 
 
-def with_form_checks(source: str, forms: Mapping[str, str]) -> str:
-    """Rewrite a check cell so that its calls confirm the answer's form and give no hint."""
-    return _with_forms(source, lambda id: forms.get(id, ANY_FORM))
+def with_forms(source: str, forms: Mapping[str, str], default: str = ANY_FORM) -> str:
+    """Rewrite a check cell so that its calls give no hint, and confirm only the answer's form.
 
-
-def _with_forms(source: str, form_of: Callable[[str], str]) -> str:
-    """Remove the hints from the calls of `check`, and give each the form for its ID, if any."""
+    `forms` gives the form by question ID. Where the form is "", the call judges the answer itself.
+    """
     for call in reversed(check_calls(source)):
         options = [option for option in call.keywords if option.arg not in ("hint", "form")]
-        if form := form_of(call_id(call)):
+        if form := forms.get(call_id(call), default):
             options.append(ast.keyword("form", ast.Constant(form)))
         source = replaced(source, call, ast.unparse(ast.Call(call.func, call.args, options)))
     return source

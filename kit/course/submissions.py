@@ -10,7 +10,6 @@ from dataclasses import dataclass, field
 from kit.course.inbox import SubmittedFile
 from kit.course.key import Key
 from kit.course.marks import Mark
-from kit.course.match_cells import own_cells
 from kit.course.owners import Owner, find_owners, spellings, with_class_folder
 from kit.course.roster import Student, words
 from kit.course.shared_notebook import typed_ids
@@ -102,7 +101,7 @@ def sort_files(files: list[SubmittedFile], key: Key) -> list[StudentRecord]:
     owned.sort(key=lambda pair: not (pair[0].cells or pair[0].problem))
     claimed = {file.text: owner.student for file, owner in owned if owner.student and file.cells}
     for file, owner in owned:
-        if not (file.cells or file.problem or owner.student in records):
+        if not (file.cells or file.problem or owner.upload or owner.student in records):
             continue  # It is no submission. A platform's index page is an example.
         if owner.student is None and (claimant := claimed.get(file.text)):
             # The instructor has renamed the file to say whose it is.
@@ -122,11 +121,11 @@ def sort_files(files: list[SubmittedFile], key: Key) -> list[StudentRecord]:
         for versions in record.versions.values():
             versions.sort(key=lambda file: orders.get(file.path, ""), reverse=True)
             if latest := uploads.get(versions[0].path):
-                record.returned_as = latest.feedback
+                record.returned_as = latest.platform.feedback.format(latest.prefix)
     notebooks = [
         _Notebook(file, owner, records[owner.student], name)
         for file, owner in owned
-        if owner.student and file.cells and (name := find_assignment(file, key))
+        if owner.student and file.cells and (name := _find_assignment(file, key))
     ]
     if key.students:
         _check_authors(notebooks, records, key)
@@ -144,7 +143,7 @@ def _add_file(file: SubmittedFile, owner: Owner, record: StudentRecord, key: Key
         record.late_paths.add(file.path)
         if LATE not in record.remarks:
             record.remarks.append(LATE)
-    assignment = find_assignment(file, key)
+    assignment = _find_assignment(file, key)
     if owner.student is None:
         record.flag_for_review(owner.review_note)
     elif file.problem:
@@ -159,7 +158,7 @@ def _add_file(file: SubmittedFile, owner: Owner, record: StudentRecord, key: Key
             record.flag_for_review(f"{file.path}: {owner.review_note}")
 
 
-def find_assignment(file: SubmittedFile, key: Key) -> str | None:
+def _find_assignment(file: SubmittedFile, key: Key) -> str | None:
     """Return the assignment that a file answers, by its questions' IDs or else by its name."""
 
     def similarity(name: str) -> tuple[int, bool]:
@@ -177,7 +176,6 @@ def _check_authors(
 ) -> None:
     """Flag each notebook that has another student's data, and give partners their notebook."""
     uploaded = {(each.record.student, each.assignment) for each in notebooks}
-    absent = [student for student, record in records.items() if not record.handed_in]
     teams = [_team(each, key) if key.shared else [] for each in notebooks]
     declared = {
         (e.record.student, mate) for e, t in zip(notebooks, teams, strict=True) for mate in t
@@ -186,9 +184,7 @@ def _check_authors(
         student = each.record.student
         if student not in team:
             continue
-        # The notebook's own code also takes the smallest seed, so the IDs may be in any order.
-        seeds = {mate: key.values(each.assignment, mate).get("seed", 0) for mate in team}
-        each.record.data_of[each.file.text] = min(team, key=seeds.__getitem__)
+        each.record.data_of[each.file.text] = key.data_owner(each.assignment, team)
         if len(team) > 2:
             each.flag(f"It has the IDs of {len(team)} students, who all get its marks.")
         for mate in (mate for mate in team if mate != student):
@@ -199,7 +195,7 @@ def _check_authors(
             elif (mate, student) not in declared:
                 each.flag(f"It also has the ID of {mate}, who handed in separately.")
 
-    absent = [student for student in absent if not records[student].handed_in]
+    absent = [student for student, record in records.items() if not record.handed_in]
     for each, team in zip(notebooks, teams, strict=True):
         student, began_as, path = each.record.student, each.owner.began_as, each.file.path
         named = _students_named(each, absent, key)
@@ -218,8 +214,7 @@ def _check_authors(
                 records[began_as].flag_for_review(f"{ABSENT}, but {path} {origin} this student.")
     for record in records.values():
         if record.partners:
-            partners = joined(sorted(map(str, record.partners)))
-            record.remarks.append(f"Worked with {partners}.")
+            record.remarks.append(f"Worked with {joined(sorted(map(str, record.partners)))}.")
 
 
 def _team(notebook: _Notebook, key: Key) -> list[Student]:
@@ -245,7 +240,7 @@ def _students_named(notebook: _Notebook, students: list[Student], key: Key) -> l
         return []
     upload, path = notebook.owner.upload, notebook.file.path
     in_path = searchable(path.replace(upload.prefix, " ") if upload else path)
-    cells = own_cells(notebook.file.cells, key.assignments[notebook.assignment])
+    cells = key.assignments[notebook.assignment].own_cells(notebook.file.cells)
     in_cells = searchable(" ".join(cell.source for cell in cells))
     named = []
     for student in students:
@@ -271,8 +266,7 @@ def _use_typed_ids(notebooks: list[_Notebook], key: Key) -> None:
         if not ids:
             each.flag("It has no student ID, so the data that it used is unknown.")
             continue
-        seeds = {id: key.values(each.assignment, Student(id)).get("seed", 0) for id in ids}
-        each.record.data_of[each.file.text] = Student(min(ids, key=seeds.__getitem__))
+        each.record.data_of[each.file.text] = key.data_owner(each.assignment, map(Student, ids))
         if others := set().union(*(users[id] for id in ids)) - {each.record.student}:
             each.flag(f"The work of {joined(sorted(map(str, others)))} has the same student ID.")
         elif len(ids) > 1:

@@ -9,8 +9,8 @@ from datetime import date, timedelta
 from html import escape, unescape
 
 from kit.course.gradebook import GradebookRow
-from kit.course.gradebook_edits import format_mark
 from kit.course.key import Key
+from kit.course.mark_store import format_mark
 from kit.course.platforms import BLACKBOARD, BRIGHTSPACE, CANVAS, MOODLE
 from kit.course.roster import COMMENTS, POINTS_POSSIBLE, Roster, heading, words
 from kit.errors import InputError
@@ -41,7 +41,7 @@ class MarksColumn:
         return round(total * self.maximum / self.points, 2)
 
 
-def find_column(
+def marks_column(
     key: Key, wanted: str | None, out_of: float | None
 ) -> tuple[MarksColumn, list[str]]:
     """Return the column for the marks, and notes for the instructor.
@@ -68,8 +68,7 @@ def _find_heading(key: Key, wanted: str | None) -> tuple[str, str | None, list[s
         return title, None, []
     if _is_worksheet(roster):
         first = next(iter(roster.rows.values()), {})
-        maximum = first.get(roster.column("Maximum grade") or "")
-        return "Grade", maximum, []
+        return "Grade", first.get(roster.column("Maximum grade") or ""), []
     matches = (re.fullmatch(platform.column, name) for name in roster.columns)
     assignments = [match for match in matches if match]
     fitting = [m for m in assignments if words(title) in (words(m["title"]), words(m[0]))]
@@ -94,7 +93,7 @@ def _find_heading(key: Key, wanted: str | None) -> tuple[str, str | None, list[s
 
 def _is_worksheet(roster: Roster) -> bool:
     """Return whether the roster is Moodle's export for one assignment, not for its gradebook."""
-    return roster.platform is MOODLE and roster.has(MOODLE.account)
+    return roster.platform is MOODLE and bool(roster.column(MOODLE.account))
 
 
 def _parse_maximum(text: str | None) -> float | None:
@@ -109,25 +108,27 @@ def _parse_maximum(text: str | None) -> float | None:
     return float(number[0]) if number else None
 
 
-def _final_rows(key: Key, rows: Sequence[GradebookRow]) -> list[GradebookRow]:
-    """Return the rows of the roster's students whose marks are final."""
-    return [
-        row for row in rows if row.is_final and row.student_record.student.id in key.roster.rows
-    ]
+def _uploaded(roster: Roster, rows: Sequence[GradebookRow]) -> list[GradebookRow]:
+    """Return the rows of the roster's students who have a final mark and are not excused."""
+    return [r for r in rows if r.is_final and not r.excused and r.student.id in roster.rows]
 
 
-def upload_notes(key: Key, rows: Sequence[GradebookRow], column: str) -> list[str]:
+def upload_notes(key: Key, rows: Sequence[GradebookRow]) -> list[str]:
     """Tell the instructor which final marks the platform may not receive, and why."""
-    roster, final, notes = key.roster, _final_rows(key, rows), []
-    students = [row.student_record.student for row in final]
-    if excused := [student.id for student in students if roster.is_excused(student, column)]:
+    roster, notes = key.roster, []
+    if excused := [row.student.id for row in rows if row.is_final and row.excused]:
         notes.append(
             f"{UPLOAD} leaves out {format_names(excused)}, whom the platform shows as excused."
         )
-    comments = _comments_column(roster, final)
-    if comments and not all(
-        r.comment and comments in roster.rows[r.student_record.student.id] for r in final
-    ):
+    absent = [student.id for student in key.students.values() if student.id not in roster.rows]
+    if absent and roster.rows:
+        notes.append(
+            f"{UPLOAD} leaves out {format_names(absent)}, whom the latest roster lacks. If they "
+            "are still in the class, give a full export with --roster."
+        )
+    sent = _uploaded(roster, rows)
+    comments = _comments_column(roster, sent)
+    if comments and not all(r.comment and comments in roster.rows[r.student.id] for r in sent):
         notes.append(
             "So that no comment on Moodle is lost, Moodle may skip students whom it has graded "
             "before. If it does, download the worksheet again and grade with --roster."
@@ -135,22 +136,17 @@ def upload_notes(key: Key, rows: Sequence[GradebookRow], column: str) -> list[st
     return notes
 
 
-def upload_text(key: Key, rows: Sequence[GradebookRow], marks: MarksColumn) -> str:
+def upload_text(roster: Roster, rows: Sequence[GradebookRow], marks: MarksColumn) -> str:
     """Return the CSV text, with a line for each student who has a final mark and is not excused.
 
     The others are left out, because an empty cell would clear what the platform holds.
     """
-    roster, column, lines = key.roster, marks.heading, []
-    final = [
-        row
-        for row in _final_rows(key, rows)
-        if not roster.is_excused(row.student_record.student, column)
-    ]
-    header = [name for name in roster.columns if roster.keeps(name) or name == column]
+    column, final, lines = marks.heading, _uploaded(roster, rows), []
+    header = [name for name in roster.columns if name in roster.kept_columns or name == column]
     required, comments = [column], _comments_column(roster, final)
     modified = roster.column(_MODIFIED) or _MODIFIED
     if roster.platform is CANVAS:
-        if not roster.has("section"):
+        if not roster.column("section"):
             required.insert(0, "Section")
         # This line sets the maximum, which then agrees with the marks even if it was changed.
         if column not in roster.columns or roster.most.get(column) or marks.is_scaled:
@@ -162,10 +158,8 @@ def upload_text(key: Key, rows: Sequence[GradebookRow], marks: MarksColumn) -> s
         required += [modified, comments] if comments else [modified]
     header += [name for name in required if name not in header]
     for row in final:
-        line = roster.rows[row.student_record.student.id] | {
-            column: format_mark(marks.scale(row.total)),
-            _END_OF_LINE: "#",
-        }
+        mark = format_mark(marks.scale(row.total))
+        line = roster.rows[row.student.id] | {column: mark, _END_OF_LINE: "#"}
         if _is_worksheet(roster):
             line |= _moodle_cells(line, row.comment, modified, comments)
         lines.append(line)

@@ -6,7 +6,7 @@ solutions and the blank handout.
 
 import ast
 import re
-import threading
+import tempfile
 import time
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
@@ -17,21 +17,16 @@ from typing import Any
 from nbformat import NotebookNode
 
 from kit.course.answers import RunResult, run_solution, run_submission
-from kit.course.key import Assignment, Key, draw_lab_data
+from kit.course.assignment import Assignment, positions_of
+from kit.course.key import Key, draw_lab_data
 from kit.course.marks import Attempt, is_credit, questions_with_points
 from kit.course.process import RunLimits
-from kit.course.questions import (
-    WRAPPER,
-    Question,
-    QuestionKind,
-    check_calls,
-    is_check,
-)
+from kit.course.questions import WRAPPER, Question, QuestionKind, check_calls, is_check
 from kit.errors import InputError
 from kit.lesson.exercises import form_of, same_answer
 from kit.lesson.labs import PASSED
 from kit.notebook.cell_source import parse_cell
-from kit.notebook.cells import HIDDEN_TESTS, MARK_SCHEME, SOLUTION, grade_id, markers, role
+from kit.notebook.cells import HIDDEN_TESTS, MARK_SCHEME, SOLUTION, markers, role
 from kit.notebook.chapters import Chapter
 from kit.notebook.scheduling import in_parallel
 
@@ -56,8 +51,7 @@ def require_exact_markers(notebook: NotebookNode, name: str) -> None:
             if meant:
                 raise InputError(
                     f"{name}, cell {number}: {line.strip()!r} is not a valid marker, so students "
-                    "would get "
-                    f"what it should hide. Write ### {meant}."
+                    f"would get what it should hide. Write ### {meant}."
                 )
 
 
@@ -105,59 +99,54 @@ class FailedLabError(InputError):
 
 
 def validate_by_running(
-    key: Key, chapters: Sequence[Chapter], limits: RunLimits, labs: Path, *, is_new: bool
+    key: Key, chapters: Sequence[Chapter], files: Path, *, is_new: bool
 ) -> dict[str, str]:
-    """Check that the solutions earn all the points and that the blank handout earns none.
+    """Run the solutions, and return the form of each answer, such as "a number", by question ID.
 
-    Return the form of each answer, such as "a number", by question ID. The inputs of the labs are
-    written into the folder `labs`. If the handout `is_new`, an instructor's solutions are also
-    checked to be reproducible.
+    `files` is the folder of included files. If the solutions are new, also check that they
+    reproducibly earn all the points, and that the blank handout earns none.
     """
-    labs.mkdir(exist_ok=True)
-    lab_data, limits = draw_lab_data(key, labs), replace(limits, labs=labs, stop=threading.Event())
 
     def forms_of(chapter: Chapter) -> dict[str, str]:
-        assignment = key.assignments[chapter.name]
+        name, assignment = chapter.name, key.assignments[chapter.name]
         quick = {"quick": True} if chapter.builtin else {}  # A quick run gives the same forms.
-        values, started = key.values(chapter.name, None) | quick, time.monotonic()
+        values, started = key.values(name, None) | quick, time.monotonic()
         solved = run_solution(assignment, values, limits)
+        if solved.problems:
+            raise InputError(
+                f"{name} does not run with its own solutions. {solved.problems[0]}. "
+                "It runs in an empty folder: name the files that it reads with --include."
+            )
         forms = {}
         for question in (question for question in assignment.questions if not question.written):
-            answer = solved.answers.get(question.id, {})
-            if solved.problems:
-                raise InputError(
-                    f"{chapter.name} does not run with its own solutions. {solved.problems[0]}. "
-                    "It runs in an empty folder: name the files that it reads with --include."
-                )
-            if problem := _solution_problem(question, answer, assignment):
-                raise InputError(f"{chapter.name}, {_cell_of(question, assignment)}: {problem}")
-            if question.kind is QuestionKind.TEST:
-                continue
-            if question.id not in lab_data:
-                forms[question.id] = form_of(answer["answer"], is_function=question.is_function)
-                continue
-            outcome = lab_data[question.id].outcome(answer)
-            if outcome.cause != PASSED:
-                raise FailedLabError(
-                    f"{chapter.name}: its own solution fails {question.id}. {outcome.message}"
-                )
-        if forms and is_new and not assignment.packaged:
-            _require_reproducible(chapter.name, assignment, solved, values, limits)
-        if assignment.blank_fails:
-            # A blank answer may loop for ever, which counts as failing.
-            time_limited = replace(limits, timeout=30 + 3 * (time.monotonic() - started))
-            blank = run_submission(assignment.blank, assignment, values, time_limited)
-            if free := questions_with_points(
-                Attempt(assignment.blank, assignment, blank, solved, lab_data)
-            ):
-                cells = ", ".join(f"{_cell_of(q, assignment)} ({q.id})" for q in free)
-                raise InputError(
-                    f"{chapter.name}: the untouched handout would earn points in {cells}. "
-                    "Make each fail on a blank answer: with an assert, or with check()."
-                )
+            id, answer = question.id, solved.answers.get(question.id, {})
+            if problem := _solution_problem(question, answer, is_new):
+                raise InputError(f"{name}, {_cell_of(question, assignment)}: {problem}")
+            if question.kind is QuestionKind.LAB:
+                if (outcome := judges[id](answer["answer"])).cause != PASSED:
+                    raise FailedLabError(f"{name}: its own solution fails {id}. {outcome.message}")
+            elif question.kind is not QuestionKind.TEST:
+                is_function = question.kind is QuestionKind.FUNCTION
+                forms[id] = form_of(answer["answer"], is_function=is_function)
+        if not is_new:
+            return forms
+        if forms and not assignment.packaged:
+            _require_reproducible(name, assignment, solved, values, limits)
+        # A blank answer may loop for ever, which counts as failing.
+        time_limited = replace(limits, timeout=30 + 3 * (time.monotonic() - started))
+        blank = run_submission(assignment.blank, assignment, values, time_limited)
+        attempt = Attempt(assignment.blank, assignment, blank, solved, judges)
+        if free := questions_with_points(attempt):
+            cells = ", ".join(f"{_cell_of(q, assignment)} ({q.id})" for q in free)
+            raise InputError(
+                f"{name}: the untouched handout would earn points in {cells}. "
+                "Make each fail on a blank answer: with an assert, or with check()."
+            )
         return forms
 
-    found = in_parallel(forms_of, chapters, stop=limits.stop, title="Trying the solutions")
+    with tempfile.TemporaryDirectory(prefix="kit-") as labs:
+        judges, limits = draw_lab_data(key, Path(labs)), RunLimits(files, labs=Path(labs))
+        found = in_parallel(forms_of, chapters, stop=limits.stop, title="Trying the solutions")
     return {id: form for forms in found for id, form in forms.items()}
 
 
@@ -181,12 +170,12 @@ def _require_reproducible(
                 )
 
 
-def _solution_problem(question: Question, answer: Mapping[str, Any], assignment: Assignment) -> str:
+def _solution_problem(question: Question, answer: Mapping[str, Any], is_new: bool) -> str:
     """Return why the solution would not earn a question's points, or "" if it would."""
     if answer.get("status") != "received":
         why = answer.get("error") or answer.get("message") or "It gives no answer"
         return f"its own solution fails {question.id}. {why.rstrip('.')}."
-    if not assignment.blank_fails:  # Such a key is graded without the rules below.
+    if not is_new:  # Grading drops a rule below that the solution itself breaks.
         return ""
     if answer.get("stderr"):
         return (
@@ -204,5 +193,4 @@ def _solution_problem(question: Question, answer: Mapping[str, Any], assignment:
 
 def _cell_of(question: Question, assignment: Assignment) -> str:
     """Return the location of a question's check for a message, such as "cell 4"."""
-    ids = [grade_id(cell) if role(cell) else "" for cell in assignment.master.cells]
-    return f"cell {ids.index(question.check_cell) + 1}"
+    return f"cell {positions_of(assignment.master.cells, question.check_cell)[0] + 1}"

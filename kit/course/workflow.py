@@ -1,7 +1,7 @@
 """Grade a batch of submissions from start to finish. This is what ``kit grade`` does.
 
-1. `inbox` reads the files, and `gradebook_edits` loads the stored gradebook with its typed marks.
-   `page_edits` adds the marks that were saved from the marking page.
+1. `inbox` reads the files, and `gradebook_edits` adds the marks that were typed into the sheet.
+   `marking_page` adds the marks that were saved in the browser.
 2. `submissions` decides to which student and assignment each file belongs.
 3. `grading` runs the notebooks and marks the answers.
 4. `gradebook` and `feedback` write the results.
@@ -12,18 +12,19 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from kit.course import feedback, grading
+from kit.course import feedback, grading, migration
 from kit.course.gradebook import GradebookRow, gradebook_records, unclaimed_files, write_gradebook
-from kit.course.gradebook_edits import GRADEBOOK, open_store, parse_penalty
+from kit.course.gradebook_edits import apply_rows, match_rows, parse_penalty, read_sheet
 from kit.course.inbox import SubmittedFile, read_submitted_files
 from kit.course.key import FILES, Key, load_key, private_folder
-from kit.course.mark_store import STORE, GradingOptions, Store
-from kit.course.page_edits import PageEdit, apply_page_edits, read_page_edits
-from kit.course.process import ResourceLimits, RunLimits
+from kit.course.mark_store import FORMAT, GRADEBOOK, STORE, GradingOptions, Store
+from kit.course.marking_page import PageEdit, apply_page_edits, read_page_edits
+from kit.course.process import RunLimits
 from kit.course.roster import Roster, read_roster
 from kit.course.submissions import combine, sort_files
-from kit.course.upload import find_column, upload_notes
+from kit.course.upload import marks_column, upload_notes
 from kit.errors import InputError
+from kit.files import read_versioned
 from kit.wording import count, format_names
 
 
@@ -42,27 +43,22 @@ def grade_submissions(
     output: Path,
     *,
     options: Mapping[str, Any],
-    roster: Path | None = None,
-    workers: int | None = None,
-    warn: Callable[[str], None] = lambda text: None,
+    roster: Path | None,
+    workers: int | None,
 ) -> GradedBatch:
     """Grade the submissions of a handout, and add them to the gradebook in the folder `output`.
 
     `source` holds new submissions or is a saved file of marks. Without it, the gradebook is only
     brought up to date. `options` are the fields of `GradingOptions` that are to change, and
-    `roster` is a later export of the class; both are remembered. `warn` is called with the messages
-    that the instructor should see before the notebooks run.
+    `roster` is a later export of the class; both are remembered.
     """
     private = private_folder(handout)
     original_key = load_key(private)
     files, edits = _read_source(source, output, original_key)
-    later_roster = _read_later_roster(roster, original_key, warn) if roster else None
-    other_book = handout / GRADEBOOK
-    if other_book.exists() and not (output / GRADEBOOK).exists():
-        warn(f"This starts a new gradebook. To go on with {other_book}, give -o {handout}.")
+    later_roster = _read_later_roster(roster, original_key) if roster else None
 
     def open_with_changes(note: Callable[[str], None]) -> Store:
-        store = open_store(output, original_key, note)
+        store = _open_store(output, original_key, note)
         store.options = replace(store.options, **options)
         if later_roster:
             store.remember_roster(later_roster, original_key)
@@ -80,21 +76,41 @@ def grade_submissions(
                 "--column goes with a roster. Give your platform's export with --roster."
             )
         parse_penalty(chosen.late_penalty, key.points, "--late-penalty")  # Fail before the runs.
-        column, column_notes = find_column(key, chosen.column, chosen.out_of)
+        column, column_notes = marks_column(key, chosen.column, chosen.out_of)
         files = combine(store.submissions, files, key)
         records = gradebook_records(store, sort_files(files, key), key)
         feedback.reserve(folder, key, records)
-        resources = ResourceLimits(chosen.memory, chosen.max_output)
-        limits = RunLimits(private / FILES, chosen.timeout, resources)
+        limits = RunLimits(private / FILES, chosen.timeout, chosen.memory, chosen.max_output)
         grading.grade(key, records, limits, cache=private / "runs", workers=workers)
         store = open_with_changes(lambda text: None)  # The sheet may have been saved meanwhile.
         store.submissions = files
         rows = write_gradebook(output, store, records, key, column.heading)
         written = feedback.write_feedback(folder, key, rows, column, store.page_edits)
-    notes += (
-        column_notes + _class_notes(rows, key, chosen) + upload_notes(key, rows, column.heading)
-    )
+    notes += column_notes + _class_notes(rows, key, chosen) + upload_notes(key, rows)
     return GradedBatch(rows, written, notes)
+
+
+def _open_store(folder: Path, key: Key, note: Callable[[str], None]) -> Store:
+    """Load the store in `folder`, with the edits in its gradebook applied. Nothing is written."""
+
+    def parse(stored: dict[str, Any]) -> tuple[Store, int]:
+        if stored["format"] == 1:
+            return migration.from_format_1(stored, folder, key.questions), 1
+        return Store.from_json(stored), FORMAT
+
+    book = folder / GRADEBOOK
+    if not (folder / STORE).exists():
+        if book.exists():
+            raise InputError(f"{book} exists without its {STORE}. Move it, or choose another -o.")
+        return Store(key.fingerprint)
+    store, format = read_versioned(folder / STORE, FORMAT, parse)
+    if store.handout != key.fingerprint:
+        raise InputError(f"{book} belongs to another handout. Choose another folder with -o.")
+    if format == 1:
+        migration.import_sheet(book, store, key, note)
+    else:
+        apply_rows(match_rows(book, read_sheet(book, note), store, key), store, key, note)
+    return store
 
 
 def _read_source(
@@ -115,18 +131,14 @@ def _read_source(
     return [], edits
 
 
-def _read_later_roster(path: Path, key: Key, warn: Callable[[str], None]) -> Roster:
-    """Read a later export of the class, and warn of the students whom it lacks."""
+def _read_later_roster(path: Path, key: Key) -> Roster:
+    """Read a later export of the class. Raise an error if it is another class's."""
     roster = read_roster(path)
-    listed = key.with_roster(roster).roster.rows
-    absent = [student.id for student in key.students.values() if student.id not in listed]
-    if len(absent) == len(key.students):
+    if key.with_roster(roster).roster.rows.keys().isdisjoint(s.id for s in key.students.values()):
         raise InputError(
             f"{path} has none of the IDs in the roster that was given to kit handout. "
             "Give an export of the same class."
         )
-    if absent:
-        warn(f"{path} lacks {format_names(absent)}, who get no mark to upload.")
     return roster
 
 
@@ -144,7 +156,7 @@ def _class_notes(rows: list[GradebookRow], key: Key, options: GradingOptions) ->
         else:
             outcome = "They get 0."
         notes.append(f"Students who handed in nothing: {missing}. {outcome}")
-    if late := sum(row.student_record.is_late for row in rows):
+    if late := sum(row.record.is_late for row in rows):
         outcome = f"The late penalty is {options.late_penalty}."
         if not options.late_penalty:
             outcome = "They lose nothing, unless you give --late-penalty."
@@ -154,6 +166,6 @@ def _class_notes(rows: list[GradebookRow], key: Key, options: GradingOptions) ->
             "No file's name marks it as late. To penalize a student, fill in the column "
             f"'late penalty' of {GRADEBOOK}."
         )
-    if paired := sum(bool(row.student_record.partners) for row in rows):
+    if paired := sum(bool(row.record.partners) for row in rows):
         notes.append(f"Students who share a notebook and its marks: {paired}. See the notes.")
     return notes

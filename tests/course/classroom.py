@@ -2,16 +2,19 @@
 
 import csv
 import json
+from contextlib import redirect_stderr, redirect_stdout
+from io import StringIO
 
 import nbformat
 import pytest
 from nbformat import v4
-from typer.testing import CliRunner
+from typer.main import get_command
 
 from kit.cli import app
 from kit.errors import InputError
 from kit.lesson.progress import WRITE_HERE
 
+COMMAND = get_command(app)  # Building it takes as long as most of the tests' commands.
 SUM, DOUBLE = "total = sum(sorted(numbers))", "return x + x  # twofold"
 MODEL_ANSWER, HIDDEN = "Since addition commutes.", "assert double(-21) == -42"
 CELLS = [
@@ -65,9 +68,11 @@ def write(*cells):
 
 def kit(*arguments, status=0):
     """Run a command in this process, check its exit status, and return its output."""
-    done = CliRunner().invoke(app, list(map(str, arguments)), catch_exceptions=False)
-    assert done.exit_code == status, done.output
-    return done.output
+    output = StringIO()
+    with redirect_stdout(output), redirect_stderr(output), pytest.raises(SystemExit) as ended:
+        COMMAND.main(list(map(str, arguments)), "kit")
+    assert ended.value.code == status, output.getvalue()
+    return output.getvalue()
 
 
 def refusal(message, *arguments):

@@ -1,14 +1,11 @@
-"""Fixtures that replace or speed up the running of graded notebooks."""
+"""A fixture that replaces the running of graded notebooks."""
 
 import re
-import sys
-from multiprocessing import forkserver
 
 import pytest
 
 from kit.course import grading
 from kit.course.answers import RunResult
-from kit.course.process import RunLimits, preload, run
 
 
 @pytest.fixture
@@ -38,15 +35,3 @@ def runs(tmp_path, monkeypatch):
     monkeypatch.setattr(grading, "kit_digest", lambda: "")
     monkeypatch.setattr("kit.course.handout.validate_by_running", lambda *_, **__: {})
     return runs
-
-
-@pytest.fixture(scope="session")
-def preloaded(tmp_path_factory):
-    """Start the process that runs are forked from, with the libraries that the tests import.
-
-    A command does this for its own handout, but one test process serves many handouts.
-    """
-    if sys.platform == "linux":
-        forkserver._forkserver._stop()  # An earlier test may have started it with other libraries.
-    preload(["matplotlib.pyplot", "sklearn.ensemble", "sklearn.model_selection"])
-    run([], RunLimits(tmp_path_factory.mktemp("files"), timeout=120))

@@ -4,6 +4,7 @@ import json
 import re
 import shutil
 import zipfile
+from contextlib import chdir
 
 import nbformat
 import numpy as np
@@ -14,15 +15,13 @@ from scipy.stats import chi2_contingency
 from sklearn.datasets import load_breast_cancer
 
 from kit.course.challenge.entries import open_entries
-from kit.course.challenge.feature_selection import from_table
 from kit.course.challenge.kdd_tasks import Leak, _shuffle_patients
 from kit.data import Entry, load_kdd, load_nips, write_cleared, write_entry, write_scores
 from kit.data.archives import DataFiles
 from kit.errors import InputError
-from kit.notebook.execute import run_notebook
-from kit.notebook.kernel import Kernel
 from kit.simulate import make_cohort
 from tests.course.classroom import kit
+from tests.running import run_here
 
 
 @pytest.fixture
@@ -30,15 +29,14 @@ def contest(tmp_path):
     """Makes a challenge, and runs its starter notebook as a student would."""
 
     def make(*arguments):
-        kit("challenge", "new", *arguments, "-o", tmp_path)
+        assert "Entrants get" not in kit("challenge", "new", *arguments, "-o", tmp_path)
         public = tmp_path / "public"
         seed = json.loads((tmp_path / "private/challenge.json").read_text())["seed"]
         files = [path for path in public.rglob("*") if path.is_file()]
         assert int(seed) > 2**100 and not any(seed.encode() in p.read_bytes() for p in files)
         assert not {p.name for p in files} & {p.name for p in (tmp_path / "private").iterdir()}
-        with Kernel(public) as kernel:
-            run = run_notebook(nbformat.read(public / "starter.ipynb", 4), {}, kernel, timeout=600)
-        assert not run.failure, run.failure
+        with chdir(public):
+            run_here(nbformat.read("starter.ipynb", 4), {})
         return public
 
     return make
@@ -92,22 +90,20 @@ def test_the_feature_selection_challenge(contest, board, run_kit, tmp_path):
     assert again.returncode == 2 and "exists already" in again.stderr
 
 
-def test_a_challenge_from_the_instructors_table(contest, board, tmp_path):
-    table = load_breast_cancer(as_frame=True).frame.assign(ward=["a", "b", None] * 189 + ["a"] * 2)
+def test_a_challenge_from_the_instructors_table(contest, board, tmp_path, monkeypatch):
+    monkeypatch.setattr("secrets.randbits", lambda bits: 2**127)
+    table = load_breast_cancer(as_frame=True).frame.iloc[::3, [0, 7, 27, 30]]
+    table = table.assign(ward=["a", "b", None] * 63 + ["a"], treated=table["target"])
     table.to_csv(tmp_path / "tumours.csv", index_label="id")
-    contest("features", "--data", tmp_path / "tumours.csv", "--target", "target", "--drop", "id")
+    data = ["features", "--data", tmp_path / "tumours.csv", "--target", "target", "--drop", "id"]
+    assert "Entrants get 'treated'" in kit("challenge", "new", *data, "-o", tmp_path / "leaky")
+    contest(*data, "--drop", "treated")
     names = (tmp_path / "private/table_features.txt").read_text().splitlines()
-    assert names.count("(probe)") == 33 and {"mean radius", "ward_b"} < set(names)
+    assert names.count("(probe)") == 6 and {"mean radius", "ward_b"} < set(names)
     assert board("--final")["BER"]["baseline"] < 0.2
 
 
-def test_the_instructor_hears_of_a_leak_and_of_a_wrong_folder(tmp_path):
-    table = load_breast_cancer(as_frame=True).frame.iloc[:, [1, 4, 30]].sample(200, random_state=0)
-    table = table.assign(treated=table["target"])
-    options = {"name": "t", "target": "target", "positive": None, "group": None}
-    assert "Entrants get 'treated'" in from_table(table, 0, drop=[], **options)[2][-1]
-    assert len(from_table(table, 0, drop=["treated"], **options)[2]) == 1
-
+def test_a_single_entry_is_not_taken_for_a_folder_of_entries(tmp_path):
     (tmp_path / "t_valid.resu").write_text("1")
     with pytest.raises(InputError, match="If it is one entry"), open_entries(tmp_path):
         pass
@@ -232,3 +228,11 @@ def test_the_latest_entry_is_found_in_an_archive(paths, team, tmp_path):
     with open_entries(tmp_path / "all.zip") as entries:
         assert list(entries) == [team]
         assert DataFiles(entries[team], max_bytes=99).lines("valid_scores.csv") == ["latest"]
+
+
+@pytest.mark.parametrize("path", ["owls/week-2.feat", "lijo_41_7_week-2-1.feat"])
+def test_the_number_in_a_data_sets_name_is_not_taken_for_a_copys(path, tmp_path):
+    with zipfile.ZipFile(tmp_path / "all.zip", "w") as archive:
+        archive.writestr(path, "1")
+    with open_entries(tmp_path / "all.zip", ["week-2"]) as entries:
+        assert "week-2.feat" in DataFiles(*entries.values(), max_bytes=9)

@@ -9,12 +9,7 @@ import pytest
 
 from kit.course.key import load_key
 from kit.lesson.progress import WRITE_HERE
-from tests.course.classroom import (
-    read_gradebook,
-    refusal,
-    type_in,
-    write_rows,
-)
+from tests.course.classroom import kit, read_gradebook, refusal, type_in, write_rows
 from tests.course.small_course import BOOK, LOOK, STUDENTS, WHY, Course, cells, uploaded
 
 
@@ -31,19 +26,26 @@ def graded(course):
 
 
 def random_submissions(course, rng):
-    """Return random files: several versions, some under one path, some damaged or unclaimed."""
+    """Return random files: versions, some under one path, and damaged, unclaimed or joint ones."""
     files = [("stranger.ipynb", json.dumps({"cells": [{"cell_type": "code", "source": "1"}]}))]
     for id in rng.sample(STUDENTS, 3):
         for _ in range(rng.randint(1, 3)):
-            work = str(course.work(id, *rng.choices([1, 2], k=2), rng.choice(["", "So.", "No."])))
+            typed = rng.choice([id, f"{id}, {rng.choice(STUDENTS)}"]) if course.shared else id
+            answers = [*rng.choices([1, 2], k=2), rng.choice(["", "So.", "No."])]
+            work = str(course.work(typed, *answers))
             name = rng.choice(["hw.ipynb", "hw (1).ipynb"])
             files.append((f"{id}/{name}", work[:99] if rng.random() < 0.15 else work))
     return files
 
 
+def stored_paths(folder):
+    store = json.loads((folder / ".kit-grading.json").read_text())
+    return [file["path"] for file in store["submissions"]]
+
+
 @pytest.mark.parametrize("seed", range(6))
 def test_any_order_and_division_of_the_submissions_gives_the_same_gradebook(runs, seed):
-    course, rng = Course(roster=seed % 2), random.Random(seed)
+    course, rng = Course(roster=seed % 2, shared=seed >= 3), random.Random(seed)
     files, results = random_submissions(course, rng), set()
     for share_of_cuts in (0, 0.5, 1):
         output, batches = Path(f"g{share_of_cuts}"), [{}]
@@ -58,6 +60,12 @@ def test_any_order_and_division_of_the_submissions_gives_the_same_gradebook(runs
         made = [*sorted(output.glob("*.csv")), *sorted(output.glob("**/*.html"))]
         results.add(tuple(path.read_bytes() for path in made))
     assert len(results) == 1
+
+    # Resetting one row removes nobody else's work.
+    id, before = files[-1][0].partition("/")[0], stored_paths(output)
+    type_in(output, **{id: {"status": "reset"}})
+    kit("grade", "h", "-o", output)
+    assert stored_paths(output) == [path for path in before if not path.startswith(f"{id}/")]
 
 
 @pytest.mark.parametrize("seed", range(4))
@@ -250,3 +258,17 @@ def test_an_entry_that_would_be_lost_stops_the_regrade(graded, change, message):
     refusal(message, "grade", "h", graded.last, "-o", BOOK)
     for name in ("gradebook.csv", ".kit-grading.json"):
         assert (BOOK / name).read_bytes() == (before / name).read_bytes()
+
+
+def test_the_instructors_files_are_never_overwritten(graded, runs):
+    page = BOOK / "feedback/ann.html"
+    page.write_text(noted := page.read_text("utf-8") + "<p>See me.", "utf-8")
+    refusal("ann.html would be overwritten", "grade", "h", graded.last, "-o", BOOK)
+    assert page.read_text("utf-8") == noted
+
+    shutil.rmtree("h/private/runs")
+    runs.clear()
+    Path("other/feedback").mkdir(parents=True)
+    Path("other/feedback/ann.html").write_text("mine")
+    refusal("ann.html would be overwritten", "grade", "h", graded.last, "-o", "other")
+    assert not runs

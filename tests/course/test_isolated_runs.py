@@ -1,28 +1,15 @@
 """A graded run sees an empty home folder, and changes nothing of the instructor's."""
 
-import os
-import subprocess
-import sys
-
+from kit.course.cell_runner import CellToRun
+from kit.course.process import RunLimits, run
 from tests.course.classroom import CELLS, refusal, write_master
 
-# In a process of its own, since the runs inherit the home folder from the first one started.
-GRADE_TWICE = """
-import sys
-from pathlib import Path
-from kit.course.process import RunLimits, run
-from kit.course.cell_runner import CellToRun
 
-if __name__ == "__main__":
-    cells = [CellToRun(source, "cell") for source in sys.argv[1:]]
-    for student in range(2):
-        results, cause = run(cells, RunLimits(Path("no"), 120))
-        assert not cause and not any(result["error"] for result in results), (cause, results)
-"""
-
-
-def test_students_share_no_files_with_the_instructor_or_each_other(tmp_path):
-    home = tmp_path / "home"
+def test_students_share_no_files_with_the_instructor_or_each_other(
+    preloaded, tmp_path, monkeypatch
+):
+    home = preloaded
+    monkeypatch.setenv("HOME", str(home))  # Where runs are not forked, each one reads it anew.
     (home / "Downloads").mkdir(parents=True)
     (home / "Downloads/ann-lee.ipynb").write_text("{}")
     (home / "results.csv").write_text("the instructor's")
@@ -36,10 +23,9 @@ def test_students_share_no_files_with_the_instructor_or_each_other(tmp_path):
         "    assert not (folder / 'cache.pkl').exists()\n"
         "    (folder / 'cache.pkl').write_text('mine')",
     ]
-    (tmp_path / "grade.py").write_text(GRADE_TWICE)
-    environment = os.environ | {"HOME": str(home), "MPLCONFIGDIR": str(tmp_path / "matplotlib")}
-    command = [sys.executable, "grade.py", *cells]
-    subprocess.run(command, cwd=tmp_path, env=environment, check=True)
+    for _student in range(2):
+        results, cause = run([CellToRun(cell, "cell") for cell in cells], RunLimits(tmp_path))
+        assert not cause and not any(result["error"] for result in results), (cause, results)
     assert sorted(path.name for path in home.iterdir()) == ["Downloads", "results.csv"]
     assert (home / "results.csv").read_text() == "the instructor's"
 

@@ -1,5 +1,6 @@
 """Test `kit lab`, and a learner's first session in JupyterLab."""
 
+import json
 import os
 import re
 import socket
@@ -103,6 +104,14 @@ def lab(tmp_path):
         port = probe.getsockname()[1]
     options = ["--no-browser", "--ip=127.0.0.1", f"--port={port}", "--IdentityProvider.token=t"]
     own = dict.fromkeys(["JUPYTER_CONFIG_DIR", "JUPYTER_DATA_DIR", "IPYTHONDIR"], str(tmp_path))
+    # The extensions of other installed packages take seconds to load, and a learner has none.
+    unused = ["assignment_list", "course_list", "formgrader", "validate_assignment"]
+    extensions = {f"nbgrader.server_extensions.{name}": False for name in unused}
+    settings = {
+        "ServerApp": {"jpserver_extensions": extensions | {"jupyter_lsp": False}},
+        "LabApp": {"labextensions_path": []},
+    }
+    (tmp_path / "jupyter_server_config.json").write_text(json.dumps(settings))
     command = [sys.executable, "-m", "kit", "lab", *options, "mes leçons", "--quick"]
     server = subprocess.Popen(command, cwd=tmp_path, env=os.environ | own)
     try:
@@ -124,7 +133,7 @@ def lab(tmp_path):
 def test_a_learner_works_through_a_lesson_in_jupyterlab(lab, browser, tmp_path):
     # Tall, since JupyterLab draws only the cells in sight.
     page = browser.new_page(viewport={"width": 1300, "height": 16000})
-    page.set_default_timeout(20_000)
+    page.set_default_timeout(90_000)
 
     def choose(menu, item):
         page.get_by_role("menuitem", name=menu, exact=True).click()

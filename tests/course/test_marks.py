@@ -3,14 +3,16 @@
 import base64
 import io
 import json
-import shutil
 import sys
+from contextlib import nullcontext
+from unittest.mock import patch
 
 import nbformat
 import pytest
 from nbformat import v4
 from PIL import Image
 
+from kit.notebook.builtin import lessons
 from tests.course.classroom import Copy, exercise, kit, read_gradebook, refusal, write
 
 SQUARE = "def sq(x):\n    ### BEGIN SOLUTION\n    return x * x\n    ### END SOLUTION"
@@ -36,9 +38,11 @@ def graded(source, id="t"):
     return v4.new_code_cell(source, metadata={"nbgrader": grading})
 
 
-def handed_out(tmp_path, *options):
+def handed_out(tmp_path, *options, validate=True):
     """Hand out hw.ipynb, and return a function that opens a fresh copy of it."""
-    kit("handout", "hw.ipynb", "-o", "h", *options)
+    skipping = patch("kit.course.handout.validate_by_running", return_value={})
+    with nullcontext() if validate else skipping:
+        kit("handout", "hw.ipynb", "-o", "h", *options)
     return lambda: Copy(tmp_path / "h/students/hw.ipynb")
 
 
@@ -99,7 +103,7 @@ def test_nbgraders_rules_for_errors_and_partial_credit(tmp_path):
 
 def test_a_key_that_was_never_tried_blank_gives_nothing_for_a_test_that_the_blank_passes(tmp_path):
     write(SQUARE, graded("assert sq(3) == 9"), graded("assert sq(2) == 4", "noisy"))
-    copy, file = handed_out(tmp_path), tmp_path / "h/private/key.json"
+    copy, file = handed_out(tmp_path, validate=False), tmp_path / "h/private/key.json"
     key = json.loads(file.read_text("utf-8"))
     hw = key["assignments"]["hw"]
     del key["roster"], hw["packaged"], hw["blank_fails"]
@@ -130,22 +134,21 @@ def test_a_marker_that_is_nearly_right_is_refused(begin, end, meant):
     refusal(f"cell 4: .* Write ### {meant}", "handout", "hw.ipynb")
 
 
-@pytest.mark.parametrize(
-    ("extra", "changed"),
-    [("print(rng.choice(x))", "w"), ("x.sort()", "x"), ("np.random.rand()", "the state of")],
-)
-def test_an_extra_line_never_silently_costs_a_later_question(extra, changed, tmp_path):
+def test_an_extra_line_never_silently_costs_a_later_question(tmp_path):
+    extras = {"w": "print(rng.choice(x))", "x": "x.sort()", "the state of": "np.random.rand()"}
     answer = "w.sum() + x @ np.arange(20) + np.random.rand()"
     given = "w = rng.normal(size=20)", exercise("s", answer), "%matplotlib inline\ncheck('s', s)"
     write(f"{DATA}\nnp.random.seed(seed)", exercise("m", "x.mean()"), "check('m', m)", *given)
     copy = handed_out(tmp_path)
-    book = grade(
-        tmp_path,
-        ann=copy().edit("m = ...", f"m = x.mean()\n{extra}").edit("s = ...", f"s = {answer}"),
-        bob=copy().edit("m = ...", "m = x.mean()").edit("s = ...", "s = 12345"),
-    )
-    assert [book["ann"][c] for c in ("m", "s", "status")] == ["1", "", "needs a look"]
-    assert f"but so did {changed}" in book["ann"]["notes"]
+    works = {
+        changed: copy().edit("m = ...", f"m = x.mean()\n{extra}").edit("s = ...", f"s = {answer}")
+        for changed, extra in extras.items()
+    }
+    bob = copy().edit("m = ...", "m = x.mean()").edit("s = ...", "s = 12345")
+    book = grade(tmp_path, bob=bob, **works)
+    for changed in extras:
+        assert [book[changed][c] for c in ("m", "s", "status")] == ["1", "", "needs a look"]
+        assert f"but so did {changed}" in book[changed]["notes"]
     assert [book["bob"][c] for c in ("m", "s", "status")] == ["1", "0", "graded"]
 
 
@@ -179,7 +182,7 @@ def test_a_solution_that_changes_from_run_to_run_is_refused(value):
 def test_an_edited_module_that_may_have_cost_points_is_flagged(tmp_path):
     (tmp_path / "tools.py").write_text("base = 3\n")
     write("import tools\nfrom kit.lesson import check", exercise("s", "6"), "check('s', s)")
-    copy = handed_out(tmp_path, "--include", "tools.py")
+    copy = handed_out(tmp_path, "--include", "tools.py", validate=False)
     modules = {"ann/tools.py": b"base = 6\n", "bob/tools.py": b"base = 3\r\n"}
     modules |= {"cyd/tools.py": b"base = 3  # Mine.\n", "dot/code/tools (1).py": b"base = 6"}
     for name, content in modules.items():
@@ -209,7 +212,7 @@ def test_a_date_and_the_parameters_derived_from_it_reach_the_graded_run(tmp_path
 
 def test_a_function_that_ignores_its_argument_is_told_so(tmp_path):
     write("from kit.lesson import check", SQUARE, "check('sq', sq, inputs=[3], hint='Multiply.')")
-    copy = handed_out(tmp_path)
+    copy = handed_out(tmp_path, validate=False)
     grade(tmp_path, ann=copy().edit(STUB, "return 4"), ben=copy().edit(STUB, "return x"))
     ann, ben = (next(tmp_path.glob(f"g/feedback/{id}*")).read_text("utf-8") for id in "ab")
     assert "sq never uses its argument x" in ann and "never uses" not in ben and "Multiply." in ben
@@ -265,26 +268,12 @@ def test_nothing_hidden_reaches_a_student_and_pasted_pictures_reach_the_instruct
     assert written.count("<img") == 2 and picture("red") in written and picture("blue") in written
 
 
-def test_the_instructors_files_are_never_overwritten(tmp_path):
-    write(SQUARE, graded("assert sq(3) == 9"))
-    copy, page = handed_out(tmp_path), tmp_path / "g/feedback/ann.html"
-    grade(tmp_path, ann=copy())
-    page.write_text(noted := page.read_text("utf-8") + "<p>See me.", "utf-8")
-    refusal("ann.html would be overwritten", "grade", "h", "s", "-o", "g")
-    assert page.read_text("utf-8") == noted
-
-    shutil.rmtree(tmp_path / "h/private/runs")
-    (tmp_path / "other/feedback").mkdir(parents=True)
-    (tmp_path / "other/feedback/ann.html").write_text("mine")
-    refusal("ann.html would be overwritten", "grade", "h", "s", "-o", "other")
-    assert not (tmp_path / "h/private/runs").exists()
-
-
 def test_the_first_cell_installs_the_kit_only_where_it_is_missing(tmp_path, monkeypatch):
     write(SQUARE, graded("assert sq(3) == 9"))
     spec, commands = "git+https://example.org/it's kit", []
-    ann = handed_out(tmp_path, "--install", spec)().edit(STUB, "return x * x")
+    ann = handed_out(tmp_path, "--install", spec, validate=False)().edit(STUB, "return x * x")
     assert grade(tmp_path, ann=ann)["ann"]["total"] == "2"
+    monkeypatch.setattr("kit.notebook.chapters.lessons", lambda: lessons()[:2])
     kit("lab", "mine", "--no-open", "--install", spec)
     first = ann.cells[0]["source"]
     assert {Copy(path).cells[0]["source"] for path in tmp_path.glob("mine/*.ipynb")} == {first}

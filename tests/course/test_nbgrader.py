@@ -2,12 +2,12 @@
 
 import os
 import sqlite3
-import subprocess
 import sys
 from contextlib import closing
 
 import nbformat
 import pytest
+from traitlets.config import Config
 
 from kit.notebook.builtin import lessons
 from kit.notebook.cells import grade_id, is_parameters, role, without_markers
@@ -15,17 +15,15 @@ from kit.notebook.parameters import with_defaults
 
 
 @pytest.mark.slow
-def test_a_lesson_goes_through_nbgrader_as_it_is(tmp_path):
-    own = dict.fromkeys(["JUPYTER_CONFIG_DIR", "JUPYTER_DATA_DIR", "IPYTHONDIR"], str(tmp_path))
-    path = os.pathsep.join([os.path.split(sys.executable)[0], os.environ["PATH"]])
+def test_a_lesson_goes_through_nbgrader_as_it_is(tmp_path, monkeypatch):
+    from nbgrader.converters import Autograde, GenerateAssignment
+    from nbgrader.coursedir import CourseDirectory
 
-    def nbgrader(*arguments):
-        command = [sys.executable, "-m", "nbgrader", *arguments, "--CourseDirectory.course_id=c"]
-        environment = os.environ | own | {"PATH": path}
-        done = subprocess.run(
-            command, cwd=tmp_path, env=environment, capture_output=True, text=True
-        )
-        assert done.returncode == 0, done.stderr
+    for name in ("JUPYTER_CONFIG_DIR", "JUPYTER_DATA_DIR", "IPYTHONDIR"):
+        monkeypatch.setenv(name, str(tmp_path))
+    monkeypatch.setenv("PATH", os.path.split(sys.executable)[0], prepend=os.pathsep)
+    monkeypatch.chdir(tmp_path)
+    course = CourseDirectory(root=str(tmp_path), course_id="c", assignment_id="week1")
 
     lesson = lessons()[0]
     (tmp_path / "source/week1").mkdir(parents=True)
@@ -40,7 +38,7 @@ def test_a_lesson_goes_through_nbgrader_as_it_is(tmp_path):
     notebook.cells[first_check + 1 :] = later
     n_graded = sum(bool(c.metadata.get("nbgrader", {}).get("grade")) for c in notebook.cells)
     nbformat.write(notebook, tmp_path / "source/week1" / lesson.name)
-    nbgrader("generate_assignment", "week1")
+    GenerateAssignment(coursedir=course).start()
     released = nbformat.read(tmp_path / "release/week1" / lesson.name, 4)
     assert "BEGIN SOLUTION" not in nbformat.writes(released)
     for cell in released.cells:
@@ -49,7 +47,7 @@ def test_a_lesson_goes_through_nbgrader_as_it_is(tmp_path):
     (tmp_path / "submitted/ann/week1").mkdir(parents=True)
     nbformat.write(released, tmp_path / "submitted/ann/week1" / lesson.name)
 
-    nbgrader("autograde", "week1", "--Execute.timeout=300")
+    Autograde(coursedir=course, config=Config(Execute={"timeout": 300})).start()
     with closing(sqlite3.connect(tmp_path / "gradebook.db")) as database:
         scores = [score for (score,) in database.execute("select auto_score from grade")]
     assert (sum(filter(None, scores)), len(scores)) == (points, n_graded)

@@ -50,7 +50,8 @@ def test_an_unknown_id_is_never_right_and_says_that_it_was_not_judged(id):
 @pytest.fixture(scope="module")
 def course(tmp_path_factory, preloaded):
     folder = tmp_path_factory.mktemp("own_lab")
-    cells = [("code", source) for source in (SETUP, SOLUTION, LAB, CHECK)]
+    small_forests = SOLUTION.replace("RandomForestClassifier()", "RandomForestClassifier(20)")
+    cells = [("code", source) for source in (SETUP, small_forests, LAB, CHECK)]
     write_master(folder, [("markdown", "# Forecasts"), ("parameters", "seed: int = 0"), *cells])
     (folder / "roster.csv").write_text("id\nhonest\nhopeful\nraising\n")
     kit("handout", folder / "sums.ipynb", "--roster", folder / "roster.csv", "-o", folder / "week")
@@ -76,8 +77,11 @@ def test_grading_judges_as_self_study_does(course):
 
 
 def test_the_secret_draws_the_tables_and_the_students_process_gets_no_labels(course, tmp_path):
-    truth = draw_lab_data(load_key(course / "week/private"), tmp_path)["forecast"].truth
+    def truth_in(private):
+        return draw_lab_data(load_key(private), tmp_path)["forecast"].keywords["truth"]
+
+    truth = truth_in(course / "week/private")
     assert truth.tobytes() not in (tmp_path / "forecast").read_bytes()
     stored = json.loads((course / "week/private/key.json").read_text("utf-8"))
     (tmp_path / "key.json").write_text(json.dumps(stored | {"secret": "0" * 32}), "utf-8")
-    assert (draw_lab_data(load_key(tmp_path), tmp_path)["forecast"].truth != truth).any()
+    assert (truth_in(tmp_path) != truth).any()

@@ -9,13 +9,13 @@ from nbformat import v4
 
 from kit.course import grading, inbox
 from kit.course.answers import RunResult, run_submission
+from kit.course.assignment import Assignment
 from kit.course.cell_dependencies import skip_unneeded_cells
 from kit.course.cell_runner import CellToRun
 from kit.course.inbox import SubmittedFile, read_submitted_files
-from kit.course.key import Assignment, Key
-from kit.course.match_cells import added_beside, text_around, written_answer
+from kit.course.key import Key
 from kit.course.owners import find_owners
-from kit.course.process import ResourceLimits, RunLimits
+from kit.course.process import RunLimits
 from kit.course.questions import as_master
 from kit.course.roster import Student, read_roster
 from kit.course.student_copy import for_grading
@@ -44,7 +44,7 @@ def test_no_lesson_hands_out_a_solution_or_looks_edited(path, tmp_path):
     assert "define_lab" not in text
     nbformat.write(handout, tmp_path / path.name)
     (file,), assignment = read_submitted_files(tmp_path), Assignment(master, {}, True)
-    assert not any(text_around(file.cells, q.answer_cell, assignment) for q in assignment.questions)
+    assert not any(assignment.text_around(file.cells, q.answer_cell) for q in assignment.questions)
 
 
 @pytest.mark.parametrize(
@@ -60,6 +60,13 @@ def test_a_notebook_that_could_leak_or_miscount_is_refused(sources, message):
         master_of(*sources)
 
 
+@pytest.mark.parametrize("points", ["three", -1, None, float("nan")])
+def test_points_that_are_no_number_from_zero_up_are_refused(points):
+    cell = v4.new_code_cell("check('a', 1)", metadata={"nbgrader": {"points": points}})
+    with pytest.raises(InputError, match="cell 1: its points must be a number"):
+        as_master(v4.new_notebook(cells=[cell]), "mine")
+
+
 @pytest.mark.parametrize(
     ("source", "cause"),
     [
@@ -68,14 +75,14 @@ def test_a_notebook_that_could_leak_or_miscount_is_refused(sources, message):
         ("open('big', 'w').write('x' * 10**7); time.sleep(60)", "printed or wrote"),
     ],
 )
-def test_a_greedy_cell_is_stopped_and_later_answers_count(source, cause, tmp_path):
+def test_a_greedy_cell_is_stopped_and_later_answers_count(source, cause, tmp_path, preloaded):
     master = master_of("### BEGIN SOLUTION\ny = 1\n### END SOLUTION", "check('y', y)")
     cells = [v4.new_code_cell(text) for text in (f"import time\n{source}", "y = 5")]
     result = run_submission(
         cells,
         Assignment(master, {}, False),
         {},
-        RunLimits(tmp_path / "none", 120, ResourceLimits(600, 2)),
+        RunLimits(tmp_path / "none", 120, 600, 2),
     )
     assert result.answers["y"]["answer"] == 5
     assert "Cell 1 was stopped" in result.problems[0] and cause in result.problems[0]
@@ -130,15 +137,15 @@ def test_words_in_a_new_cell_below_count_as_the_answer(tmp_path):
     notebook = nbformat.read(classroom.write_master(tmp_path), 4)
     master = Assignment(as_master(notebook, "sums"), {}, False)
     cells, question = list(master.blank), master.questions[-1]
-    assert written_answer(cells, question, master) == ""
+    assert master.written_answer(cells, question.id) == ""
     cells.insert(13, v4.new_markdown_cell("My words."))
-    assert written_answer(cells, question, master) == "My words."
-    assert written_answer(cells[:12], question, master) is None
+    assert master.written_answer(cells, question.id) == "My words."
+    assert master.written_answer(cells[:12], question.id) is None
     cells.insert(12, v4.new_code_cell("# More above."))
-    assert written_answer(cells, question, master) == "# More above.\n\nMy words."
-    assert added_beside(cells, "sums-1", master) == []
+    assert master.written_answer(cells, question.id) == "# More above.\n\nMy words."
+    assert master.added_beside(cells, "sums-1") == []
     cells.insert(8, v4.new_code_cell("total = 5"))  # below the check
-    assert added_beside(cells, "sums-1", master) == [8]
+    assert master.added_beside(cells, "sums-1") == [8]
 
 
 def test_a_zip_is_read_within_bounds_and_never_unpacked(tmp_path, monkeypatch):

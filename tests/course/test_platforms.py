@@ -14,8 +14,9 @@ from nbformat import v4
 
 from kit.course import grading
 from kit.course.answers import RunResult
+from kit.course.assignment import Assignment
 from kit.course.inbox import SubmittedFile
-from kit.course.key import Assignment, Key, load_key
+from kit.course.key import Key, load_key
 from kit.course.owners import find_owners
 from kit.course.questions import as_master
 from kit.course.roster import read_roster
@@ -242,6 +243,33 @@ def test_marks_are_scaled_to_the_platforms_maximum_or_to_a_remembered_one(week, 
     kit("grade", "h", "-o", "g")
     assert [row["HW (77)"] for row in read_upload(tmp_path)] == ["3.00", "3", "2.7"]
     assert "recorded as 2.7 of 3" in (tmp_path / "g/feedback/bea.html").read_text("utf-8")
+
+
+@pytest.mark.parametrize("header", ["Student,ID,Section,HW (77)", "Student,ID,Section"])
+def test_a_roster_of_only_the_late_students_changes_no_other_mark(header, week, tmp_path):
+    roster = "Student,ID,Section,HW (77)\n    Points Possible,,,100\nAnn,ann,A,\nBea,bea,A,"
+    before, _ = upload_for(tmp_path, roster)
+    (tmp_path / "late.csv").write_text(f"{header}\nDi,di,A{',' * ('HW' in header)}")
+    kit("handout", "hw.ipynb", "-o", "h", "--roster", "late.csv")
+    kit("grade", "h", "-o", "g")
+    assert read_upload(tmp_path) == before
+
+    (tmp_path / "late.csv").write_text("id\nbea\ned")  # Its rows cannot be joined to the others.
+    kit("handout", "hw.ipynb", "-o", "h", "--roster", "late.csv")
+    assert "leaves out 'ann' and 'di', whom the latest roster lacks" in kit("grade", "h", "-o", "g")
+
+
+@pytest.mark.parametrize("roster", [True, False])
+def test_an_upload_that_is_no_notebook_is_never_taken_for_missing_work(roster, week, tmp_path):
+    hand_in(tmp_path, "brightspace", roster=roster)
+    with zipfile.ZipFile(tmp_path / "all.zip") as archive:
+        notebook = archive.read(path := filled(PLATFORMS["brightspace"][3], 2, 2))
+    with zipfile.ZipFile(tmp_path / "all.zip", "w") as archive:
+        archive.writestr(path, notebook)
+        archive.writestr("310-88 - Jo Li - May 2, 2026 1159 PM/hw.pdf", "%PDF")  # Of two namesakes.
+    kit("grade", "h", "all.zip", "-o", "g", "--zero-missing")
+    rows = [row for row in read_gradebook(tmp_path / "g").values() if row["name"] == "Jo Li"]
+    assert {(row["total"], row["status"]) for row in rows} == {("", "needs a look")}
 
 
 def test_late_work_loses_the_penalty_unless_another_is_typed(week, tmp_path):

@@ -85,6 +85,22 @@ def test_a_partner_who_is_only_named_is_not_missing(runs):
     assert book["cyd"]["status"] == "missing"
 
 
+def test_a_reset_of_one_partner_keeps_the_notebook_that_the_other_handed_in(course):
+    course.grade(ann=course.work("ann, ben", why=""))
+    type_in(BOOK, ben={"status": "reset"})
+    kit("grade", "h", "-o", BOOK, "--zero-missing")
+    assert uploaded()["ann"] == "2"
+
+
+def test_a_written_question_with_no_points_waits_for_no_mark(course):
+    course.grade(ann=course.work("ann"))
+    master = Copy(Path("hw.ipynb"))
+    master.find("Thus.")["metadata"] = {"nbgrader": {"points": 0}}
+    Path("hw.ipynb").write_text(str(master), "utf-8")
+    kit(*UPDATE)
+    assert cells(course.regrade()["ann"]) == ["2", "graded"] and uploaded() == {"ann": "2"}
+
+
 def test_zeros_for_missing_work_wait_for_unclaimed_files_and_give_way_to_late_work(course):
     course.grade_files([("ann/hw.ipynb", course.work("ann", why="")), ("x.ipynb", course.work(""))])
     course.regrade(options=["--zero-missing"])

@@ -57,7 +57,7 @@ def submissions(students):
         "stripped/sums.ipynb": stripped,
         "../../final FINAL (2).ipynb.txt": copy("renamed").answered(),
         "damaged/sums.ipynb": str(copy("damaged").answered())[:500],
-        "looping/sums.ipynb": copy("looping").answered("[0 for _ in iter(int, 1) if _]"),
+        "looping/sums.ipynb": copy("looping").answered("0\nimport time\nwhile True: time.sleep(1)"),
         "crashing/sums.ipynb": copy("crashing")
         .answered()
         .add("import os; os._exit(1)", before="def d"),

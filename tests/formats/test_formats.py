@@ -10,14 +10,16 @@ from typer.testing import CliRunner
 
 from kit.cli import app
 from kit.lesson import Claim
-from tests.course.classroom import Copy, kit, read_gradebook, type_in
+from tests.course.classroom import Copy, kit, read_gradebook, refusal, type_in
 from tests.formats.interface import keys_of
 
 HERE = Path(__file__).parent
 
 
-def copy_of(name, tmp_path):
-    return shutil.copytree(HERE / name, tmp_path / "handout")
+@pytest.fixture
+def copy_of(tmp_path, preloaded):
+    """A function that copies a sample handout, and returns the copy's folder."""
+    return lambda name: shutil.copytree(HERE / name, tmp_path / "handout")
 
 
 def regrade(folder, submissions="students"):
@@ -42,27 +44,27 @@ CLASS = {"Ann": ("1.75", "graded"), "Ben": ("0.25", "graded"), "Cyd": ("0", "gra
         ("handout-5", CLASS),  # Its store has format 2.
     ],
 )
-def test_a_handout_grades_on_the_same_seeds_and_keeps_what_was_typed(name, expected, tmp_path):
-    book = regrade(copy_of(name, tmp_path))
+def test_a_handout_grades_on_the_same_seeds_and_keeps_what_was_typed(name, expected, copy_of):
+    book = regrade(folder := copy_of(name))
     assert summary(book) == expected
     for id, before in read_gradebook(HERE / name).items():
         kept = before.keys() - {"total", "status", "row version"}
         assert {column: book[id][column] for column in kept} == {c: before[c] for c in kept}
     if name == "handout-2":
-        upload = pd.read_csv(tmp_path / "handout/upload.csv")
+        upload = pd.read_csv(folder / "upload.csv")
         assert upload.equals(pd.read_csv(HERE / name / "upload.csv"))
 
 
-def test_a_shared_and_updated_handout_takes_the_marks_that_its_page_saved(tmp_path):
-    folder = copy_of("handout-6", tmp_path)
+def test_a_shared_and_updated_handout_takes_the_marks_that_its_page_saved(copy_of):
+    folder = copy_of("handout-6")
     kit("grade", folder, folder / "half-marks.json")
     assert summary(read_gradebook(folder)) == {"ann": ("1.5", "graded"), "ben": ("0", "missing")}
     assert list(pd.read_csv(folder / "upload.csv")["half"]) == [7.5, 0]
 
 
 @pytest.mark.parametrize("name", ["handout-3", "handout-5"])
-def test_a_late_file_adds_to_a_stored_gradebook(name, tmp_path):
-    folder = copy_of(name, tmp_path)
+def test_a_late_file_adds_to_a_stored_gradebook(name, copy_of):
+    folder = copy_of(name)
     stale = (folder / "gradebook.csv").read_bytes()
     late = Copy(folder / "students/ben/half.ipynb").edit("seed / 3", "seed / 2")
     late.edit("seed: int = ", "seed: int = 0  # ").data["metadata"] = {}
@@ -80,20 +82,20 @@ def test_a_late_file_adds_to_a_stored_gradebook(name, tmp_path):
 
 
 @pytest.mark.parametrize("change", [("It is <half> of it.", "It is not."), ("* 0.5", "* 5")])
-def test_marks_of_format_1_do_not_pass_silently_to_new_work(change, tmp_path):
-    folder = copy_of("handout-3", tmp_path)
+def test_marks_of_format_1_do_not_pass_silently_to_new_work(change, copy_of):
+    folder = copy_of("handout-3")
     path = folder / "students/ann/half.ipynb"
     path.write_text(str(Copy(path).edit(*change)), "utf-8")
     assert regrade(folder)["Ann"]["status"] == "needs a look"
 
 
-def test_a_key_without_moodles_comments_cannot_erase_them(tmp_path):
-    regrade(folder := copy_of("handout-3", tmp_path))
+def test_a_key_without_moodles_comments_cannot_erase_them(copy_of):
+    regrade(folder := copy_of("handout-3"))
     assert set(pd.read_csv(folder / "upload.csv")["Last modified (grade)"]) == {"-"}
 
 
-def test_pages_that_were_written_without_a_list_are_replaced(tmp_path):
-    folder = copy_of("handout-3", tmp_path)
+def test_pages_that_were_written_without_a_list_are_replaced(copy_of, tmp_path):
+    folder = copy_of("handout-3")
     shutil.rmtree(folder / ".kit-feedback")
     for name in ("class.html", "upload.csv"):  # These have always been listed.
         (folder / name).unlink()
@@ -123,10 +125,9 @@ def test_a_challenge_still_scores(run_kit, tmp_path, name, expected):
     assert pd.read_csv(tmp_path / "leaderboard.csv").loc[0, list(expected)].to_dict() == expected
 
 
-def test_a_later_format_is_refused_by_name(run_kit, tmp_path):
+def test_a_later_format_is_refused_by_name(tmp_path):
     (tmp_path / "key.json").write_text('{"format": 99}')
-    done = run_kit("grade", tmp_path, tmp_path)
-    assert done.returncode == 2 and "later version" in done.stderr
+    refusal("later version", "grade", tmp_path, tmp_path)
 
 
 def test_results_keep_their_keys_and_claims_their_verdicts(run_kit, tmp_path):

@@ -4,27 +4,25 @@ import re
 import tempfile
 import zipfile
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from pathlib import Path, PurePosixPath
 
 from kit.course.inbox import MAX_FILE, MAX_TOTAL
-from kit.course.platforms import Upload, read_upload
+from kit.course.platforms import Upload, read_upload, without_copy_number
 from kit.data.archives import ArchiveMember, walk
 from kit.errors import InputError
 from kit.files import unique_name
 
-# The files of an entry end in one of these. A platform may put a number before the ending.
-_ENTRY_FILE = re.compile(
-    r"(?i)(?P<stem>[\w .-]{1,100}?)(-\d+| ?\(\d+\))?(?P<end>\.(csv|resu|conf|feat))"
-)
+_ENTRY_FILE = re.compile(r"(?i)[\w .()-]{1,100}\.(csv|resu|conf|feat)")
 
 
 @contextmanager
-def open_entries(place: Path) -> Iterator[dict[str, Path]]:
+def open_entries(place: Path, sets: Collection[str] = ()) -> Iterator[dict[str, Path]]:
     """Yield the folder or zip of each entry in `place`, by the entrant's name.
 
     The entries of an archive are copied to a temporary folder, which lasts until the block ends.
+    `sets` are the names of the challenge's data sets.
     """
     if place.is_dir() and not any(read_upload(path.name) for path in place.iterdir()):
         yield _entries_in_folder(place)
@@ -32,7 +30,7 @@ def open_entries(place: Path) -> Iterator[dict[str, Path]]:
     if not (place.is_dir() or zipfile.is_zipfile(place)):
         raise InputError(f"{place} is neither a folder nor a zip. Name one that holds the entries.")
     with tempfile.TemporaryDirectory(prefix="kit-") as scratch, walk(place) as members:
-        teams, entries, size = _group_by_team(members), {}, 0
+        teams, entries, size = _group_by_team(members, sets), {}, 0
         if not teams:
             raise InputError(f"{place} holds no folder or zip. It should hold one for each entry.")
         for number, (name, files) in enumerate(teams.items(), 1):
@@ -43,7 +41,7 @@ def open_entries(place: Path) -> Iterator[dict[str, Path]]:
                     raise InputError(f"{place} is too large. Unpack it, and name the folder.")
                 # Files of the same name are kept apart, so that scoring can refuse them.
                 (folder / str(position)).mkdir()
-                (folder / str(position) / file_name).write_bytes(content)
+                (folder / str(position) / _original_name(file_name, sets)).write_bytes(content)
             entries[name] = folder
         yield entries
 
@@ -61,7 +59,9 @@ def _entries_in_folder(folder: Path) -> dict[str, Path]:
     return {n if names.count(n) == 1 else p.name: p for n, p in zip(names, paths, strict=True)}
 
 
-def _group_by_team(members: list[ArchiveMember]) -> dict[str, list[ArchiveMember]]:
+def _group_by_team(
+    members: list[ArchiveMember], sets: Collection[str]
+) -> dict[str, list[ArchiveMember]]:
     """Return the files of each entrant, under the names that the entrant gave them.
 
     Of a platform's uploads with the same name, only the latest is kept.
@@ -82,9 +82,14 @@ def _group_by_team(members: list[ArchiveMember]) -> dict[str, list[ArchiveMember
             teams[top.removesuffix(".zip")].append(member)
     for account, pairs in uploads.items():
         pairs.sort(key=lambda pair: pair[0].order)
-        latest = {re.sub(r"(-\d+| ?\(\d+\))(?=\.\w+$)", "", m.name): m for _, m in pairs}
+        latest = {_original_name(member.name, sets): member for _, member in pairs}
         teams[unique_name(pairs[-1][0].name or account, teams)] = list(latest.values())
     return teams
+
+
+def _original_name(path: str, sets: Collection[str]) -> str:
+    """Return a path without a copy's number, which the end of a name like "week-2" is not."""
+    return path if PurePosixPath(path).stem.casefold() in sets else without_copy_number(path)
 
 
 def _is_loose(path: str) -> bool:
@@ -103,7 +108,7 @@ def _entry_files(members: list[ArchiveMember], nesting: int = 1) -> Iterator[tup
             if name.casefold().endswith(".zip") and nesting:
                 with walk(member.read(MAX_FILE)) as inner:
                     yield from _entry_files(inner, nesting - 1)
-            elif match := _ENTRY_FILE.fullmatch(name):
-                yield match["stem"] + match["end"], member.read(MAX_FILE)
+            elif _ENTRY_FILE.fullmatch(name):
+                yield name, member.read(MAX_FILE)
         except InputError:
             continue

@@ -1,5 +1,5 @@
 // The script of written.html. It keeps the instructor's edits in the browser's local storage, and
-// saves them as the file that kit/course/page_edits.py reads.
+// saves them as the file that kit/course/marking_page.py reads.
 "use strict";
 
 const all = (selector, root = document) => [...root.querySelectorAll(selector)];
