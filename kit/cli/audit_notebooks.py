@@ -6,11 +6,12 @@ from pathlib import Path
 from typing import Any
 
 from rich.console import Console
+from rich.text import Text
 
 from kit.errors import InputError
 from kit.leakage import NotebookAudit, audit_notebook
 from kit.leakage.notebook.advice import place_of
-from kit.leakage.notebook.source import SUFFIXES
+from kit.leakage.notebook.data_files import is_ignored
 
 UNREADABLE = "error"  # stands in for the verdict of a file that could not be audited
 
@@ -23,9 +24,8 @@ def find_notebooks(paths: list[Path]) -> list[Path]:
             found.append(path)
             continue
         for file in sorted(path.rglob("*")):
-            folders = file.relative_to(path).parts
-            is_hidden = any(name.startswith(".") or name == "site-packages" for name in folders)
-            if file.suffix.lower() in SUFFIXES and not is_hidden:
+            is_code = file.suffix.lower() in (".ipynb", ".py")
+            if is_code and not any(map(is_ignored, file.relative_to(path).parts)):
                 found.append(file)
     if not found:
         raise InputError(f"There is no notebook (.ipynb) or script (.py) in {paths[0]}.")
@@ -35,11 +35,9 @@ def find_notebooks(paths: list[Path]) -> list[Path]:
 def _audit(path: Path, label: str, options: dict[str, Any]) -> NotebookAudit:
     """Audit one file, showing each step on standard error if that is a terminal."""
     with Console(stderr=True).status(label) as status:
-
-        def progress(step: str) -> None:
-            status.update(status.console.render_str(f"{label}: {step}", markup=False))
-
-        return audit_notebook(path, progress=progress, **options)
+        return audit_notebook(
+            path, progress=lambda step: status.update(Text(f"{label}: {step}")), **options
+        )
 
 
 def audit_one(path: Path, options: dict[str, Any], *, as_json: bool) -> list[str]:
@@ -50,7 +48,10 @@ def audit_one(path: Path, options: dict[str, Any], *, as_json: bool) -> list[str
     else:
         console = Console()
         width = max(min(console.width, 100), 50) if console.is_terminal else 100
-        console.print(result.styled(width), soft_wrap=True)
+        # If Rich itself wrote to a closed pipe, it would exit with the status of a leak.
+        with console.capture() as captured:
+            console.print(result.styled(width), soft_wrap=True)
+        print(captured.get(), end="", flush=True)
     if result.interrupted:
         raise KeyboardInterrupt
     return [result.verdict]

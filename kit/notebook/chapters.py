@@ -59,9 +59,7 @@ class Chapter:
 
     @property
     def values(self) -> dict[str, Any]:
-        """The value of each parameter, or its source text if the value is only known at run
-        time.
-        """
+        """The value of each parameter, or its source text if only a run can tell its value."""
         source = next((cell.source for cell in self.notebook.cells if is_parameters(cell)), "")
         defaults = {name: parameter.default for name, parameter in self.parameters.items()}
         return defaults | resolve(source, self.given)

@@ -23,7 +23,12 @@ from kit.notebook.run_result import INTERRUPTED, Failure, Run
 # The client's log is silenced, because errors are reported as a `Failure`.
 _QUIET = logging.Logger("kit.notebook.kernel", logging.CRITICAL)
 # The objects that survive the reset belong to libraries. Freezing them saves garbage collection.
-_FORGET_VARIABLES = "get_ipython().reset(new_session=False); __import__('gc').freeze()"
+_RESET = """
+import gc, os, IPython
+os.chdir({folder!r})
+IPython.get_ipython().reset(new_session=False)
+gc.freeze()
+"""
 
 
 class _StartupClient(PapermillNotebookClient):
@@ -33,7 +38,10 @@ class _StartupClient(PapermillNotebookClient):
 
     def papermill_execute_cells(self) -> None:
         if self.startup:
-            reply = self.wait_for_reply(self.kc.execute(self.startup, silent=True))["content"]
+            # Unlike a cell, an expression is not rewritten by an earlier notebook's transformers.
+            expressions = {"startup": f"exec({self.startup!r}, {{}})"}
+            request = self.kc.execute("", silent=True, user_expressions=expressions)
+            reply = self.wait_for_reply(request)["content"]["user_expressions"]["startup"]
             if reply["status"] != "ok":
                 raise RuntimeError(f"its start-up code raised {reply['ename']}: {reply['evalue']}")
         super().papermill_execute_cells()
@@ -100,10 +108,7 @@ def run_notebook(
         on_cell_executed=on_cell_executed,
     )
     client.kc = kernel.channels
-    if kernel.channels:
-        client.startup = f"{_FORGET_VARIABLES}\n"
-    if startup:
-        client.startup += f"exec({startup!r}, {{}})"
+    client.startup = (_RESET.format(folder=str(kernel.folder)) if kernel.channels else "") + startup
     watcher = threading.Thread(target=enforce_limits, daemon=True)
     watcher.start()
     manager.notebook_start()

@@ -105,20 +105,21 @@ class Kernel:
     The first notebook that runs on the kernel starts it. When the block ends, for any reason, the
     kernel and every process that it started are stopped.
 
-    A kernel for `builtin` notebooks imports no modules from the folder. Such a kernel, or one in a
-    `throwaway` folder, gets only a second to shut down, because it has no files worth waiting for.
+    Without a `folder`, it works in a temporary one. A kernel for `builtin` notebooks imports no
+    modules from the folder. Both get only a second to shut down, because they have no files worth
+    waiting for.
     """
 
     def __init__(
-        self, folder: Path, *, cores: int = 1, builtin: bool = False, throwaway: bool = False
+        self, folder: Path | None = None, *, cores: int = 1, builtin: bool = False
     ) -> None:
-        self.folder, self.cores, self.builtin = folder, cores, builtin
-        self._waits_for_exit = not (builtin or throwaway)
+        self._temporary = tempfile.TemporaryDirectory(prefix="kit-", ignore_cleanup_errors=True)
+        self._scratch = Path(self._temporary.name).resolve()
+        self.folder, self.cores, self.builtin = folder or self._scratch, cores, builtin
+        self._waits_for_exit = folder is not None and not builtin
+        self.log = self._scratch / "log"
 
     def __enter__(self) -> Self:
-        self._temporary = tempfile.TemporaryDirectory(prefix="kit-", ignore_cleanup_errors=True)
-        self._scratch = Path(self._temporary.name)
-        self.log = self._scratch / "log"
         self._stderr = self.log.open("wb")
         self._create_manager()
         return self
@@ -128,9 +129,7 @@ class Kernel:
             self._shut_down()
 
     def renew(self) -> None:
-        """Discard the process after a crash or a kill, so that the next notebook starts a new
-        one.
-        """
+        """Discard the process after a crash or a kill. The next notebook starts a new one."""
         self._shut_down()
         self._create_manager()
 

@@ -1,17 +1,20 @@
 """The notebook audit never calls a score clear that it did not check (and changes no file)."""
 
+import pickle
 import sqlite3
 from contextlib import closing
 
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn.feature_selection import SelectKBest
+from sklearn.linear_model import SGDClassifier
 
 from kit.leakage import audit_notebook
 from tests.notebook_audit.notebooks import Sample
 
 START = """
-import numpy as np, pandas as pd
+import joblib, numpy as np, pandas as pd
 from sklearn.linear_model import LinearRegression, LogisticRegression, SGDClassifier
 from sklearn.metrics import accuracy_score, roc_auc_score
 from sklearn.model_selection import cross_val_score, train_test_split
@@ -85,6 +88,62 @@ def test_one_unchecked_score_beside_a_sound_one_makes_the_audit_incomplete(tmp_p
     assert [f.cell for f in result.findings if f.kind == "unchecked"] == [4]
 
 
+SAVED = """
+A, B, p, q = train_test_split(X, y)
+joblib.dump(LogisticRegression().fit({}), "model.pkl")
+model = joblib.load("model.pkl")
+"""
+
+
+@pytest.mark.parametrize(
+    ("code", "verdict"),
+    [
+        (SAVED.format("A, p") + "model.score(B, q)", "clear"),
+        (SAVED.format("X, y") + "model.score(B, q)", "leak"),
+        (SAVED.format("X, y") + "(model.predict(B) == q).mean()", "leak"),
+    ],
+)
+def test_a_model_is_still_traced_after_it_is_saved_and_loaded(tmp_path, code, verdict):
+    assert audited(f"{SOUND}\n---\n{code}", tmp_path).verdict == verdict
+
+
+@pytest.mark.parametrize(
+    ("estimator", "use"),
+    [
+        (SGDClassifier(), "(old.predict(B) == q).mean()"),
+        (SGDClassifier(), "old.partial_fit(A, p).score(B, q)"),
+        (SelectKBest(k=1), "cross_val_score(LogisticRegression(), old.transform(X), y)"),
+    ],
+    ids=["scored by hand", "trained further", "as a step"],
+)
+def test_what_was_fitted_in_an_earlier_session_is_never_clear(tmp_path, estimator, use):
+    write_table(tmp_path)
+    table = pd.read_csv(tmp_path / "data.csv")
+    (tmp_path / "old.pkl").write_bytes(pickle.dumps(estimator.fit(table[["a", "b"]], table["y"])))
+    code = f'old = joblib.load("old.pkl")\nA, B, p, q = train_test_split(X, y)\n{use}'
+    result = audited(f"{SOUND}\n---\n{code}", tmp_path)
+    assert result.verdict == "incomplete"
+    assert "cell 4, line 1 loads a" in result.findings[0].summary
+
+
+@pytest.mark.parametrize(
+    ("code", "line"),
+    [
+        (f"def encode(rows):\n    rows['r'] = y.old_method()\nencode(X)\n{SOUND}", 3),
+        (f"\n{SOUND}\nprint 'Python 2'", 2),
+        (
+            "class Own:\n    predict = lambda self, rows: y\n"
+            f"{SOUND}\n(Own().predict(X) == y).mean()",
+            4,
+        ),
+    ],
+    ids=["failed change in place", "syntax error", "unseen on the next line"],
+)
+def test_code_that_failed_or_was_not_watched_is_named(tmp_path, code, line):
+    result = audited(f"{SOUND}\n---\n{code}", tmp_path)
+    assert [(f.grade, f.cell, f.line) for f in result.findings] == [("incomplete", 4, line)]
+
+
 @pytest.mark.parametrize(
     ("features", "verdict"), [("d.iloc[:, :2]", "clear"), ("d[['malignant']]", "leak")]
 )
@@ -98,6 +157,11 @@ cross_val_score(LogisticRegression(), {features}, d["malignant"], scoring="roc_a
     result = audit_notebook(Sample("", "", code).write(tmp_path), target="malignant")
     assert result.verdict == verdict
     assert (result.scores["shuffled"][0] > 0.9) == (verdict == "leak")
+
+
+def test_no_variable_survives_into_the_next_run(tmp_path):
+    code = f"if 'old' not in globals():\n    old = y\ny = old\n{SOUND}"
+    assert audited(code, tmp_path).verdict == "clear"
 
 
 def test_a_model_of_another_column_is_fine_only_beside_a_score_for_the_target(tmp_path):
@@ -114,13 +178,14 @@ def test_the_command_fails_on_an_incomplete_audit_unless_told_not_to(tmp_path, r
 
 
 def test_files_named_by_absolute_path_do_not_change_and_the_notebook_still_runs(
-    tmp_path, monkeypatch
+    tmp_path, monkeypatch, own_kernel
 ):
     monkeypatch.setenv("HOME", str(tmp_path))
     with closing(sqlite3.connect(tmp_path / "log.db")) as database:
         database.execute("create table runs (score)")
     code = f"""
-import joblib, os, pathlib, sqlite3
+import os, pathlib, sqlite3, sys
+assert "nbformat" not in sys.modules  # importing it would nearly double the time to start
 root = pathlib.Path({str(tmp_path)!r})
 pd.read_csv(root / "data.csv").drop_duplicates().to_csv(root / "data.csv", index=False)
 d = pd.read_csv("~/data.csv")
@@ -137,3 +202,4 @@ d.to_sql("visits", "postgresql://127.0.0.1:1/clinic", if_exists="replace")"""
     assert {file: file.read_bytes() for file in tmp_path.iterdir() if file.is_file()} == before
     assert result.verdict == "clear"
     assert "temporary copies" in result.checks[1].reason
+    assert "failed" not in result.checks[1].reason

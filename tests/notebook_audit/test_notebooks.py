@@ -5,6 +5,7 @@ import json
 import numpy as np
 import pandas as pd
 import pytest
+from nbformat import v4
 
 from kit.errors import InputError
 from kit.leakage import audit_notebook
@@ -85,6 +86,14 @@ cross_val_score(GaussianNB(), table[[{features}]], table["y"], scoring="roc_auc"
     result = audited(Sample("", "y", code), tmp_path, drop=["late"])
     assert result.verdict == verdict
     assert ("uses-dropped" in [finding.kind for finding in result.findings]) == (verdict == "leak")
+
+
+def test_an_error_does_not_quote_a_secret_parameter(tmp_path):
+    cells = [v4.new_code_cell("token = ''", metadata={"tags": ["parameters"]})]
+    cells.append(v4.new_code_cell("int(token)"))
+    (tmp_path / "n.ipynb").write_text(json.dumps(v4.new_notebook(cells=cells)))
+    result = audit_notebook(tmp_path / "n.ipynb", parameters={"token": "plum"})
+    assert "cell 2, line 1 failed: ValueError" in repr(result) and "plum" not in repr(result)
 
 
 def test_a_misspelt_target_gets_one_message(tmp_path):

@@ -5,6 +5,7 @@ import json
 import os
 import time
 import zipfile
+from types import SimpleNamespace
 
 import nbformat
 import numpy as np
@@ -73,6 +74,21 @@ input("Done?")"""
     assert len([note for note in result.notes if "visits.csv in place of" in note]) == 2
     assert "Took 'y' as the target" in result.notes[-1]
     assert list((tmp_path / "models").iterdir()) == []
+
+
+@pytest.mark.parametrize("ending", ["raise SystemExit(main())", "exit(main())"])
+def test_a_script_that_exits_normally_has_not_failed(tmp_path, ending):
+    table().to_csv(tmp_path / "t.csv", index=False)
+    code = f"{READ}{SPLIT}def main():\n    print(LogisticRegression().fit(A, p).score(B, q))\n"
+    (tmp_path / "analysis.py").write_text(START.replace("---", code + ending))
+    assert audit_notebook(tmp_path / "analysis.py", target="y").verdict == "clear"
+
+
+def test_lines_are_counted_inside_cell_magics(tmp_path):
+    code = f"{READ}{SPLIT}---\n%%time\n\n\n{SOUND}\n---\n%%capture\n\n{SOUND}"
+    result = audited(code, tmp_path)
+    assert result.verdict == "clear"
+    assert result.scores[["cell", "line"]].to_numpy().tolist() == [[4, 5], [5, 4]]
 
 
 def test_a_leak_in_cells_that_fail_is_found_by_reading(tmp_path):
@@ -236,13 +252,20 @@ def test_the_rows_are_followed_through_other_libraries(tmp_path, library):
     assert result.findings[0].check == "rows"
 
 
-def test_a_timeout_reports_what_is_known(tmp_path):
-    code = f"{READ}d, y = SMOTE().fit_resample(d, y)\n{SPLIT}{SOUND}\n---\nimport time\ntime.sleep(600)"
-    result = audited(code, tmp_path, timeout=8)
+def test_a_timeout_reports_what_is_known(tmp_path, monkeypatch, shared_kernel):
+    def monotonic():
+        """Jump past the limit once the last cell hangs, however slow the machine is."""
+        return time.monotonic() + 600 * any(shared_kernel.folder.rglob("hanging"))
+
+    for module in ("kit.notebook.execute", "kit.leakage.notebook.runner"):
+        monkeypatch.setattr(f"{module}.time", SimpleNamespace(monotonic=monotonic))
+    code = f"{READ}d, y = SMOTE().fit_resample(d, y)\n{SPLIT}{SOUND}\n---\n"
+    result = audited(code + "import time\nopen('hanging', 'w')\ntime.sleep(600)", tmp_path)
     assert [place[:2] for place in blamed(result)] == [
         ("leak", "resampled"),
         ("incomplete", "unchecked"),
     ]
+    assert result.findings[0].check == "rows"
     assert "time limit" in result.findings[1].summary
 
 

@@ -6,7 +6,6 @@ from typing import Any
 
 from kit.errors import InputError
 from kit.leakage.checks.check_result import CheckResult
-from kit.leakage.notebook.advice import unchecked
 from kit.leakage.notebook.result import NotebookAudit
 
 
@@ -75,6 +74,7 @@ def audit_notebook(
     ('leak', 1)
     """
     # These imports load Jupyter's libraries, which the audit of a table does not need.
+    from kit.leakage.notebook.advice import unchecked
     from kit.leakage.notebook.code_findings import code_result, suspicions
     from kit.leakage.notebook.dataflow import DataFlow
     from kit.leakage.notebook.score_table import score_table
@@ -104,11 +104,13 @@ def audit_notebook(
     from kit.leakage.notebook.run_checks import RunChecks
     from kit.leakage.notebook.runner import Runner
     from kit.notebook.chapters import with_values
+    from kit.notebook.kernel import Kernel
 
     (chapter,) = with_values([chapter], parameters or {})
     roles = {"positive": positive, "group": group, "ids": ids, "source": source, "time": time}
     roles |= {"drop": drop, "keep": keep, "no_groups": no_groups, "task": task}
     roles |= {"accept": accept, "missing": missing}
     predictions = frozenset(score.predicted_at for score in flow.scores if score.predicted_at)
-    with Runner(chapter, cells, target, files, predictions, timeout, progress) as runner:
+    with Kernel() as kernel:
+        runner = Runner(kernel, chapter, cells, target, files, predictions, timeout, progress)
         return RunChecks(runner, flow, roles, random_state).audit()

@@ -6,7 +6,10 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from urllib.parse import unquote
 
-_SKIPPED_FOLDERS = ("venv", "node_modules", "site-packages", "__pycache__")
+
+def is_ignored(name: str) -> bool:
+    """Whether a file or folder is hidden or holds installed code, and so is not the user's work."""
+    return name.startswith(".") or name in ("venv", "node_modules", "site-packages", "__pycache__")
 
 
 @dataclass
@@ -40,8 +43,6 @@ class FileFinder:
         repositories = (f for f in (self.home, *self.home.parents) if (f / ".git").exists())
         found = []
         for folder, subfolders, files in os.walk(next(repositories, self.home)):
-            subfolders[:] = sorted(
-                s for s in subfolders if s[0] != "." and s not in _SKIPPED_FOLDERS
-            )
+            subfolders[:] = sorted(each for each in subfolders if not is_ignored(each))
             found += [Path(folder, file) for file in files if file.casefold() == name]
         return found

@@ -189,18 +189,14 @@ class DataFlow(KnownCalls):
             return owner
         index = self.evaluate(key)
         rows = (*owner.rows, index.selects) if index.selects else select(owner.rows, "subset")
-        # An unknown key may also be a list of columns.
-        columns = owner.columns if index.selects or isinstance(key, ast.Compare) else None
-        history = owner.history | index.history
-        if columns is None:
-            history = frozenset(replace(o, certain=False) if o.column else o for o in history)
-        return replace(owner, rows=rows, history=history, columns=columns, items=None, name="")
+        if not (index.selects or isinstance(key, ast.Compare)):  # it may be a list of columns
+            owner = owner.with_unknown_columns(index)
+        return replace(owner, rows=rows, history=owner.history | index.history, items=None, name="")
 
     def take_columns(self, owner: Value, key: Value) -> Value:
         names = key.names()
         if names is None:
-            history = (replace(o, certain=False) if o.column else o for o in owner.history)
-            return replace(owner, history=key.history.union(history), columns=None, name="")
+            return owner.with_unknown_columns(key)
         taken = replace(owner.with_columns(Columns(kept=names)), name="", column=None)
         if isinstance(key.constant, str):
             taken.column = key.constant
@@ -218,7 +214,12 @@ class DataFlow(KnownCalls):
             return self.call_function(callee.function, arguments, options)
         if "key" in options and (key := options["key"].function):  # as in max(values, key=...)
             options["key"] = self.call_function(key, [Value()], {})
-        return self.known_call(Call(name, self.place(node), owner, arguments, options, node))
+        call = Call(name, self.place(node), owner, arguments, options, node)
+        result = self.known_call(call)
+        if call.flag("inplace") is True and isinstance(node.func, ast.Attribute):
+            owner.become(result)
+            self.assign(node.func.value, result)  # it may be one column of a table
+        return result
 
     def call_function(
         self,

@@ -1,11 +1,15 @@
 """The messages between the audit and the kernel: the plan for a run, and what happened in it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
+from typing import Literal
 
 import pandas as pd
 
+from kit.leakage.notebook.score_findings import Scores, by_call
 from kit.leakage.notebook.source import Place
+from kit.leakage.notebook.trace import Score
 
 
 @dataclass(frozen=True)
@@ -14,8 +18,8 @@ class Plan:
 
     folder: Path  # the copy of the notebook's folder, in which it runs
     path: Path  # of the notebook itself
-    log: Path  # lies in the scratch folder, outside which the run can change nothing
-    private: Path  # for this run's temporary files and redirected writes
+    scratch: Path  # the folder outside which the run can change nothing
+    private: Path  # for this run's log, temporary files and redirected writes
     cells: list[tuple[int, str]]  # the number and source of each code cell
     target: str | None
     data: tuple[Path, ...]  # the files given with --data
@@ -24,48 +28,37 @@ class Plan:
     seed: int = 0
     postpone: tuple[Place, ...] = ()  # the resamplers to apply at each later fit instead
 
-
-@dataclass(frozen=True, eq=False)
-class TableRead:
-    """A table as it was read. The `frame` is kept only if it is unshuffled and may be needed."""
-
-    frame: pd.DataFrame | None
-    columns: list[str]
+    @property
+    def log(self) -> Path:
+        """The file of pickled pairs: a field of `RunRecord`, and the items to add to it."""
+        return self.private / "log"
 
 
 @dataclass(frozen=True)
-class FileReplaced:
-    """A path that could not be opened, and the file that was read in its place."""
-
-    wanted: str
-    used: Path
-
-
-@dataclass(frozen=True)
-class StatementFailed:
-    """An error in the top-level statement at `place`, or one that stopped a `whole_cell`."""
+class CodeError:
+    """An error at `place`, which `stopped` its top-level statement, its cell or the whole run."""
 
     place: Place
     error: str
-    whole_cell: bool = False
+    stopped: Literal["statement", "cell", "run"]
 
 
-@dataclass(frozen=True)
-class ScoreNotUnderstood:
-    """A score whose labels or predictions the hooks could not interpret."""
+@dataclass
+class RunRecord:
+    """What the hooks saw in one run."""
 
-    place: Place
+    computed: list[Score] = field(default_factory=list)
+    # The unshuffled tables that have the target, or all of them if the target is not known.
+    tables: list[pd.DataFrame] = field(default_factory=list)
+    columns: list[str] = field(default_factory=list)  # of every table that was read
+    replaced: list[tuple[str, Path]] = field(default_factory=list)  # a missing path, its stand-in
+    failures: list[CodeError] = field(default_factory=list)
+    not_understood: list[Place] = field(default_factory=list)  # scores that the hooks cannot read
+    samplers: list[Place] = field(default_factory=list)  # calls of imbalanced-learn's resamplers
+    group_splits: list[Place] = field(default_factory=list)  # splits that keep groups together
+    redirected: list[str] = field(default_factory=list)  # files elsewhere that it tried to write
 
-
-@dataclass(frozen=True)
-class SamplerCalled:
-    """A call of one of imbalanced-learn's resamplers."""
-
-    place: Place
-
-
-@dataclass(frozen=True)
-class GroupSplitUsed:
-    """A split that keeps groups together."""
-
-    place: Place
+    @cached_property
+    def scores(self) -> Scores:
+        """The computed scores that count as results."""
+        return by_call(self.computed)

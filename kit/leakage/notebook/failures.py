@@ -5,8 +5,7 @@ from collections.abc import Iterator
 from kit.leakage.findings import Finding
 from kit.leakage.notebook.advice import unchecked
 from kit.leakage.notebook.dataflow import DataFlow
-from kit.leakage.notebook.events import StatementFailed
-from kit.leakage.notebook.runner import RunRecord
+from kit.leakage.notebook.events import CodeError, RunRecord
 from kit.leakage.notebook.source import Cell, Place
 from kit.leakage.notebook.statements import needed_for_scores
 
@@ -14,17 +13,16 @@ MOST_ERRORS = 5
 _HOW_TO_SCORE = "Compute it with sklearn.metrics, model.score or cross_val_score."
 
 
-def relevant_failures(run: RunRecord, cells: list[Cell], flow: DataFlow) -> list[StatementFailed]:
+def relevant_failures(run: RunRecord, cells: list[Cell], flow: DataFlow) -> list[CodeError]:
     """Return the failures on which some score depends. A failed plot, say, is left out."""
     needed = needed_for_scores(cells, [score.place for score in flow.scores])
 
-    def matters(failure: StatementFailed) -> bool:
-        if not failure.whole_cell:
+    def matters(failure: CodeError) -> bool:
+        if failure.stopped == "statement":
             return failure.place in needed
-        # After a syntax error the later cells still run, but after a crash they do not.
-        crashed = "kernel" in failure.error
-        cell = failure.place.cell
-        return any(place.cell == cell or (crashed and place.cell > cell) for place in needed)
+        if failure.stopped == "cell":
+            return any(place.cell == failure.place.cell for place in needed)
+        return any(place.cell >= failure.place.cell for place in needed)
 
     return [failure for failure in run.failures if matters(failure) or not run.scores]
 
@@ -35,11 +33,10 @@ def unreached_scores(run: RunRecord, flow: DataFlow) -> list[Place]:
     reached |= {
         s.prediction.place for s in run.scores.values() if s.prediction and s.prediction.place
     }
-    reached_lines = {Place(cell, line + step) for cell, line in reached for step in (-1, 0, 1)}
     missing = [
         score.place
         for score in flow.scores
-        if score.certain and not {score.place, score.predicted_at} & reached_lines
+        if score.certain and not {score.place, score.predicted_at} & reached
     ]
     return list(dict.fromkeys(missing))
 
@@ -57,7 +54,7 @@ def run_findings(run: RunRecord, cells: list[Cell], flow: DataFlow) -> Iterator[
 
 
 def _distinct_errors(
-    failures: list[StatementFailed], everything: list[StatementFailed], unreached: list[Place]
+    failures: list[CodeError], everything: list[CodeError], unreached: list[Place]
 ) -> Iterator[Finding]:
     """Report each error once, leaving out those that only follow from an earlier one."""
     undefined = " ".join(f.error for f in failures if f.error.startswith("NameError"))
@@ -66,7 +63,7 @@ def _distinct_errors(
         for failure in everything
         if undefined and failure.error.startswith(("ImportError", "ModuleNotFoundError"))
     ]
-    distinct: dict[str, StatementFailed] = {}
+    distinct: dict[str, CodeError] = {}
     for failure in sorted({*failures, *failed_imports}, key=lambda failure: failure.place):
         kind = failure.error.partition(":")[0]
         follows = distinct and kind in ("NameError", "NotFittedError")

@@ -11,10 +11,10 @@ import pandas as pd
 from sklearn import base, metrics, utils
 from sklearn.feature_selection import SelectorMixin, VarianceThreshold
 
-from kit.leakage.notebook.events import GroupSplitUsed, Plan, SamplerCalled
+from kit.leakage.notebook.events import Plan
 from kit.leakage.notebook.row_lineage import fingerprints
 from kit.leakage.notebook.skill import as_labels
-from kit.leakage.notebook.trace import Metric, ObservedSplit, Prediction
+from kit.leakage.notebook.trace import FIT_NUMBER, Metric, ObservedSplit, Prediction
 from kit.leakage.notebook.watcher import Function, Watcher
 
 _CONTENTS = "_kit_contents"  # the attribute in which a library's data container keeps its X and y
@@ -28,22 +28,28 @@ class ModelHooks(Watcher):
         self.folds: list[Prediction] | None = None  # collected during a cross-validation
         self.postponed: Any = None  # the resampler that is applied at each fit
 
+    def _rows(self, X: Any) -> Any:
+        """Return the fingerprints of the rows, or None if `X` is not a table."""
+        with self.bookkeeping():
+            return fingerprints(X)
+        return None
+
     def fit(self, real: Function, model: Any, *arguments: Any, **options: Any) -> Any:
         """The hook for `fit`, `fit_transform` and `partial_fit`."""
         X, y = _data(arguments, options)
         if self.postponed is not None and _is_classifier(model) and len(arguments) == 2:
             with self.inside():
                 arguments = base.clone(self.postponed).fit_resample(X, y)
-        before = None
-        with self.bookkeeping():
-            before = fingerprints(X)  # now, since a step may change its input
+        before = self._rows(X)  # now, since a step may change its input
+        earlier = vars(model).pop(FIT_NUMBER, None)  # in case this fit cannot be recorded
         result = self.unwatched(real, model, *arguments, **options)
         with self.bookkeeping():
             assert before is not None
             labels = as_labels(y) if y is not None and _learns_labels(model) else None
-            adding = real.__name__ == "partial_fit"
-            for fitted in (model, getattr(model, "best_estimator_", model)):
-                self.trace.fitted(fitted, before, labels, self.place(), adding=adding)
+            adds_to = earlier if real.__name__ == "partial_fit" else None
+            self.trace.fitted(model, before, labels, self.place(), adds_to)
+            if hasattr(model, "best_estimator_"):
+                vars(model.best_estimator_)[FIT_NUMBER] = vars(model)[FIT_NUMBER]
             if real.__name__ == "fit_transform":
                 self.trace.transformed(model, before, fingerprints(result))
             elif isinstance(model, SelectorMixin):  # its choice may be applied by hand
@@ -63,7 +69,13 @@ class ModelHooks(Watcher):
         prediction = Prediction(np.zeros(len(y)), path[-1][1], faults=faults)
         score = self.trace.score(self.place(), y, prediction.values, prediction, "search")
         best = float(search.best_score_)
-        self.write(replace(score, metric="best_score_", value=best, chance=np.nan))
+        self.write("computed", replace(score, metric="best_score_", value=best, chance=np.nan))
+
+    def loaded(self, estimator: Any) -> None:
+        """Note an estimator from a file that this run did not write, if it has learned labels."""
+        with self.bookkeeping():
+            if any(name.endswith("_") for name in vars(estimator)) and _learns_labels(estimator):
+                self.trace.loaded = type(estimator).__name__, self.place()
 
     def container(self, real: Function, container: Any, *arguments: Any, **options: Any) -> None:
         """The hook for making XGBoost's `DMatrix`, LightGBM's `Dataset` or CatBoost's `Pool`."""
@@ -100,12 +112,9 @@ class ModelHooks(Watcher):
         return result
 
     def transform(self, real: Function, step: Any, *arguments: Any, **options: Any) -> Any:
-        before = None
-        with self.bookkeeping():
-            before = fingerprints(_data(arguments, options)[0])
+        before = self._rows(_data(arguments, options)[0])
         result = self.unwatched(real, step, *arguments, **options)
         with self.bookkeeping():
-            assert before is not None
             self.trace.transformed(step, before, fingerprints(result))
         return result
 
@@ -117,7 +126,7 @@ class ModelHooks(Watcher):
             return X, y
         result = self.unwatched(real, sampler, *arguments, **options)
         with self.bookkeeping():
-            self.write(SamplerCalled(self.place()))
+            self.write("samplers", self.place())
             self.trace.resampled(type(sampler).__name__, self.place(), X, *result[:2])
         return result
 
@@ -146,22 +155,23 @@ class ModelHooks(Watcher):
         labels = self.trace.labels_of(prediction)
         if labels is not None and (is_scored or self.trace.split_of(prediction)):
             source = "by hand" if is_scored else "unscored"
-            self.write(self.trace.score(place, labels, prediction.values, prediction, source))
+            self._score(labels, prediction.values, prediction, source)
+
+    def _score(self, *details: Any) -> None:
+        """Record a score on the running line. The arguments are those of `Trace.score`."""
+        self.write("computed", self.trace.score(self.place(), *details))
 
     def score(self, real: Function, model: Any, *arguments: Any, **options: Any) -> Any:
         result = self.unwatched(real, model, *arguments, **options)
         with self.bookkeeping(scoring=True):
             X, y = _data(arguments, options)
             assert y is not None
-            place = self.place()
-            prediction = self.trace.predicted(model, X, model.predict(X), place)
+            prediction = self.trace.predicted(model, X, model.predict(X), self.place())
             if self.folds is not None:
                 self.folds.append(prediction)
             else:
                 metric = _metric(getattr(model, "scoring", None), model, result)
-                self.write(
-                    self.trace.score(place, y, prediction.values, prediction, "metric", metric)
-                )
+                self._score(y, prediction.values, prediction, "metric", metric)
         return result
 
     def metric(self, real: Function, *arguments: Any, **options: Any) -> Any:
@@ -179,7 +189,7 @@ class ModelHooks(Watcher):
                 function = functools.partial(real, **dict(given[2:]))
                 metric = Metric(real.__name__.removesuffix("_score"), float(result), function)
             prediction = self.trace.prediction_behind(values)
-            self.write(self.trace.score(self.place(), truth, values, prediction, "metric", metric))
+            self._score(truth, values, prediction, "metric", metric)
         return result
 
     def cross_validate(self, real: Function, *arguments: Any, **options: Any) -> Any:
@@ -208,7 +218,7 @@ class ModelHooks(Watcher):
         is_duplicate = np.concatenate(known) if known else None
         pooled, metric = replace(predictions[0], rows=rows, is_duplicate=is_duplicate), None
         if name == "cross_val_predict":
-            in_order = self.trace.lineage.origin(given["X"])
+            in_order = self.trace.lineage.origin(fingerprints(given["X"]))
             whole = replace(pooled, values=np.asarray(result), rows=in_order, is_duplicate=None)
             self.trace.predictions.append(whole)
         elif name == "cross_val_score" or "test_score" in result:
@@ -218,7 +228,7 @@ class ModelHooks(Watcher):
         score = self.trace.score(self.place(), truth, values, pooled, source, metric)
         # The folds train on one another, and repeating them adds no rows.
         error = score.error * np.sqrt(2 * max(len(truth) / len(given["y"]), 1))
-        self.write(replace(score, error=error, split=splits[0]))
+        self.write("computed", replace(score, error=error, split=splits[0]))
 
     def train_test_split(self, real: Function, *arrays: Any, **options: Any) -> Any:
         # One more array reveals the positions of the rows, and does not change the split.
@@ -237,15 +247,12 @@ class ModelHooks(Watcher):
         folds, (X, y) = real(splitter, *arguments, **options), _data(arguments, options)
         place, name = self.place(), type(splitter).__name__
         if ObservedSplit.keeps_groups(name):
-            self.write(GroupSplitUsed(place))
+            self.write("group_splits", place)
 
         def watched() -> Iterator[Any]:
-            rows = None
-            with self.bookkeeping():
-                rows = fingerprints(X)
+            rows = self._rows(X)
             for train, test in folds:
                 with self.bookkeeping():
-                    assert rows is not None
                     self.trace.split(rows, test, ObservedSplit.of(y, train, test, place, name))
                 yield train, test
 

@@ -3,6 +3,7 @@
 import builtins
 import functools
 import pickle
+import sys
 from contextlib import suppress
 from importlib import import_module
 from pathlib import Path
@@ -21,6 +22,7 @@ from kit.leakage.notebook.statements import ON_ERROR, RunEachStatement
 from kit.leakage.notebook.watcher import Function
 
 HOOKS = ModelHooks()
+_SAVED_HERE = "_kit_saved"  # marks the state of each estimator that a run has pickled
 _METHODS: dict[str, Function] = {
     **dict.fromkeys(["fit", "fit_transform", "partial_fit"], HOOKS.fit),
     **dict.fromkeys(["predict", "predict_proba", "decision_function"], HOOKS.predict),
@@ -34,23 +36,27 @@ def start(plan_file: str) -> None:
     """Begin a run, following the `Plan` that is pickled in this file."""
     plan = pickle.loads(Path(plan_file).read_bytes())
     HOOKS.start(plan)
-    _install("\n".join(source for _, source in plan.cells))
-    if plan.path.suffix == ".py":
-        get_ipython().user_ns["__file__"] = str(plan.folder / plan.path.name)
+    _install()
+    # These libraries are optional and slow to import, so only those that the code names are hooked.
+    for library in ("xgboost", "lightgbm", "catboost", "statsmodels"):
+        if any(library in source for _, source in plan.cells):
+            with suppress(ImportError):
+                _hook_library(library)
+    variables = get_ipython().user_ns
+    variables["exit"] = variables["quit"] = sys.exit  # IPython's own would end the kernel
+    if plan.path.suffix.lower() == ".py":
+        variables["__file__"] = str(plan.folder / plan.path.name)
 
 
 @functools.cache
-def _install(code: str) -> None:
+def _install() -> None:
     """Install the hooks. This must precede the first cell, which imports the wrapped names."""
     _hook_pandas_and_scikit_learn()
-    # These libraries are optional and slow to import, so only those that the code names are hooked.
-    for library, hook in _OTHER_LIBRARIES.items():
-        if library in code:
-            with suppress(ImportError):
-                hook()
+    _hook_pickling()
     joblib.parallel_config(backend="sequential")  # other processes would not be watched
     shell = get_ipython()
-    shell.events.register("pre_run_cell", HOOKS.on_cell)
+    shell.events.register("pre_run_cell", HOOKS.before_cell)
+    shell.events.register("post_run_cell", HOOKS.after_cell)
     shell.ast_transformers.append(RunEachStatement())
     shell.display_formatter.active_types = ["text/plain"]  # so that no figure is rendered
     setattr(builtins, ON_ERROR, HOOKS.on_error)
@@ -85,33 +91,36 @@ def _hook_pandas_and_scikit_learn() -> None:
     base.BaseEstimator.__init_subclass__ = classmethod(on_new_estimator_class)
 
 
-def _hook_booster(library: str, container: str) -> None:
-    """Hook the own interface of XGBoost or LightGBM. Their estimators need nothing more."""
+def _hook_pickling() -> None:
+    """Report each estimator that is unpickled, unless this run has pickled it."""
+    get_state, set_state = base.BaseEstimator.__getstate__, base.BaseEstimator.__setstate__
+
+    def load(estimator: Any, state: dict[str, Any]) -> None:
+        is_saved_here = state.pop(_SAVED_HERE, False)
+        set_state(estimator, state)
+        if not is_saved_here:
+            HOOKS.loaded(estimator)
+
+    base.BaseEstimator.__getstate__ = lambda estimator: {**get_state(estimator), _SAVED_HERE: True}
+    base.BaseEstimator.__setstate__ = load
+
+
+@functools.cache
+def _hook_library(library: str) -> None:
+    """Hook a library's own interface. Its scikit-learn estimators need nothing more."""
     module = import_module(library)
-    _hook_methods(getattr(module, container), {"__init__": HOOKS.container})
-    _hook_methods(module.Booster, {"predict": HOOKS.predict})
-    _hook_functions(module, ["train"], HOOKS.train)
-
-
-def _hook_catboost() -> None:
-    catboost = import_module("catboost")
-    _hook_methods(catboost.Pool, {"__init__": HOOKS.container})
-    _hook_methods(catboost.CatBoost, _METHODS)
-
-
-def _hook_statsmodels() -> None:
-    import_module("statsmodels.api")  # which defines the subclasses
-    fits: dict[str, Function] = dict.fromkeys(["fit", "fit_regularized"], HOOKS.fit_statsmodels)
-    model = import_module("statsmodels.base.model").Model
-    _hook_methods(model, fits | {"predict": HOOKS.predict_statsmodels})
-
-
-_OTHER_LIBRARIES: dict[str, Function] = {
-    "xgboost": functools.partial(_hook_booster, "xgboost", "DMatrix"),
-    "lightgbm": functools.partial(_hook_booster, "lightgbm", "Dataset"),
-    "catboost": _hook_catboost,
-    "statsmodels": _hook_statsmodels,
-}
+    if library == "statsmodels":
+        import_module("statsmodels.api")  # which defines the subclasses
+        fits: dict[str, Function] = dict.fromkeys(["fit", "fit_regularized"], HOOKS.fit_statsmodels)
+        _hook_methods(module.base.model.Model, fits | {"predict": HOOKS.predict_statsmodels})
+    elif library == "catboost":
+        _hook_methods(module.Pool, {"__init__": HOOKS.container})
+        _hook_methods(module.CatBoost, _METHODS)
+    else:
+        container = module.DMatrix if library == "xgboost" else module.Dataset
+        _hook_methods(container, {"__init__": HOOKS.container})
+        _hook_methods(module.Booster, {"predict": HOOKS.predict})
+        _hook_functions(module, ["train"], HOOKS.train)
 
 
 def _hook_functions(module: Any, names: list[str], hook: Function) -> None:

@@ -97,8 +97,11 @@ class KnownCalls:
             return self.fit(call)
         if name == "transform" and X and owner.grouped_by is None:
             return Value(X.rows, X.history | owner.history, column=X.column)
-        if name in (*PREDICT, "score", "evaluate") and X and owner.fit:
-            prediction = Value(X.rows, X.history, predicted_by=(owner.fit, call.place))
+        fit = owner.fit
+        if name in PREDICT and not fit:  # such as a model that was loaded from a file
+            fit = Fit("", call.place, Value(), Value(), certain=False)
+        if name in (*PREDICT, "score", "evaluate") and X and fit and fit.y:
+            prediction = Value(X.rows, X.history, predicted_by=(fit, call.place))
             return prediction if name in PREDICT else self.score(prediction, name, call.place)
         if name in CROSS_VALIDATION and (X := call.get(1, "X")):
             model = call.get(0, "estimator") or Value()
@@ -111,16 +114,9 @@ class KnownCalls:
                     return self.score(value, BY_HAND if name == "crosstab" else name, call.place)
             self.has_split = True  # an unknown prediction may well be a held-out one
         result = self.table_call(call)
-        if call.flag("inplace") is True:
-            owner.become(result)
-            if isinstance(call.node.func, ast.Attribute):  # it may be one column of a table
-                self.assign(call.node.func.value, result)
         if "early" in " ".join([name, *call.options]).lower() or name.startswith("CatBoost"):
             result.history |= {self.operation("stop early", name, call.place, result.rows)}
         return result
-
-    def assign(self, target: ast.expr, value: Value) -> None:
-        raise NotImplementedError
 
     def split(self, call: Call) -> Value:
         """Return the parts that `train_test_split` makes, or the one fold that `split` yields."""
@@ -147,9 +143,9 @@ class KnownCalls:
             for option in filter(None, map(call.options.get, _VALIDATION_OPTIONS)):
                 last = (option.items or [option])[-1]
                 watched.append((last.items or [last])[0].rows)
+        certain = self.certain and call.name != "partial_fit"
+        model.fit = Fit(model.name, call.place, replace(X), y, certain, tuple(watched))
         if y is not None:
-            certain = self.certain and call.name != "partial_fit"
-            model.fit = Fit(model.name, call.place, replace(X), y, certain, tuple(watched))
             model.history = frozenset(o for o in model.history if o.action != "learn labels")
             if _LEARNS_LABELS.fullmatch(model.name):
                 model.history |= {self.operation("learn labels", model.name, call.place, X.rows)}
@@ -246,8 +242,7 @@ class KnownCalls:
         """Return the table without these columns."""
         names = dropped.names()
         if names is None:
-            history = (replace(o, certain=False) if o.column else o for o in table.history)
-            return replace(table, history=dropped.history.union(history), columns=None)
+            return table.with_unknown_columns(dropped)
         known = table.columns or Columns()
         return table.with_columns(replace(known, dropped=known.dropped | names))
 

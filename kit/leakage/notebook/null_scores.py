@@ -11,13 +11,12 @@ from scipy.stats import norm
 from kit.data.columns import name_key
 from kit.leakage.findings import Finding
 from kit.leakage.notebook import advice
-from kit.leakage.notebook.events import StatementFailed
-from kit.leakage.notebook.row_lineage import FALSE_ALARMS
+from kit.leakage.notebook.events import CodeError
 from kit.leakage.notebook.score_findings import Scores, held_out
+from kit.leakage.notebook.skill import ABOVE_GUESSING, FALSE_ALARMS
 from kit.leakage.notebook.source import Place
 from kit.leakage.notebook.trace import Score
 
-ABOVE_GUESSING = 0.02  # the smallest excess over an AUC of 0.5 that is reported
 NO_POWER = 0.95  # a test that can only detect an AUC above this says nothing
 BORDERLINE = 0.01  # a p-value below this, but above `FALSE_ALARMS`, raises a question
 FEWEST_COMMON_ROWS = 10
@@ -51,9 +50,9 @@ def collect(run: Scores, nulls: list[Scores]) -> list[NullTest]:
         places.setdefault(key[0], []).append(key)
     singles = [[key] for keys in places.values() for key in keys]
     loops = [keys for keys in places.values() if len(keys) > 1]
-    tests = []
+    tests, nulls = [], [held_out(null) for null in nulls]
     for keys in singles + loops:
-        seen = [[null[key] for key in keys] for null in nulls if set(keys) <= set(held_out(null))]
+        seen = [[null[key] for key in keys] for null in nulls if null.keys() >= set(keys)]
         if len(seen) < 2:
             continue
         shuffled = [score for scores in seen for score in scores]
@@ -124,11 +123,8 @@ def above_chance(tests: list[NullTest]) -> Iterator[Finding]:
     score = test.score
     value, chance = np.mean([(each.value, each.chance) for each in test.shuffled], axis=0)
     if np.isnan(chance):
-        value, chance, score = (
-            test.skill,
-            0.5,
-            replace(score, metric=score.measure, value=score.skill),
-        )
+        value, chance = test.skill, 0.5
+        score = replace(score, metric=score.measure, value=score.skill)
     question = ""
     if not score.is_traced:
         question = f"Is the score in {score.place} a training score? If it is not: "
@@ -160,9 +156,7 @@ def other_column(score: Score, tables: list[pd.DataFrame], target: str) -> str |
     return sources[0] if sources and not is_target else None
 
 
-def untested(
-    scores: Scores, tests: list[NullTest], failure: StatementFailed | None
-) -> Iterator[Finding]:
+def untested(scores: Scores, tests: list[NullTest], failure: CodeError | None) -> Iterator[Finding]:
     """Report each cell with one of these scores about which the shuffled runs say nothing.
 
     `failure` is the first error that happened only in those runs.

@@ -1,6 +1,6 @@
 """Recognize rows by a fingerprint of their values, and follow them back through transformers."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -12,6 +12,7 @@ from scipy.stats import binom
 from kit.arrays import Bools
 from kit.leakage import thresholds
 from kit.leakage.checks.equal_rows import MAX_COLUMNS, chance_of_match, first_equal_row
+from kit.leakage.notebook.skill import FALSE_ALARMS
 from kit.leakage.notebook.source import Place
 from kit.table.columns import Column
 
@@ -19,7 +20,6 @@ Rows = NDArray[np.uint64]  # a fingerprint for each row
 RowPath = list[tuple["PipelineStep | None", Rows]]  # the same rows at each stage, the latest first
 # The share of scored rows that must have been fitted on. A leak gives about half, and chance a few.
 MANY_SEEN = 0.2
-FALSE_ALARMS = 0.001  # the significance level of each test on a notebook
 MOST_STEPS = 200  # to look back over
 
 
@@ -102,7 +102,7 @@ class Lineage:
         if len(before) == len(after) and not np.array_equal(before, after):
             became = pd.Series(before, after)
             became = became[~became.index.duplicated()]
-            self.steps.append(PipelineStep(step.name, step.place, step.fitted, step.labels, became))
+            self.steps.append(replace(step, became=became))
 
     def back(self, rows: Rows) -> RowPath:
         """Return the rows as they are, and then as they went into each earlier step."""
@@ -120,6 +120,6 @@ class Lineage:
                 path.append((step, rows))
         return path
 
-    def origin(self, X: Any) -> Rows:
+    def origin(self, rows: Rows) -> Rows:
         """Return the fingerprints that these rows had before any step changed them."""
-        return self.back(fingerprints(X))[-1][1]
+        return self.back(rows)[-1][1]

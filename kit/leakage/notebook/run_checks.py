@@ -14,8 +14,9 @@ from kit.leakage.findings import Finding, ScoreChange
 from kit.leakage.notebook import advice, failures, null_scores, score_findings
 from kit.leakage.notebook.code_findings import Suspicion, code_result, suspicions
 from kit.leakage.notebook.dataflow import DataFlow
+from kit.leakage.notebook.events import RunRecord
 from kit.leakage.notebook.result import NotebookAudit
-from kit.leakage.notebook.runner import INTERRUPTED, Runner, RunRecord
+from kit.leakage.notebook.runner import INTERRUPTED, Runner
 from kit.leakage.notebook.score_table import score_table
 from kit.leakage.notebook.table_findings import table_findings
 from kit.leakage.results import Audit
@@ -35,11 +36,11 @@ class RunChecks:
         self.runner, self.flow, self.roles, self.seed = runner, flow, roles, seed
         self.first = runner.run("Running the notebook")
         self.nulls: list[RunRecord] = []
+        self.null_tests: list[null_scores.NullTest] = []
         self.repaired: score_findings.Scores = {}
         self.table: Audit | None = None
-        self.notes = [
-            f"Read {each.used} in place of {each.wanted}." for each in self.first.replaced
-        ]
+        replaced = dict.fromkeys(self.first.replaced)
+        self.notes = [f"Read {used} in place of {wanted}." for wanted, used in replaced]
 
     def audit(self) -> NotebookAudit:
         """Make all the checks, and return the result."""
@@ -59,12 +60,10 @@ class RunChecks:
 
     def _settle_target(self) -> None:
         """Refuse a target that no table has, or find the target if none was given."""
-        target = self.runner.target
-        columns = [name for read in self.first.reads for name in read.columns]
+        target, columns = self.runner.target, self.first.columns
         if target is None:
             self.runner.target = target = self._find_target()
-            reads = [r for r in self.first.reads if target in r.columns]
-            self.first = replace(self.first, reads=reads)
+            self.first.tables = [t for t in self.first.tables if target in map(str, t.columns)]
             if target is not None:
                 self.notes.append(f"Took {target!r} as the target. Use --target to name another.")
         elif columns and not self.first.tables and not self.first.failures:
@@ -77,7 +76,7 @@ class RunChecks:
 
     def _find_target(self) -> str | None:
         """Return the column that the code takes its labels from, or that equals its labels."""
-        columns = {name_key(name): name for read in self.first.reads for name in read.columns}
+        columns = {name_key(name): name for name in self.first.columns}
         for score in reversed(self.flow.scores):
             if score.fit.y and name_key(score.fit.y.column or "") in columns:
                 return columns[name_key(score.fit.y.column or "")]
@@ -133,9 +132,6 @@ class RunChecks:
         change = ScoreChange(pair[0].measure, pair[0].skill, pair[1].skill, whose=whose)
         return [replace(each, worth=change) if each in early else each for each in findings]
 
-    def _null_tests(self) -> list[null_scores.NullTest]:
-        return null_scores.collect(self.first.scores, [run.scores for run in self.nulls])
-
     def _shuffle(self) -> CheckResult:
         first, target = self.first, self.runner.target
         scores = score_findings.held_out(first.scores)
@@ -148,12 +144,13 @@ class RunChecks:
             remedy = "Read the table with pandas, and name its target column with --target."
             return CheckResult("", [advice.unchecked("shuffle", summary, remedy)])
         while len(self.nulls) < FIRST_SHUFFLES or (
-            len(self.nulls) < MOST_SHUFFLES and null_scores.in_doubt(self._null_tests())
+            len(self.nulls) < MOST_SHUFFLES and null_scores.in_doubt(self.null_tests)
         ):
             seed = self.seed * MOST_SHUFFLES + len(self.nulls)
             purpose = f"Running it on shuffled labels ({len(self.nulls) + 1})"
             self.nulls.append(self.runner.run(purpose, shuffle=(target,), seed=seed))
-        tests = self._null_tests()
+            self.null_tests = null_scores.collect(first.scores, [run.scores for run in self.nulls])
+        tests = self.null_tests
         findings = list(null_scores.above_chance(tests))
         if self.runner.stopped:
             return CheckResult(self.runner.stopped, findings, skipped=True)
@@ -237,7 +234,7 @@ class RunChecks:
             return all(score.is_traced for score in in_cell) and not (
                 is_plain_copy and above_chance
             )
-        tested = null_scores.detectable(self._null_tests())
+        tested = null_scores.detectable(self.null_tests)
         at_chance = not above_chance and all(
             s.place in tested
             for s in in_cell

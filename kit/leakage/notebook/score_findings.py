@@ -98,6 +98,14 @@ def _report(fault: Fault, score: Score, fair: list[Score]) -> Finding:
 
 def untraced(scores: Scores) -> Iterator[Finding]:
     """Report each place where a score comes from a model whose training rows are unknown."""
+    for name, place in dict.fromkeys(s.loaded for s in scores.values() if s.loaded):
+        yield advice.unchecked(
+            "rows",
+            f"The code in {place} loads a {name} that was fitted elsewhere, so the audit cannot "
+            "tell whether it has seen the scored rows.",
+            "Fit it in this notebook, on the training rows.",
+            place,
+        )
     unknown = {s.place: s for s in scores.values() if not s.is_traced and s.source != "search"}
     for place, score in unknown.items():
         yield advice.unchecked(

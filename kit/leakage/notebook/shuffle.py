@@ -10,8 +10,7 @@ from scipy.stats import t as student
 from kit.arrays import Floats
 from kit.data.columns import as_frame, find_column
 from kit.errors import InputError
-from kit.leakage.notebook.null_scores import ABOVE_GUESSING
-from kit.leakage.notebook.row_lineage import FALSE_ALARMS
+from kit.leakage.notebook.skill import ABOVE_GUESSING, FALSE_ALARMS
 from kit.leakage.results import Verdict
 from kit.table.target import Target, labelled_rows
 

@@ -6,6 +6,8 @@ import numpy as np
 
 from kit.metrics.delong import placement_values
 
+FALSE_ALARMS = 0.001  # the significance level of each test on a notebook
+ABOVE_GUESSING = 0.02  # the smallest excess over an AUC of 0.5 that is reported
 MOST_CLASSES = 20
 
 

@@ -3,15 +3,14 @@
 import ast
 from dataclasses import dataclass
 from pathlib import Path
-from typing import NamedTuple
-
-from nbformat import NotebookNode, v4
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from kit.errors import InputError
 from kit.notebook.cell_source import to_python
-from kit.notebook.chapters import Chapter, choose
 
-SUFFIXES = (".ipynb", ".py")
+if TYPE_CHECKING:
+    from kit.notebook.chapters import Chapter
+
 SCRIPT = 0  # the number of a script's only cell
 MOST_BAD_LINES = 50
 
@@ -40,8 +39,13 @@ class Cell:
     saved_output: str
 
 
-def load(path: Path) -> tuple[Chapter, list[Cell]]:
+def load(path: Path) -> tuple["Chapter", list[Cell]]:
     """Return a notebook or a script in the form that can be run, and its code cells."""
+    # The kernel imports this module too, and nbformat would nearly double its start-up time.
+    from nbformat import v4
+
+    from kit.notebook.chapters import Chapter, choose
+
     path = path.expanduser()
     if not path.is_file():
         raise InputError(f"There is no notebook {path}.")
@@ -55,14 +59,14 @@ def load(path: Path) -> tuple[Chapter, list[Cell]]:
     return chapter, [_parse(number, cell) for number, cell in numbered if cell.cell_type == "code"]
 
 
-def _parse(number: int, cell: NotebookNode) -> Cell:
+def _parse(number: int, cell: Any) -> Cell:
     """Parse a cell, skipping the lines that this Python cannot read, such as `print "text"`."""
     saved = "\n".join(
         output.get("text") or output.get("data", {}).get("text/plain", "")
         for output in cell.outputs
         if output.get("name") != "stderr"
     )
-    lines, bad_line = to_python(cell.source).splitlines(), None
+    lines, bad_line = to_python(cell.source).split("\n"), None
     for _ in range(MOST_BAD_LINES):
         try:
             return Cell(number, cell.source, ast.parse("\n".join(lines)), bad_line, saved)

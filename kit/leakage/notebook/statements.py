@@ -20,36 +20,42 @@ def _called_names(node: ast.AST) -> Iterator[str]:
             yield getattr(call.func, "attr", None) or getattr(call.func, "id", "")
 
 
-def _uses_a_model(node: ast.AST) -> bool:
-    return any(name in _MODEL_CALLS or METRIC.fullmatch(name) for name in _called_names(node))
+def _calls(node: ast.AST, functions: set[str]) -> bool:
+    """Whether a metric, or one of these functions or methods, is called inside a node."""
+    return any(name in functions or METRIC.fullmatch(name) for name in _called_names(node))
 
 
 def _names(node: ast.AST) -> set[str]:
     return {each.id for each in ast.walk(node) if isinstance(each, ast.Name)}
 
 
-def _computes_a_score(statement: ast.stmt, scoring_functions: set[str]) -> bool:
-    scorers = {"score", "evaluate", *CROSS_VALIDATION, *scoring_functions}
-    return any(name in scorers or METRIC.fullmatch(name) for name in _called_names(statement))
-
-
-def _changed_names(statement: ast.stmt) -> set[str]:
-    """Return the variables that a statement assigns, or may change in place.
-
-    Imports do not count. If a failed import matters, a needed statement fails as well.
-    """
+def _changed_in_place(statement: ast.stmt, by_function: dict[str, set[str]]) -> set[str]:
+    """Return the variables that a statement may change. `by_function` says so for each function."""
     changed: set[str] = set()
     for node in ast.walk(statement):
         match node:
-            case ast.Name(name, ast.Store()) | ast.FunctionDef(name) | ast.ClassDef(name):
-                changed.add(name)
             case ast.Subscript(owner, _, context) | ast.Attribute(owner, _, context):
                 if not isinstance(context, ast.Load):
                     changed |= _names(owner)
             case ast.Call(ast.Attribute(owner, method), _, keywords):
                 if method in _CHANGING_CALLS or any(k.arg == "inplace" for k in keywords):
                     changed |= _names(owner)
+            case ast.Call(ast.Name(name)) if by_function.get(name):
+                changed |= by_function[name] | _names(node)  # it may change its arguments
     return changed
+
+
+def _assigned_names(statement: ast.stmt) -> set[str]:
+    """Return the variables that a statement assigns.
+
+    Imports do not count. If a failed import matters, a needed statement fails as well.
+    """
+    assigned = set()
+    for node in ast.walk(statement):
+        match node:
+            case ast.Name(name, ast.Store()) | ast.FunctionDef(name) | ast.ClassDef(name):
+                assigned.add(name)
+    return assigned
 
 
 def _overwritten_names(statement: ast.stmt) -> set[str]:
@@ -73,21 +79,24 @@ def needed_for_scores(cells: list[Cell], known_scores: list[Place]) -> set[Place
     needed statement reads.
     """
     statements = [(cell.number, each) for cell in cells for each in cell.tree.body]
-    scoring_functions: set[str] = set()
-    for _, statement in statements:
-        if isinstance(statement, ast.FunctionDef) and _computes_a_score(
-            statement, scoring_functions
-        ):
-            scoring_functions.add(statement.name)
+    scorers = {"score", "evaluate", *CROSS_VALIDATION}
+    by_function: dict[str, set[str]] = {}
+    for function in (each for _, each in statements if isinstance(each, ast.FunctionDef)):
+        # What it creates itself, such as a figure, it may change freely.
+        own = _assigned_names(function) - {parameter.arg for parameter in function.args.args}
+        by_function[function.name] = _changed_in_place(function, by_function) - own
+        if _calls(function, scorers):
+            scorers.add(function.name)
     needed: set[Place] = set()
     variables: set[str] = set()
     for number, statement in reversed(statements):
         lines = range(statement.lineno, (statement.end_lineno or statement.lineno) + 1)
         scores = not isinstance(statement, ast.FunctionDef) and (
-            _computes_a_score(statement, scoring_functions)
+            _calls(statement, scorers)
             or any(place.cell == number and place.line in lines for place in known_scores)
         )
-        if scores or _changed_names(statement) & variables:
+        changed = _assigned_names(statement) | _changed_in_place(statement, by_function)
+        if scores or changed & variables:
             needed.add(Place(number, statement.lineno))
             variables -= _overwritten_names(statement)
             variables |= _read_names(statement)
@@ -108,7 +117,7 @@ class RunEachStatement(ast.NodeTransformer):
     def visit_Expr(self, node: ast.Expr) -> ast.stmt:
         """Replace a statement that only draws, since nobody sees the audit's figures."""
         draws = _names(node) & _PLOTTING_MODULES or set(_called_names(node)) & _PLOTTING_METHODS
-        if draws and not _uses_a_model(node):
+        if draws and not _calls(node, _MODEL_CALLS):
             return ast.copy_location(ast.Pass(), node)
         return node
 
@@ -119,7 +128,7 @@ class RunEachStatement(ast.NodeTransformer):
         for index, statement in enumerate(node.body):
             if getattr(statement, "module", None) == "__future__":  # it must come first, unwrapped
                 continue
-            template = f"try: pass\nexcept (Exception, SystemExit): {ON_ERROR}()"
+            template = f"try: pass\nexcept (Exception, SystemExit) as _error: {ON_ERROR}(_error)"
             (wrapper,) = ast.parse(template).body
             assert isinstance(wrapper, ast.Try)
             for part in ast.walk(wrapper):

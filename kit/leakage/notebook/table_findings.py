@@ -10,7 +10,8 @@ from kit.data.columns import find_column
 from kit.leakage import kinds
 from kit.leakage.findings import Finding, ScoreChange
 from kit.leakage.notebook import advice
-from kit.leakage.notebook.runner import Runner, RunRecord
+from kit.leakage.notebook.events import RunRecord
+from kit.leakage.notebook.runner import Runner
 from kit.leakage.notebook.score_findings import Scores, held_out, largest_fall
 from kit.leakage.notebook.trace import ObservedSplit, Score
 from kit.leakage.results import Audit
@@ -34,7 +35,7 @@ def table_findings(runner: Runner, first: RunRecord, table: Audit) -> Iterator[F
 
     by_row = [s.split for s in tests if s.split and not ObservedSplit.keeps_groups(s.split.name)]
     divided = [s for s in by_row if table.groups and len(s.all_labels) > 1.2 * table.groups]
-    keeps_groups = not divided and (first.by_group or bool(table.groups and by_row))
+    keeps_groups = not divided and bool(first.group_splits or (table.groups and by_row))
     for finding in (f for f in found if not (f.drop or f.doubtful)):
         if finding.kind == kinds.COPIES:
             yield _on_duplicates(finding, tests)

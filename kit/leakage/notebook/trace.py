@@ -1,6 +1,5 @@
 """Record what one run of a notebook fitted and predicted, to tell what each score depends on."""
 
-import weakref
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
@@ -30,6 +29,8 @@ MOST_RESAMPLINGS = 10  # to look back over
 MATERIAL_MEMORY = 0.02  # of the AUC, when duplicates are left out of the test rows
 MANY_SYNTHETIC = 0.05  # of the scored rows
 SAME_RANKING = 0.99  # the AUC above which scored values count as a thresholded prediction
+# The attribute that holds the number of an estimator's fit. It survives copying and pickling.
+FIT_NUMBER = "_kit_fit"
 
 
 class Metric(NamedTuple):
@@ -112,6 +113,7 @@ class Score:
     prediction: Prediction | None
     split: ObservedSplit | None
     suspect: tuple[str, Place] | None  # the last call that used the labels and is not a model
+    loaded: tuple[str, Place] | None  # the last model that was loaded but not fitted by this run
     source: str  # "metric", "folds", "search", "by hand", or "unscored" for a bare prediction
 
     @property
@@ -147,36 +149,35 @@ class Trace:
     """The calls of one run so far. The hooks report each call as it happens."""
 
     lineage: Lineage = field(default_factory=Lineage)
-    fits: dict[int, tuple[int, PipelineStep]] = field(default_factory=dict)  # by estimator's id
+    fits: dict[int, PipelineStep] = field(default_factory=dict)  # by `FIT_NUMBER`
     resamplings: list[Resampling] = field(default_factory=list)
     splits: dict[bytes, ObservedSplit] = field(default_factory=dict)  # by test rows
     labels: dict[bytes, np.ndarray] = field(default_factory=dict)  # by rows
     predictions: list[Prediction] = field(default_factory=list)
     suspect: tuple[str, Place] | None = None
+    loaded: tuple[str, Place] | None = None
     fit_numbers: count = field(default_factory=lambda: count(1))
 
     def _key(self, rows: Rows) -> bytes:
         """Identify these rows by what they were before any transformer changed them."""
-        return self.lineage.back(rows)[-1][1].tobytes()
+        return self.lineage.origin(rows).tobytes()
 
     def fitted(
-        self, estimator: Any, rows: Rows, labels: Any, place: Place, *, adding: bool = False
+        self, estimator: Any, rows: Rows, labels: Any, place: Place, adds_to: int | None = None
     ) -> None:
-        """Record a fit. With `adding`, the estimator also keeps what it was fitted on before."""
-        if id(estimator) not in self.fits:  # some estimators cannot be hashed, and ids are reused
-            weakref.finalize(estimator, self.fits.pop, id(estimator), None)
-        elif adding:
-            earlier = self.fits[id(estimator)][1]
+        """Record a fit. It may continue the earlier fit with the number `adds_to`."""
+        if adds_to:
+            earlier = self.fits.pop(adds_to)
             new = ~np.isin(rows, earlier.fitted)
             rows = np.concatenate([earlier.fitted, rows[new]])
             labels = None if labels is None else np.concatenate([earlier.labels, labels[new]])
-        step = PipelineStep(type(estimator).__name__, place, rows, labels)
-        self.fits[id(estimator)] = next(self.fit_numbers), step
+        number = vars(estimator)[FIT_NUMBER] = next(self.fit_numbers)
+        self.fits[number] = PipelineStep(type(estimator).__name__, place, rows, labels)
         if labels is not None:
             self.labels[self._key(rows)] = labels
 
     def transformed(self, transformer: Any, before: Rows, after: Rows) -> None:
-        self.lineage.add(self.fits[id(transformer)][1], before, after)
+        self.lineage.add(self.fits[vars(transformer)[FIT_NUMBER]], before, after)
 
     def are_test_rows(self, X: Any) -> bool:
         return self._key(fingerprints(X)) in self.splits
@@ -212,9 +213,9 @@ class Trace:
         path = self.lineage.back(fingerprints(X))
         rows = path[-1][1]
         prediction = Prediction(np.asarray(values), rows, place=place)
-        if id(model) in self.fits:
-            number, fit = self.fits[id(model)]
-            fitted = self.lineage.back(fit.fitted)[-1][1]
+        number = vars(model).get(FIT_NUMBER, 0)
+        if fit := self.fits.get(number):
+            fitted = self.lineage.origin(fit.fitted)
             training = self._are_training_rows(rows, fitted, path)
             faults = []
             if not training:
@@ -290,9 +291,7 @@ class Trace:
     def equal_prediction(self, values: np.ndarray) -> Prediction | None:
         """Return the latest prediction that has exactly these values."""
         for prediction in reversed(self.predictions):
-            if prediction.values.size == values.size and np.array_equal(
-                prediction.values.ravel().astype(str), values.ravel().astype(str)
-            ):
+            if np.array_equal(prediction.values.ravel(), values.ravel()):
                 return prediction
         return None
 
@@ -352,6 +351,7 @@ class Trace:
             prediction=prediction,
             split=split,
             suspect=self.suspect,
+            loaded=self.loaded,
             source=source,
         )
 

@@ -102,6 +102,11 @@ class Value:
         history = frozenset(o for o in self.history if o.column is None or o.column in columns)
         return replace(self, history=history, columns=self.columns and columns, items=None)
 
+    def with_unknown_columns(self, key: "Value") -> "Value":
+        """Return this table after `key` has chosen or dropped columns that cannot be told."""
+        history = (replace(o, certain=False) if o.column else o for o in self.history)
+        return replace(self, history=key.history.union(history), columns=None, name="")
+
     def become(self, other: "Value") -> None:
         """Change in place, as `inplace=True` does, so that every name for it sees the change."""
         vars(self).update(vars(other))

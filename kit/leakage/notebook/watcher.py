@@ -20,13 +20,7 @@ from ipykernel.compiler import get_file_name
 
 from kit.data.columns import name_key
 from kit.leakage.notebook.data_files import FileFinder
-from kit.leakage.notebook.events import (
-    FileReplaced,
-    Plan,
-    ScoreNotUnderstood,
-    StatementFailed,
-    TableRead,
-)
+from kit.leakage.notebook.events import CodeError, Plan
 from kit.leakage.notebook.shuffle import shuffled
 from kit.leakage.notebook.source import Place
 from kit.leakage.notebook.trace import Trace
@@ -52,43 +46,47 @@ class Watcher:
         self.files: dict[str, tuple[int, int]] = {}  # each cell's number, and its skipped lines
         self.target_read_at: float | None = None
         os.chdir(plan.folder)
-        isolate(plan.log.parent, plan.private)
+        isolate(plan.scratch, plan.private)
         sys.argv = [plan.path.name]
         # One of the user's own modules could remember the previous run's table.
-        ours = (str(plan.log.parent), str(plan.path.parent))
+        ours, libraries = (
+            (str(plan.scratch), str(plan.path.parent)),
+            {"kit", *sys.stdlib_module_names},
+        )
         for name, module in list(sys.modules.items()):
             file = str(getattr(module, "__dict__", {}).get("__file__"))
-            if (
-                file.startswith(ours)
-                and "site-packages" not in file
-                and name.split(".")[0] != "kit"
-            ):
+            is_library = "site-packages" in file or name.partition(".")[0] in libraries
+            if file.startswith(ours) and not is_library:
                 del sys.modules[name]
         importlib.invalidate_caches()
         # A notebook without seeds must do the same in every run.
         random.seed(0)
         np.random.seed(0)  # noqa: NPY002
 
-    @property
-    def cell(self) -> int:
-        """The number of the cell that is running."""
-        return self.plan.cells[max(self.cell_index, 0)][0]
-
-    def on_cell(self, info: Any) -> None:
+    def before_cell(self, info: Any) -> None:
         """Note which cell starts, and under which file name Python will know its lines."""
         source, cells = info.raw_cell, self.plan.cells
         later = (i for i in range(self.cell_index + 1, len(cells)) if cells[i][1] == source)
         self.cell_index = next(later, self.cell_index)
-        # IPython removes blank lines from the start of a cell.
-        blank_lines = source.removesuffix(source.lstrip()).count("\n")
-        self.files[get_file_name(source)] = self.cell, blank_lines
-        self.files["<timed exec>"] = self.cell, blank_lines + 1
+        self.cell, whole = cells[max(self.cell_index, 0)]
+        # IPython removes the blank lines at the start, and runs a cell magic's body by itself.
+        parts = {get_file_name(source): source}
+        if source.lstrip().startswith("%%time"):
+            parts["<timed exec>"] = source.lstrip().partition("\n")[2]
+        for name, part in parts.items():
+            self.files[name] = self.cell, whole.count("\n", 0, whole.find(part.strip()))
 
-    def on_error(self) -> None:
-        """Record the exception that a statement has just raised."""
-        error = sys.exception()
-        message = str(error).partition("\n")[0][:200]
-        self.write(StatementFailed(self.place(), f"{type(error).__name__}: {message}"))
+    def after_cell(self, result: Any) -> None:
+        """Record an error that stopped a whole cell, such as a syntax error."""
+        if error := result.error_before_exec or result.error_in_exec:
+            _, skipped = self.files[get_file_name(result.info.raw_cell)]
+            place = Place(self.cell, (getattr(error, "lineno", None) or 1) + skipped)
+            self.write("failures", CodeError(place, _describe(error), "cell"))
+
+    def on_error(self, error: BaseException) -> None:
+        """Record the exception that a statement has raised. `sys.exit(0)` is no failure."""
+        if not isinstance(error, SystemExit) or error.code:
+            self.write("failures", CodeError(self.place(), _describe(error), "statement"))
 
     def place(self) -> Place:
         """Return the innermost line of the notebook that is running."""
@@ -100,9 +98,10 @@ class Watcher:
         cell, skipped = self.files[frame.f_code.co_filename]
         return Place(cell, frame.f_lineno + skipped)
 
-    def write(self, event: object) -> None:
+    def write(self, field: str, *items: object) -> None:
+        """Add items to a field of this run's `RunRecord`."""
         with self.plan.log.open("ab") as file:
-            pickle.dump(event, file)
+            pickle.dump((field, items), file)
 
     @contextmanager
     def inside(self) -> Iterator[None]:
@@ -122,7 +121,7 @@ class Watcher:
                 yield
         except Exception:
             if scoring:
-                self.write(ScoreNotUnderstood(self.place()))
+                self.write("not_understood", self.place())
         np.random.set_state(state)  # noqa: NPY002
 
     def unwatched(self, real: Function, *arguments: Any, **options: Any) -> Any:
@@ -139,7 +138,7 @@ class Watcher:
             used = self.finder.find(str(wanted)) if isinstance(wanted, str | Path) else None
             if used is None:
                 raise
-        self.write(FileReplaced(str(wanted), used))
+        self.write("replaced", (str(wanted), used))
         return self.unwatched(real, str(used), *arguments[1:], **options)
 
     def read(self, real: Function, *arguments: Any, **options: Any) -> Any:
@@ -163,8 +162,9 @@ class Watcher:
         """Record a table that was read, and shuffle the planned columns in place."""
         names = {name_key(str(name)): name for name in frame.columns}
         target = name_key(self.plan.target or "")
-        is_needed = (self.plan.target is None or target in names) and not self.plan.shuffle
-        self.write(TableRead(frame.copy() if is_needed else None, list(map(str, frame.columns))))
+        self.write("columns", *map(str, frame.columns))
+        if (self.plan.target is None or target in names) and not self.plan.shuffle:
+            self.write("tables", frame)
         if target in names and self.target_read_at is None:
             self.target_read_at = self.plan.log.stat().st_mtime  # by the file system's own clock
         columns = [names[name] for name in map(name_key, self.plan.shuffle) if name in names]
@@ -206,6 +206,11 @@ class Watcher:
         if isinstance(con, sqlite3.Connection) or str(address).startswith("sqlite"):
             return real(frame, name, con, *more, **options)
         return len(frame)
+
+
+def _describe(error: BaseException) -> str:
+    message = error.msg if isinstance(error, SyntaxError) else str(error).partition("\n")[0]
+    return f"{type(error).__name__}: {message:.200}"
 
 
 def _shuffle_distinct_rows(frame: pd.DataFrame, columns: list[str], seed: int) -> None:
