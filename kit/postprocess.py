@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
@@ -12,7 +12,6 @@ from kit.arrays import Floats, Ints, as_binary, as_scores, check_lengths, number
 from kit.errors import InputError
 from kit.metrics import Estimate, FrocCurve, froc_curve, froc_interval
 from kit.metrics.froc import WINDOW, Window
-from kit.metrics.froc_inputs import FrocOptions, ImageCounts
 
 __all__ = ["choose_pool_size", "fit_calibration", "odds_rerank", "pool_rerank"]
 
@@ -96,12 +95,8 @@ def odds_rerank(
     none_before = none_so_far.groupby(rows["patient"]).shift(fill_value=1.0)
     shared = none_before.groupby([rows[key] for key in rows]).transform("mean")
     none_malignant_before = shared.sort_index().to_numpy()
-    values = np.divide(
-        none_malignant_before * p,
-        1 - p,
-        out=np.where(none_malignant_before > 0, np.inf, 0.0),
-        where=p < 1,
-    )
+    if_certain = np.where(none_malignant_before > 0, np.inf, 0.0)
+    values = np.divide(none_malignant_before * p, 1 - p, out=if_certain, where=p < 1)
     return values if tie_break is None else _ranks(values, raw)
 
 
@@ -180,30 +175,19 @@ def rerank_and_score(
     window: Window = WINDOW,
     n_draws: int = 1000,
     random_state: int | None = 0,
-    n_images: float | None = None,
-    images_per_patient: ImageCounts | None = None,
-    n_patients: int | None = None,
-    lesions: ArrayLike | None = None,
-    n_positives: int | None = None,
+    **counts: Any,
 ) -> Reranked:
     """Re-rank the candidates, and compute the FROC curve and area of the result.
 
     `method` is "pool", "odds", or None to keep the scores as they are. Without a `pool_size`, the
     size is computed from `malignant_rate`. That defaults to the rate in `y_true`, which would not
-    be known in a blind test. The other arguments are those of `froc_interval`.
+    be known in a blind test. The other arguments, and `counts`, are those of `froc_interval`.
 
     >>> rows = [1, 0, 1, 0], [0.9, 0.8, 0.7, 0.1], ["A", "A", "B", "C"]
     >>> pooled = rerank_and_score(*rows, method="pool", n_images=4)
     >>> pooled.pool_size, pooled.scores
     (3, array([4., 2., 3., 1.]))
     """
-    counts = FrocOptions(
-        n_images=n_images,
-        images_per_patient=images_per_patient,
-        n_patients=n_patients,
-        lesions=lesions,
-        n_positives=n_positives,
-    )
     scores = as_scores(y_score)
     if method == "pool":
         if pool_size is None:

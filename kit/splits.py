@@ -16,6 +16,7 @@ from sklearn.utils import check_consistent_length
 
 from kit.arrays import Bools, Ints, Seed, as_binary, check_lengths, number_groups
 from kit.errors import InputError
+from kit.validation import check_count
 
 __all__ = ["PatientKFold", "patient_split"]
 
@@ -51,8 +52,7 @@ class PatientKFold(BaseCrossValidator):
     __metadata_request__split: ClassVar = {"groups": True}
 
     def __init__(self, n_splits: int = 5, *, shuffle: bool = False, random_state: Seed = None):
-        if n_splits < 2:
-            raise InputError(f"Cross-validation needs at least 2 folds, not {n_splits}.")
+        check_count("n_splits", n_splits, 2)
         self.n_splits = n_splits
         self.shuffle = shuffle
         self.random_state = random_state
@@ -158,12 +158,15 @@ def group_folds(
 
     `kinds` holds each row's class. A group with several classes is stratified by the rarest one.
     """
-    rarity = np.argsort(np.argsort(-np.bincount(kinds), kind="stable"))
-    group_rarity = pd.Series(rarity[kinds]).groupby(units).max()
-    folds = stratified_folds(group_rarity.to_numpy(), rng, n_folds)[
-        group_rarity.index.get_indexer(units)
-    ]
+    group_rarity = _rarity(kinds).groupby(units).max()
+    fold_of_group = stratified_folds(group_rarity.to_numpy(), rng, n_folds)
+    folds = fold_of_group[group_rarity.index.get_indexer(units)]
     return [(np.flatnonzero(folds != k), np.flatnonzero(folds == k)) for k in np.unique(folds)]
+
+
+def _rarity(classes: Ints) -> pd.Series:
+    """Return the rank of each row's class, which is 0 for the most common class."""
+    return pd.Series(np.argsort(np.argsort(-np.bincount(classes), kind="stable"))[classes])
 
 
 def count_minority_units(y: Bools | Ints, units: Ints) -> int:
@@ -224,8 +227,7 @@ def sample_rows(classes: Ints, pieces: Ints, most: int) -> Ints:
     pieces = pd.factorize(pieces)[0]
     if len(pieces) > LARGEST_PIECE * (pieces.max() + 1):
         pieces = np.arange(len(pieces))
-    rarity = np.argsort(np.argsort(-np.bincount(classes), kind="stable"))
-    table = pd.Series(rarity[classes]).groupby(pieces).agg(["max", "size"])
+    table = _rarity(classes).groupby(pieces).agg(["max", "size"])
     table = table.sample(frac=1, random_state=0)
     # The classes take turns, so a rare class is used up before a common one.
     turn = table.groupby("max")["size"].cumsum().sort_values(kind="stable")

@@ -148,18 +148,11 @@ def mcnemar_of_mistakes(
         return McNemarResult(0.0, 0.0, 1.0)
     # For each possible number of A's errors on the positives, find the fewest errors on the
     # negatives that give a difference at least as large as the observed one.
-    errors_on_positives = np.arange(discordant_pos + 1)
-    needed = -(
-        (
-            (2 * errors_on_positives - discordant_pos) * n_neg
-            - discordant_neg * n_pos
-            - abs(observed)
-        )
-        // (2 * n_pos)
-    )
-    tail = stats.binom.pmf(errors_on_positives, discordant_pos, 0.5) @ stats.binom.sf(
-        needed - 1, discordant_neg, 0.5
-    )
+    on_positives = np.arange(discordant_pos + 1)
+    without_negatives = (2 * on_positives - discordant_pos) * n_neg - discordant_neg * n_pos
+    needed = -((without_negatives - abs(observed)) // (2 * n_pos))  # This rounds up.
+    at_least_needed = stats.binom.sf(needed - 1, discordant_neg, 0.5)
+    tail = stats.binom.pmf(on_positives, discordant_pos, 0.5) @ at_least_needed
     difference = observed / (n_pos * n_neg)
     standard_error = (discordant_pos / n_pos**2 + discordant_neg / n_neg**2) ** 0.5
     return McNemarResult(difference / 2, difference / standard_error, min(2 * float(tail), 1.0))

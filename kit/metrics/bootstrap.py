@@ -13,8 +13,8 @@ import pandas as pd
 from scipy import sparse
 
 from kit.arrays import Bools, Floats, Ints, as_scores
-from kit.errors import InputError
 from kit.metrics.froc import Window, area_under
+from kit.validation import check_count
 
 MAX_BLOCK_VALUES = 2_000_000  # The largest number of values in one block of bootstrap samples.
 
@@ -64,8 +64,7 @@ def draw_weights(
     The blocks are sized to limit the memory for curves with `n_corners` corners. The samples do not
     depend on the block size, so two models that are scored with the same seed get paired samples.
     """
-    if n_draws < 1:
-        raise InputError(f"The number of bootstrap draws must be at least 1, not {n_draws}.")
+    check_count("n_draws", n_draws)
     size = max(MAX_BLOCK_VALUES // max(n_groups, n_corners), 1)
     for start in range(0, n_draws, size):
         weights = np.empty((min(size, n_draws - start), n_groups))

@@ -19,9 +19,8 @@ from kit.metrics.balanced_error_rate import (
 )
 
 SIGNIFICANCE_LEVEL = 0.05  # The significance level of McNemar's test.
-FEATURE_GAP_DIVISOR = (
-    20  # Feature counts must differ by more than 1/20 of the larger one to decide a duel.
-)
+# Feature counts must differ by more than 1/20 of the larger one to decide a duel.
+FEATURE_GAP_DIVISOR = 20
 MEASURES = ["BER", "error bar", "AUC", "features", "feature fraction", "probe fraction"]
 
 
@@ -201,7 +200,7 @@ def _duels(
 ) -> tuple[pd.DataFrame, ...]:
     """Compare all pairs of entries on one data set, and return the outcomes and their criteria."""
     y, groups = data.y[split], (data.groups or {}).get(split)
-    wrong = [np.asarray(predicted) != y for predicted in predictions]
+    wrong = [mistakes(y, predicted)[1] for predicted in predictions]
     features, probes = table["features"].to_numpy(), table["probe fraction"].to_numpy()
     wins = np.zeros((len(table), len(table)), dtype=int)
     deciders = np.full(wins.shape, "", dtype=object)

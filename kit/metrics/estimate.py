@@ -39,8 +39,12 @@ class Estimate:
         draws = draws[~np.isnan(draws)]
         ends = tails(level)
         low, high = np.quantile(draws, ends) if len(draws) else (np.nan, np.nan)
-        # Round, so that floating-point error cannot decide the sign of a difference. Adding 0.0
-        # turns -0.0 into 0.0.
+        return cls.rounded(value, low, high)
+
+    @classmethod
+    def rounded(cls, value: float, low: float, high: float) -> "Estimate":
+        """Return the estimate without floating-point error, which could decide a gain's sign."""
+        # Adding 0.0 turns -0.0 into 0.0.
         return cls(*(round(float(number), 12) + 0.0 for number in (value, low, high)))
 
     def __format__(self, spec: str) -> str:

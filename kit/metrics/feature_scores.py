@@ -103,15 +103,10 @@ def moments(X: Matrix) -> tuple[Floats, Floats]:
 def _gap_and_variances(X: Any, y: ArrayLike) -> tuple[Floats, Floats]:
     """Return each feature's difference of class means, and its variance within each class."""
     X, positive = as_two_classes(X, y)
-    (positive_mean, positive_variance), (negative_mean, negative_variance) = (
-        moments(X[positive]),
-        moments(X[~positive]),
-    )
-    gap = np.where(
-        np.abs(positive_mean - negative_mean) > TINY * np.abs(positive_mean),
-        positive_mean - negative_mean,
-        0.0,
-    )
+    positive_mean, positive_variance = moments(X[positive])
+    negative_mean, negative_variance = moments(X[~positive])
+    gap = positive_mean - negative_mean
+    gap[np.abs(gap) <= TINY * np.abs(positive_mean)] = 0
     return gap, np.array([positive_variance, negative_variance])
 
 

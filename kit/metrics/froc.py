@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike
 
 from kit.arrays import Floats
 from kit.errors import InputError
-from kit.metrics.froc_inputs import ImageCounts, read_screen
+from kit.metrics.froc_inputs import FrocOptions, ImageCounts, read_screen
 
 Window = tuple[float, float]
 WINDOW: Window = (0.2, 0.3)  # The range that the KDD Cup scored, in false alarms per image.
@@ -106,16 +106,8 @@ def froc_curve(
     1  0.125          0.0
     2  0.125          1.0
     """
-    screen = read_screen(
-        y_true,
-        y_score,
-        patients,
-        n_images=n_images,
-        images_per_patient=images_per_patient,
-        n_patients=n_patients,
-        lesions=lesions,
-        n_positives=n_positives,
-    )
+    options = FrocOptions(n_images, images_per_patient, n_patients, lesions, n_positives)
+    screen = read_screen(y_true, y_score, patients, options)
     # The curve has corners only where a patient is found, which is at the score of a hit.
     thresholds = np.unique(screen.hit_scores)[::-1]
 

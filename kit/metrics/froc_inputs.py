@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any, TypeAlias, TypedDict
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -15,7 +15,7 @@ from kit.wording import count
 ImageCounts: TypeAlias = float | Mapping[Any, float] | pd.Series
 
 
-class FrocOptions(TypedDict, total=False):
+class FrocOptions(NamedTuple):
     """The options that say what a FROC curve counts; `froc_curve` describes them."""
 
     n_images: float | None
@@ -44,17 +44,10 @@ class HitsAndAlarms:
 
 
 def read_screen(
-    y_true: ArrayLike,
-    y_score: ArrayLike,
-    patients: ArrayLike,
-    *,
-    n_images: float | None = None,
-    images_per_patient: ImageCounts | None = None,
-    n_patients: int | None = None,
-    lesions: ArrayLike | None = None,
-    n_positives: int | None = None,
+    y_true: ArrayLike, y_score: ArrayLike, patients: ArrayLike, options: FrocOptions
 ) -> HitsAndAlarms:
     """Validate the arguments of `froc_curve`, and return their hits and false alarms."""
+    n_images, images_per_patient, n_patients, lesions, n_positives = options
     malignant, scores = as_binary(y_true), as_scores(y_score)
     patient, ids = number_groups(patients)
     check_lengths(y_true=malignant, y_score=scores, patients=patient)
@@ -118,6 +111,8 @@ def _count_images(
         raise InputError("FROC counts false alarms per image: give n_images or images_per_patient.")
     elif isinstance(per_patient, Mapping | pd.Series):
         counts = pd.Series(per_patient, dtype=float)
+        if not counts.index.is_unique or n_patients not in (None, len(counts)):
+            raise InputError("images_per_patient must list every patient exactly once.")
         known = pd.Index(ids).isin(counts.index)
         if not known.all():
             raise InputError(f"images_per_patient lacks patient {ids[known.argmin()]}.")

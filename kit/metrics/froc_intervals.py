@@ -11,7 +11,7 @@ from kit.arrays import Floats
 from kit.metrics.bootstrap import CurveCounts, draw_weights, share
 from kit.metrics.estimate import Estimate
 from kit.metrics.froc import WINDOW, Window, area_under, height_at
-from kit.metrics.froc_inputs import HitsAndAlarms, ImageCounts, read_screen
+from kit.metrics.froc_inputs import FrocOptions, HitsAndAlarms, ImageCounts, read_screen
 
 
 def froc_interval(
@@ -41,16 +41,8 @@ def froc_interval(
     >>> f"{froc_interval(found, found, range(8), n_images=400, n_positives=10):.2f}"
     '0.08 (0.05 to 0.10)'
     """
-    screen = read_screen(
-        y_true,
-        y_score,
-        patients,
-        n_images=n_images,
-        images_per_patient=images_per_patient,
-        n_patients=n_patients,
-        lesions=lesions,
-        n_positives=n_positives,
-    )
+    options = FrocOptions(n_images, images_per_patient, n_patients, lesions, n_positives)
+    screen = read_screen(y_true, y_score, patients, options)
     areas = _resample([screen], partial(area_under, window=window), n_draws, random_state)[0]
     return Estimate.from_draws(areas[0], areas[1:], level)
 
@@ -81,19 +73,8 @@ def froc_difference(
     >>> f"{froc_difference([1, 0], [2, 1], [20, 10], ['A', 'B'], n_images=8):.1f}"
     '0.0 (0.0 to 0.0)'
     """
-    screens = [
-        read_screen(
-            y_true,
-            s,
-            patients,
-            n_images=n_images,
-            images_per_patient=images_per_patient,
-            n_patients=n_patients,
-            lesions=lesions,
-            n_positives=n_positives,
-        )
-        for s in (y_score, baseline_score)
-    ]
+    options = FrocOptions(n_images, images_per_patient, n_patients, lesions, n_positives)
+    screens = [read_screen(y_true, each, patients, options) for each in (y_score, baseline_score)]
     areas = _resample(screens, partial(area_under, window=window), n_draws, random_state)
     gains = areas[0] - areas[1]
     return Estimate.from_draws(gains[0], gains[1:], level)
@@ -129,16 +110,8 @@ def froc_band(
     def heights(x: Floats, y: Floats) -> Floats:
         return np.array([height_at(x, y, rate) for rate in rates]).reshape(len(rates), x.shape[1])
 
-    screen = read_screen(
-        y_true,
-        y_score,
-        patients,
-        n_images=n_images,
-        images_per_patient=images_per_patient,
-        n_patients=n_patients,
-        lesions=lesions,
-        n_positives=n_positives,
-    )
+    options = FrocOptions(n_images, images_per_patient, n_patients, lesions, n_positives)
+    screen = read_screen(y_true, y_score, patients, options)
     draws = _resample([screen], heights, n_draws, random_state)[0]
     estimates = [Estimate.from_draws(row[0], row[1:], level) for row in draws]
     rows = [(rate, e.value, e.low, e.high) for rate, e in zip(rates, estimates, strict=True)]

@@ -7,15 +7,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from kit.arrays import (
-    Floats,
-    Ints,
-    as_binary,
-    as_scores,
-    as_vector,
-    check_lengths,
-    number_groups,
-)
+from kit.arrays import Floats, Ints, as_binary, as_scores, as_vector, check_lengths, number_groups
 from kit.data.columns import as_frame
 from kit.errors import InputError, did_you_mean
 from kit.metrics.bootstrap import (
@@ -78,6 +70,7 @@ class Comparison:
     _draws: Mapping[tuple[str, str], Floats]  # Each score, followed by its bootstrap draws.
     fit_seconds: Mapping[str, float] = field(default_factory=dict)
     _width_factors: Mapping[str, float] = field(default_factory=dict)
+    _window: Window = WINDOW
 
     @property
     def models(self) -> list[str]:
@@ -91,8 +84,9 @@ class Comparison:
         """Return one model's score with its interval. `metric` defaults to the first metric."""
         draws = self._get_draws(model, metric)
         if model in self._width_factors:
-            lowest = -np.inf if "r2" in self.metrics else 0
-            draws = np.clip(draws, lowest, 1)
+            # Widening must not take the interval beyond the scores that are possible.
+            limits = {"r2": (-np.inf, 1), "froc": (0, self._window[1] - self._window[0])}
+            draws = np.clip(draws, *limits.get(metric or self.metrics[0], (0, 1)))
         return self._with_interval(draws)
 
     def difference(
@@ -193,9 +187,7 @@ def compare_scores(
     baseline = check_choices(list(scores), metrics, baseline, images_per_patient)
     labels = labels_for(y, metrics)
     group = np.arange(len(labels)) if patients is None else number_groups(patients)[0]
-    fold = np.zeros(len(labels), int) if folds is None else as_vector(folds, "The fold")
-    if fold.dtype.kind not in "iu":
-        fold = _fold_numbers(fold)
+    fold = np.zeros(len(labels), int) if folds is None else _fold_numbers(folds)
     by_class = "macro_auc" in metrics
     if by_class:
         columns = {name: _class_scores(scores[name], labels.max() + 1) for name in scores}
@@ -213,8 +205,9 @@ def compare_scores(
     group = np.full(len(group), NOT_TESTED)
     group[tested] = renumbered
 
+    context = MetricContext(len(tested_groups), images_per_patient or 1.0, window)
+
     def score_folds(values: np.ndarray, metric: str) -> list[WeightedMetric]:
-        context = MetricContext(len(tested_groups), images_per_patient or 1.0, window)
         return [
             SCORERS[metric](labels[rows], values[rows], group[rows], context)
             for rows in parts.values()
@@ -222,10 +215,7 @@ def compare_scores(
 
     scorers = {(name, m): score_folds(columns[name], m) for name in columns for m in metrics}
     unit_weights = np.ones((len(tested_groups), 1))
-    values = {
-        key: [score(unit_weights)[0] for score in fold_metrics]
-        for key, fold_metrics in scorers.items()
-    }
+    values = {key: [score(unit_weights)[0] for score in scorers[key]] for key in scorers}
     draws = {key: [np.mean(values[key], keepdims=True)] for key in scorers}
     n_corners = 2 * max(rows.sum() for rows in parts.values()) + 2
     rng = np.random.default_rng(random_state)
@@ -243,6 +233,7 @@ def compare_scores(
         fold_scores=pd.DataFrame(fold_scores, columns=["model", "metric", "fold", "value"]),
         level=level,
         _draws={key: np.concatenate(blocks) for key, blocks in draws.items()},
+        _window=window,
     )
 
 
@@ -251,7 +242,10 @@ def labels_for(y: ArrayLike, metrics: Sequence[str]) -> np.ndarray:
     if "r2" in metrics:
         return as_scores(y)
     if "macro_auc" in metrics:
-        return np.unique(as_vector(y, "The label"), return_inverse=True)[1]
+        numbers = pd.factorize(as_vector(y, "The label"), sort=True)[0]
+        if (numbers < 0).any():
+            raise InputError(f"The label at position {numbers.argmin()} is missing.")
+        return numbers
     return as_binary(y)
 
 
@@ -270,8 +264,9 @@ def _most_probable_class(scores: Floats) -> Floats:
     return np.where(np.isnan(scores[:, 0]), np.nan, scores.argmax(axis=1))
 
 
-def _fold_numbers(folds: np.ndarray) -> Ints:
+def _fold_numbers(folds: ArrayLike) -> Ints:
     """Convert fold labels to integers. Whole numbers keep their value, and missing ones get -1."""
+    folds = as_vector(folds, "The fold")
     numbers = pd.Series(folds).infer_objects()
     if numbers.dtype.kind in "iuf" and (numbers.fillna(NOT_TESTED) % 1 == 0).all():
         return numbers.fillna(NOT_TESTED).to_numpy(int)

@@ -209,7 +209,8 @@ def fit_over_folds(
         for _, variant, train, test in tasks
     )
     if progress or (progress is None and sys.stderr.isatty()):
-        console = Console(stderr=True)
+        # Rich's Jupyter display needs ipywidgets, but its terminal display works there too.
+        console = Console(stderr=True, force_jupyter=False, force_terminal=True)
         results = track(results, "Fitting", total=len(tasks), console=console, transient=True)
 
     predictions: dict[str, Floats] = {}
@@ -257,12 +258,12 @@ def make_splits(
         check_count("cv", cv, 2)
         if not is_binary:
             strata = np.zeros(len(y), int) if y.dtype.kind == "f" else y
-            return group_folds(
-                strata, number_groups(patients)[0], np.random.default_rng(seed), int(cv)
-            )
+            rng = np.random.default_rng(seed)
+            return group_folds(strata, number_groups(patients)[0], rng, int(cv))
         cv = PatientKFold(int(cv), shuffle=True, random_state=seed)
     if not hasattr(cv, "split"):
-        return [(np.asarray(train), np.asarray(test)) for train, test in cv]
+        rows = np.arange(len(y))  # Indexing these converts masks to positions.
+        return [(rows[np.asarray(train)], rows[np.asarray(test)]) for train, test in cv]
     # Those of scikit-learn's splitters that ignore groups warn when they receive them.
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", category=UserWarning, module="sklearn.model_selection")

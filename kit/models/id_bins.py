@@ -26,8 +26,9 @@ class IdBinner(TransformerMixin, BaseEstimator):
 
     Each column of X is an ID, given as numbers or text. Rows with the same ID form a group, such as
     a patient, which is positive if any of its rows has the greater of the two labels. An
-    uninformative ID usually gives a single bin, but this is not a significance test: with 80
-    groups, about one fit in seven finds a boundary by chance.
+    uninformative ID usually gives a single bin, but this is not a significance test. Chance
+    gives a boundary in about one fit in five with 20 groups, in up to one in seven with 80, and in
+    up to one in twenty with 300 or more.
 
     This transformer exploits data leakage. Use it to measure a leak, and never in a model that is
     meant for new data.

@@ -11,9 +11,7 @@ from scipy.special import xlogy
 
 from kit.arrays import TEXT, Floats, Ints
 
-MAX_CANDIDATES = (
-    400  # The number of change points in the coarse search, which is refined afterwards.
-)
+MAX_CANDIDATES = 400  # The change points of the coarse search, which is refined afterwards.
 MAX_PREFIXES = 50  # IDs with more letter patterns than this are not sorted by their letters first.
 _DIGITS = 24  # The width to which the numbers within an ID are padded.
 
@@ -79,11 +77,8 @@ def _letters(text: pd.Series) -> pd.Series:
 
 def log_likelihood(positives: NDArray[Any], total: NDArray[Any]) -> Floats:
     """Return the maximum binomial log-likelihood of `positives` out of `total` groups."""
-    return (
-        xlogy(positives, positives)
-        + xlogy(total - positives, total - positives)
-        - xlogy(total, total)
-    )
+    negatives = total - positives
+    return xlogy(positives, positives) + xlogy(negatives, negatives) - xlogy(total, total)
 
 
 def find_ranges(
@@ -110,10 +105,11 @@ def find_ranges(
     positives_before, total_before = np.append(0, counts.cumsum()), np.append(0, sizes.cumsum())
 
     def range_likelihood(start: Any, stop: Any) -> Floats:
-        return log_likelihood(
-            positives_before[stop] - positives_before[start],
-            total_before[stop] - total_before[start],
-        )
+        n_positives = positives_before[stop] - positives_before[start]
+        return log_likelihood(n_positives, total_before[stop] - total_before[start])
+
+    def split_likelihood(start: Any, cut: Any, stop: Any) -> Floats:
+        return range_likelihood(start, cut) + range_likelihood(cut, stop)
 
     # An optimal change point never lies between two positions of equal prevalence.
     positions = np.flatnonzero(np.diff(counts / sizes)) + 1
@@ -142,20 +138,11 @@ def find_ranges(
     for cut in range(1, len(edges) - 1):
         start, stop = edges[cut - 1], edges[cut + 1]
         inner = np.arange(start + 1, stop)
-        edges[cut] = inner[
-            np.argmax(
-                range_likelihood(start, inner) + range_likelihood(inner, stop) + bonus[inner - 1]
-            )
-        ]
+        edges[cut] = inner[np.argmax(split_likelihood(start, inner, stop) + bonus[inner - 1])]
     # The coarse search may have used two change points for one boundary. Drop the needless ones.
     kept = [0]
     for cut, stop in pairwise(edges[1:]):
-        if (
-            range_likelihood(kept[-1], cut)
-            + range_likelihood(cut, stop)
-            - range_likelihood(kept[-1], stop)
-            > cost / 2
-        ):
+        if split_likelihood(kept[-1], cut, stop) - range_likelihood(kept[-1], stop) > cost / 2:
             kept.append(cut)
     return np.array(kept[1:], dtype=np.intp)
 

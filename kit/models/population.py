@@ -11,7 +11,6 @@ from joblib import Parallel, delayed
 from scipy.special import stdtrit
 from sklearn import config_context
 from sklearn.base import clone
-from sklearn.utils import gen_batches
 
 from kit.arrays import Bools, Floats, Ints, as_scores, check_lengths
 from kit.data.cohort import Cohort
@@ -20,6 +19,7 @@ from kit.metrics.bootstrap import SCORERS, MetricContext
 from kit.metrics.estimate import Estimate, tails
 from kit.metrics.froc import WINDOW, Window
 from kit.models.comparison import Comparison, check_choices, compare_scores
+from kit.models.cross_validation import predict_scores
 from kit.models.threads import one_thread
 from kit.validation import check_count
 
@@ -66,13 +66,11 @@ class PopulationComparison(Comparison):
         freedom = np.array([len(by_cohort), len(without_group)]) - 1
         freedom = freedom.clip(min=1)  # A single cohort adds no variance.
         variances = np.array([by_cohort.var() / freedom[0], without_group.var() * freedom[1]])
-        value, half_width = by_cohort.mean(), 0.0
+        degrees = 1.0
         if variances.any():
             # Satterthwaite's degrees of freedom are low if a few cohorts dominate the variance.
             degrees = 1 / ((variances / variances.sum()) ** 2 / freedom).sum()
-            half_width = stdtrit(degrees, tails(self.level)[1]) * np.sqrt(variances.sum())
-        numbers = value, value - half_width, value + half_width
-        return Estimate(*(round(float(number), 12) + 0.0 for number in numbers))
+        return _t_interval(by_cohort.mean(), variances.sum(), degrees, self.level)
 
 
 def compare_on_population(
@@ -147,24 +145,14 @@ def compare_on_population(
             f"The population has the benign rows of only {n_drawn:,} patients, but {n_whole:,} are "
             f"to be scored. Set benign_patients and contest_patients to {n_drawn:,} or fewer."
         )
-    # Only the images of patients whose benign rows were kept can produce false alarms.
-    context = MetricContext(len(weights), images_per_patient * (n_whole / len(weights)), window)
+    context = _metric_context(len(weights), n_whole, metrics, images_per_patient, window)
     # Whichever group is left out, this many false alarms reach past the end of FROC's window.
     n_alarms = int(window[1] * images_per_patient * n_whole)
     n_alarms += 1 + int((np.bincount(patient) @ (1 - weights)).max())
     # Keep at least one row of each patient, so that the patient's images are counted.
     needed = positive | ~pd.Series(patient).duplicated().to_numpy()
-    new = replace(population, info=population.info.drop(columns=LABEL_COLUMNS, errors="ignore"))
 
-    with one_thread():
-        runs = Parallel(n_jobs, require="sharedmem")(
-            delayed(_run_procedure)(*named, train, new)
-            for train in cohorts
-            for named in procedures.items()
-        )
-    first, *others = (
-        _merge_results(runs[rows]) for rows in gen_batches(len(runs), len(procedures))
-    )
+    first, *others = _run_procedures(procedures, cohorts, population, n_jobs)
     check_choices(list(first), metrics, baseline, images_per_patient)
     draws: dict[tuple[str, str], list[Floats]] = {}
     for scored in [first, *others]:
@@ -209,10 +197,7 @@ class WorldComparison(Comparison):
 
     def _with_interval(self, draws: Floats) -> Estimate:
         """Return the mean of `draws`, which holds one score per world, with its t interval."""
-        standard_error = draws.std(ddof=1) / np.sqrt(len(draws))
-        half_width = stdtrit(len(draws) - 1, tails(self.level)[1]) * standard_error
-        numbers = draws.mean() + half_width * np.array([0, -1, 1])
-        return Estimate(*(round(float(number), 12) + 0.0 for number in numbers))
+        return _t_interval(draws.mean(), draws.var(ddof=1) / len(draws), len(draws) - 1, self.level)
 
 
 def compare_across_worlds(
@@ -261,21 +246,15 @@ def compare_across_worlds(
         if world in seen:
             raise InputError("Two worlds have the same seed. Give each world its own random_state.")
         seen.add(world)
-        new = replace(test, info=test.info.drop(columns=LABEL_COLUMNS, errors="ignore"))
-        with one_thread():
-            runs = Parallel(n_jobs, require="sharedmem")(
-                delayed(_run_procedure)(*named, train, new) for named in procedures.items()
-            )
-        scored = _merge_results(runs)
+        (scored,) = _run_procedures(procedures, [train], test, n_jobs)
         patient = pd.factorize(test.patients)[0]
         n_patients = patient.max() + 1
-        # Only the images of patients whose benign rows were drawn can produce false alarms.
         n_whole = len(set(patient[test.info["whole"]])) if "whole" in test.info else n_patients
-        context = MetricContext(n_patients, images_per_patient * n_whole / n_patients, window)
+        context = _metric_context(n_patients, n_whole, metrics, images_per_patient, window)
         if number == 0:
             baseline = check_choices(list(scored), metrics, baseline, images_per_patient)
             predictions, labels, patients = pd.DataFrame(scored), test.y, patient
-            first_images = images_per_patient * n_whole / n_patients
+            first_images = context.images_per_patient
         if list(scored) != list(predictions):
             raise InputError("A procedure must return the same names in every world.")
         for name, metric in product(scored, metrics):
@@ -329,6 +308,25 @@ def _check_population(cohorts: Sequence[Cohort], population: Cohort) -> None:
             )
 
 
+def _metric_context(
+    n_patients: int, n_whole: int, metrics: Sequence[str], images_per_patient: float, window: Window
+) -> MetricContext:
+    """Return the settings for scoring patients of whom only `n_whole` have their benign rows."""
+    if n_whole < n_patients and "average_precision" in metrics:
+        raise InputError(
+            "Average precision depends on the share of malignant rows, so it needs every benign "
+            "row. Leave out benign_patients, or choose another metric."
+        )
+    # Only the images of patients with benign rows can produce false alarms.
+    return MetricContext(n_patients, images_per_patient * (n_whole / n_patients), window)
+
+
+def _t_interval(value: float, variance: float, degrees: float, level: float) -> Estimate:
+    """Return `value` with Student's confidence interval."""
+    half_width = stdtrit(degrees, tails(level)[1]) * np.sqrt(variance)
+    return Estimate.rounded(value, value - half_width, value + half_width)
+
+
 def _top_rows(scores: Floats, among: Bools, n: int) -> Bools:
     """Return a mask of the rows that score at least as high as the nth highest row in `among`."""
     n = min(n, among.sum())
@@ -348,27 +346,31 @@ def _jackknife_weights(is_positive: Bools) -> Floats:
     return (group[:, None] != np.arange(-1, n_groups)).astype(float)
 
 
-def _run_procedure(name: str, procedure: Any, train: Cohort, new: Cohort) -> dict[str, Floats]:
-    """Run one procedure on one cohort, and return its scores for the `new` rows by result name."""
-    is_model = hasattr(procedure, "fit")
-    result = _fit_and_score(procedure, train, new) if is_model else procedure(train, new)
-    scored = {}
-    results = result if isinstance(result, Mapping) else {name: result}
-    for part, scores in results.items():
-        scored[part] = as_scores(scores).copy()  # A procedure may reuse its array.
-        check_lengths(**{"the population": new.patients, repr(part): scored[part]})
-    return scored
+def _run_procedures(
+    procedures: Mapping[str, Any], cohorts: Sequence[Cohort], test: Cohort, n_jobs: int | None
+) -> list[dict[str, Floats]]:
+    """Train every procedure on each cohort, and return its scores for `test` by result name."""
+    new = replace(test, info=test.info.drop(columns=LABEL_COLUMNS, errors="ignore"))
 
+    def run(number: int, name: str) -> dict[str, Floats]:
+        procedure, train = procedures[name], cohorts[number]
+        is_model = hasattr(procedure, "fit")
+        result = _fit_and_score(procedure, train, new) if is_model else procedure(train, new)
+        parts = result if isinstance(result, Mapping) else {name: result}
+        # The scores are copied, because a procedure may reuse its array.
+        return {part: as_scores(scores).copy() for part, scores in parts.items()}
 
-def _merge_results(runs: Sequence[dict[str, Floats]]) -> dict[str, Floats]:
-    """Merge the results of all procedures on one cohort, and refuse duplicate names."""
-    scored: dict[str, Floats] = {}
-    for run in runs:
-        repeated = scored.keys() & run.keys()
-        if repeated:
-            raise InputError(f"Two procedures return scores called {min(repeated)!r}.")
-        scored |= run
-    return scored
+    tasks = list(product(range(len(cohorts)), procedures))
+    with one_thread():
+        runs = Parallel(n_jobs, require="sharedmem")(delayed(run)(*task) for task in tasks)
+    by_cohort: list[dict[str, Floats]] = [{} for _ in cohorts]
+    for (number, _), results in zip(tasks, runs, strict=True):
+        for name, scores in results.items():
+            if name in by_cohort[number]:
+                raise InputError(f"Two procedures return scores called {name!r}.")
+            check_lengths(**{"the population": new.patients, repr(name): scores})
+            by_cohort[number][name] = scores
+    return by_cohort
 
 
 def _fit_and_score(estimator: Any, train: Cohort, new: Cohort) -> Floats:
@@ -377,6 +379,5 @@ def _fit_and_score(estimator: Any, train: Cohort, new: Cohort) -> Floats:
     blocks = np.array_split(new.X, 1 + len(new) // BLOCK_ROWS)
     # Checking the input for NaN takes as long as scoring it, and NaN scores are refused later.
     with config_context(assume_finite=True):
-        if hasattr(model, "decision_function"):
-            return np.concatenate([model.decision_function(block) for block in blocks])
-        return np.concatenate([model.predict_proba(block)[:, 1] for block in blocks])
+        scores = [predict_scores(model, X, train.y, probabilities=False) for X in blocks]
+    return np.concatenate(scores)

@@ -174,9 +174,8 @@ class TopLoss:
         def curvature() -> Curvature:
             rows = np.flatnonzero((membership > 0) | self.positive)
             band = (membership[rows] > 0) & (membership[rows] < 1)
-            is_full = (
-                threshold != 0
-            )  # If the set is full, a row can enter it only by displacing another.
+            # If the set is full, a row can enter it only by displacing another.
+            is_full = threshold != 0
 
             def hessian_product(matrix: Floats) -> Floats:
                 product = matrix - (band @ matrix / max(band.sum(), 1) if is_full else 0)

@@ -1,6 +1,6 @@
 """Minimise |w|^2 / 2 + c * loss(X w) by Newton's method, until the duality gap is small."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 from typing import Any, Literal
 
@@ -13,9 +13,8 @@ from kit.arrays import Floats
 from kit.models.svm_losses import Loss, Smoothed
 
 MAX_DIRECT = 400  # With more columns than this, conjugate gradients replace the explicit Hessian.
-MIN_RELATIVE_GAIN = (
-    1e-7  # The fit has collapsed if the features cannot lower the objective by this fraction.
-)
+# The fit has collapsed if the features cannot lower the objective by this fraction.
+MIN_RELATIVE_GAIN = 1e-7
 MIN_WIDTH = 1e-9  # The smoothing is not narrowed beyond this width.
 
 
@@ -61,9 +60,7 @@ def minimise(X: Any, loss: Loss, c: float, *, bias: bool, tol: float, max_iter: 
         if objective < best.objective:
             best = Solution(w, objective, lower, n_iter, "stopped")
         if lower >= (1 - MIN_RELATIVE_GAIN) * constant_fit.objective:
-            return Solution(
-                constant_fit.weights, constant_fit.objective, lower, n_iter, "collapsed"
-            )
+            return replace(constant_fit, lower_bound=lower, n_iter=n_iter, status="collapsed")
         # With a small c even w = 0 is close to the minimum, so the gap must also be small compared
         # with the improvement over a constant score.
         if best.objective - lower <= tol * min(lower, constant_fit.objective - best.objective):

@@ -9,6 +9,7 @@ from scipy import sparse
 from kit.arrays import Ints, Matrix, Seed, number_groups
 from kit.errors import InputError
 from kit.metrics.feature_scores import as_matrix
+from kit.validation import check_count
 
 MIN_STRATUM_SIZE = 10  # Groups are permuted within strata of at least this many of similar size.
 N_GROUP_PERMUTATIONS = 32  # The columns of one call share this many permutations of the groups.
@@ -38,7 +39,8 @@ def permuted_probes(
     """
     X, rng = as_matrix(X), np.random.default_rng(random_state)
     if n_probes is not None:
-        X = X[:, np.resize(rng.permutation(X.shape[1]), _check_n_probes(n_probes))]
+        check_count("n_probes", n_probes, 0)
+        X = X[:, np.resize(rng.permutation(X.shape[1]), n_probes)]
     return shuffle_columns(X, rng, groups)
 
 
@@ -55,7 +57,8 @@ def product_probes(
     [[6.0], [6.0]]
     """
     X, rng = as_matrix(X), np.random.default_rng(random_state)
-    first = rng.integers(X.shape[1], size=_check_n_probes(n_probes))
+    check_count("n_probes", n_probes, 0)
+    first = rng.integers(X.shape[1], size=n_probes)
     second = (first + rng.integers(1, max(X.shape[1], 2), size=n_probes)) % X.shape[1]
     return shuffle_columns(X[:, first] * X[:, second], rng, groups)
 
@@ -75,8 +78,9 @@ def zipf_probes(
     (50, 30)
     """
     X, rng = as_matrix(X), np.random.default_rng(random_state)
+    check_count("n_probes", n_probes, 0)
     values = X.data[X.data != 0] if sparse.issparse(X) else X[X != 0]
-    n_rows, n_nonzero = X.shape[0], len(values) * _check_n_probes(n_probes) / X.shape[1]
+    n_rows, n_nonzero = X.shape[0], len(values) * n_probes / X.shape[1]
     frequencies = np.arange(1, n_probes + 1) ** -float(exponent)
     # A word counts only once per row, so the rate is raised until there are enough non-zero values.
     rate = n_nonzero / max(n_rows * frequencies.sum(), 1e-300)
@@ -170,10 +174,3 @@ def _size_strata(sizes: Ints) -> Ints:
         numbers.append(number)
         members, remaining = members + count, remaining - count
     return np.array(numbers)[size_index]
-
-
-def _check_n_probes(n_probes: int) -> int:
-    """Return `n_probes`, or raise `InputError` if it is negative."""
-    if n_probes < 0:
-        raise InputError(f"n_probes cannot be {n_probes}. Pass 0 or a positive number.")
-    return n_probes

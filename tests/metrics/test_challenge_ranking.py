@@ -53,6 +53,11 @@ def test_a_table_worked_by_hand_with_every_tie_break():
     assert rank_entries(dict(reversed(ENTRIES.items())), [TWO, ONE]).board.equals(board)
 
 
+def test_labels_of_0_and_1_give_the_same_duels():
+    signed, binary = (rank_entries(ENTRIES, [replace(ONE, y_test=y)]) for y in (Y, Y.clip(0)))
+    assert binary.deciders["one"].equals(signed.deciders["one"])
+
+
 def test_without_a_key_probes_break_no_tie():
     ranking = rank_entries(ENTRIES, [replace(ONE, is_probe=None)])
     assert ranking.deciders["one"].loc["A", "C"] == "tie"

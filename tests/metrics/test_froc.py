@@ -111,6 +111,8 @@ def test_agrees_with_counting_at_every_threshold(seed):
         ({"images_per_patient": 4}, "give n_images or images_per_patient"),
         ({"n_images": 0}, "above zero"),
         ({"n_images": None, "images_per_patient": {"A": 4}}, "lacks patient B"),
+        ({"n_images": None, "images_per_patient": pd.Series(4, list("AAB"))}, "exactly once"),
+        ({"n_images": None, "images_per_patient": {"A": 4, "B": 4}, "n_patients": 3}, "every"),
         ({"n_positives": 0}, "rows show 1 cancer patient"),
         ({"n_positives": 3, "n_patients": 2}, "cannot be 3 patients with cancer among 2"),
         ({"n_patients": 1}, "rows show 2"),

@@ -76,6 +76,20 @@ def test_parts_are_scored_apart_and_one_class_parts_left_out():
     assert result.fold_scores["value"].tolist() == [1, 1]
 
 
+@pytest.mark.parametrize("window", [(0.2, 0.3), (0, 8)])
+def test_widening_keeps_a_froc_score_and_stays_within_its_window(window):
+    options = {"metrics": ["froc"], "images_per_patient": 0.5, "window": window}
+    result = compare({"m": LogisticRegression()}, cv=2, **options)
+    area = result.estimate("m")
+    assert area.value == pytest.approx(result.fold_scores["value"].mean())
+    assert area.low < area.high <= window[1] - window[0] + 1e-9
+
+
+def test_a_missing_label_is_not_a_class():
+    with pytest.raises(InputError, match="position 2 is missing"):
+        compare_scores({"m": np.eye(3)}, [0, 1, np.nan], metrics=["macro_auc"])
+
+
 def test_folds_that_divide_a_patient_get_a_warning():
     with pytest.warns(UserWarning, match="both sides"):
         compare({"plain": LogisticRegression()}, cv=KFold(2, shuffle=True, random_state=0))

@@ -5,6 +5,7 @@ from itertools import combinations, pairwise
 import numpy as np
 import pandas as pd
 import pytest
+from scipy.stats import binom
 
 from kit.errors import InputError
 from kit.models import IdBinner
@@ -35,11 +36,17 @@ def test_a_narrow_range_in_a_long_sequence_gets_exact_edges():
     assert find_ranges(y).tolist() == [31_234, 31_300]
 
 
+@pytest.fixture(scope="module")
+def samples():
+    """The training and the test patients, each with her benign and her malignant row."""
+    cohorts = (make_cohort(n_patients=850, sample=s, random_state=0) for s in ("train", "test"))
+    return [cohort.info.drop_duplicates(["patient", "malignant"]) for cohort in cohorts]
+
+
 @pytest.mark.parametrize("spell", [int, str, "P{}".format, "{:020d}".format])
-def test_the_cohorts_bins_carry_over_to_new_patients(spell):
-    train, test = (make_cohort(n_patients=850, sample=s, random_state=0) for s in ("train", "test"))
-    binner = IdBinner(encode="ordinal").fit(train.info[["patient"]].map(spell), train.y)
-    patients = test.info.drop_duplicates("patient")
+def test_the_cohorts_bins_carry_over_to_new_patients(samples, spell):
+    train, patients = samples[0], samples[1].drop_duplicates("patient")
+    binner = IdBinner(encode="ordinal").fit(train[["patient"]].map(spell), train["malignant"])
     bins = binner.transform(patients[["patient"]].map(spell)).ravel()
     assert binner.bins_[0]["patients"].sum() == 850
     assert (bins != patients["source"]).sum() <= 8
@@ -56,6 +63,13 @@ def test_many_rows_of_a_patient_are_no_evidence():
     rng = np.random.default_rng(0)
     ids, y = np.repeat(np.arange(300), 50)[:, None], np.repeat(rng.random(300) < 0.2, 50)
     assert len(IdBinner().fit(ids, y).bins_[0]) == 1
+
+
+@pytest.mark.parametrize(("n_groups", "stated_rate"), [(20, 1 / 5), (80, 1 / 7), (300, 1 / 20)])
+def test_chance_boundaries_are_no_more_common_than_stated(n_groups, stated_rate):
+    rng = np.random.default_rng(0)
+    n_false = sum(len(find_ranges(rng.permutation(n_groups) % 2)) > 0 for _ in range(100))
+    assert n_false <= binom.ppf(0.999, 100, stated_rate)
 
 
 def test_one_class_gives_one_bin_and_three_or_a_blank_are_refused():

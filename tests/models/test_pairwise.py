@@ -103,7 +103,7 @@ def test_a_transductive_variant_sees_the_test_rows_but_not_their_labels():
 
     test = np.arange(len(y)) % 2 == 0
     variants = {"all rows": Variant(Spy(), fit_rows=views, transductive=True)}
-    cv = [(np.flatnonzero(~test), np.flatnonzero(test))]
+    cv = [(~test, test)]  # Masks serve as well as positions.
     scores = compare_models(variants, X, y, cv=cv, n_draws=5).predictions["all rows"]
     direct = PairwiseLogisticRegression().fit(X, y, **views, unlabelled=test)
     np.testing.assert_allclose(scores[test], direct.decision_function(X[test]), atol=1e-5)

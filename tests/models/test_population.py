@@ -201,6 +201,7 @@ def test_a_population_drawn_thin_is_scored_as_one_thinned_later():
         ({"benign_patients": 151}, "only 150 patients, but 151"),
         ({"benign_patients": 150, "contest_patients": 160}, "only 150 patients, but 160"),
         ({"benign_patients": -5}, "whole number"),
+        ({"benign_patients": 150, "metrics": ["average_precision"]}, "every benign row"),
     ],
 )
 def test_benign_rows_that_were_never_drawn_do_not_count_as_free_of_false_alarms(told, message):

@@ -101,7 +101,7 @@ def test_a_patient_stays_in_one_split():
         ({"name": "Madelon"}, "real 2003 sets"),
         ({"probes": "noise"}, "'permuted', 'zipf' or 'products'"),
         ({"error_rate": 15}, "share"),
-        ({"n_probes": -1}, "cannot be -1"),
+        ({"n_probes": -1}, "0 or more, not -1"),
         ({"groups": np.arange(569) % 5}, "8 groups of each class"),
     ],
 )
