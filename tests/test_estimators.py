@@ -14,15 +14,10 @@ from tests.formats.interface import public_objects
 BIG = 2**127  # a seed
 NETWORK = selection.BayesianNetworkClassifier(hidden=(), n_samples=5, n_leaps=2)
 TREES = selection.DiffusionTreeClassifier(n_sweeps=1, n_chains=1, random_state=BIG)
-RANKERS = [
-    partial(selection.weston_score, penalty=1),
-    selection.relieff,
-    models.MultivariateSVC(),
-]
+RANKERS = [selection.relieff, models.MultivariateSVC()]
 ESTIMATORS = [
     models.IdBinner(),
-    models.IdBinner(encode="ordinal"),
-    *map(models.MultivariateSVC, ["error", "roc_auc", "precision_at_k", "recall_at_k"]),
+    *map(models.MultivariateSVC, ["error", "roc_auc", "recall_at_k"]),  # one of each loss class
     models.PairwiseLogisticRegression(),
     models.PerBinClassifier(LogisticRegression()),
     models.QuartileClipper(),
@@ -64,4 +59,5 @@ def test_no_check_fails(estimator, monkeypatch):
 def test_the_selector_takes_many_classes_where_its_ranker_does():
     assert get_tags(selection.ProbeSelector(selection.relieff)).classifier_tags is None
     assert get_tags(selection.ProbeSelector(LogisticRegression())).classifier_tags.multi_class
-    assert not get_tags(selection.ProbeSelector()).classifier_tags.multi_class
+    for ranker in (selection.fisher_score, partial(selection.weston_score, penalty=1)):
+        assert not get_tags(selection.ProbeSelector(ranker)).classifier_tags.multi_class

@@ -1,16 +1,18 @@
 """A nearest-neighbour classifier on Dirichlet diffusion trees, after Neal and Zhang."""
 
+import time
 from collections.abc import Iterator
 from typing import Any, Literal, Self
 
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
+from rich.console import Console
+from rich.progress import track
 from scipy import sparse
 from scipy.special import logit, softmax
 from sklearn.decomposition import PCA
 from sklearn.utils import gen_batches
-from tqdm import tqdm
 
 from kit.arrays import Bools, Floats, Ints, Matrix, Seed
 from kit.errors import InputError
@@ -146,12 +148,11 @@ class DiffusionTreeClassifier(ProbabilisticClassifier):
     def _run_chains(self, rng: np.random.Generator) -> None:
         """Run the Markov chains, and store the sampled trees and the trace."""
         kept_sweeps = np.linspace(self.n_sweeps // 2, self.n_sweeps - 1, MAX_TREES).round()
-        bar = {"delay": PROGRESS_DELAY, "mininterval": 1, "disable": not self.progress}
         self.trees_, self._hyperparameters, trace = [], [], []
         steps = pd.MultiIndex.from_product(
             [range(self.n_chains), range(self.n_sweeps)], names=["chain", "sweep"]
         )
-        for _, number in tqdm(steps, "Sampling trees", unit="sweep", leave=False, **bar):
+        for _, number in _with_progress(steps) if self.progress else steps:
             if number == 0:
                 tree = initial_tree(self._Z, rng, at_random=self.start == "random")
             # The scales stay fixed at first. Under a poor initial tree they would explain all
@@ -177,6 +178,18 @@ class DiffusionTreeClassifier(ProbabilisticClassifier):
             _positive_probability(tree, Z, self._positive, self.width_) for tree in self._trees()
         ]
         return logit(np.clip(np.mean(probabilities, axis=0), 1e-12, 1 - 1e-12))
+
+
+def _with_progress(steps: pd.MultiIndex) -> Iterator[tuple[int, int]]:
+    """Yield the steps, with a progress bar for those that remain after `PROGRESS_DELAY`."""
+    deadline, n_done = time.monotonic() + PROGRESS_DELAY, 0
+    while n_done < len(steps) and time.monotonic() < deadline:
+        yield steps[n_done]
+        n_done += 1
+    if n_done < len(steps):
+        # Rich's Jupyter display needs ipywidgets, but its terminal display works there too.
+        console = Console(stderr=True, force_jupyter=False, force_terminal=True)
+        yield from track(steps[n_done:], "Sampling trees", console=console, transient=True)
 
 
 def divergence_points(tree: DiffusionTree) -> tuple[Ints, Floats, Floats]:

@@ -168,10 +168,8 @@ class NetworkTreeClassifier(ProbabilisticClassifier):
         if validation is not None:
             if not isinstance(validation, tuple | list) or len(validation) != 2:
                 raise InputError("validation must be a pair (X, y) of rows and their labels.")
-            X_valid, y_valid = (
-                self._validate_rows(validation[0]),
-                self._encode_validation_labels(validation[1]),
-            )
+            X_valid = self._validate_rows(validation[0])
+            y_valid = self._encode_validation_labels(validation[1])
             check_lengths(validation_rows=range(X_valid.shape[0]), validation_labels=y_valid)
         else:
             rng = np.random.default_rng(self.random_state)
@@ -189,9 +187,8 @@ class NetworkTreeClassifier(ProbabilisticClassifier):
         scores = {}
         for choice, names in CHOICES.items():
             probability = np.mean([probabilities[name] for name in names], axis=0)
-            brier = (
-                np.mean((1 - probability[y_valid]) ** 2) + np.mean(probability[~y_valid] ** 2)
-            ) / 2
+            squared_error = (y_valid - probability) ** 2
+            brier = (squared_error[y_valid].mean() + squared_error[~y_valid].mean()) / 2
             scores[choice] = {"BER": balanced_error(y_valid, probability > 0.5), "Brier": brier}
         self.held_out_ = pd.DataFrame(scores).T.sort_values(["BER", "Brier"])
         self.choice_ = self.held_out_.index[0]

@@ -186,9 +186,8 @@ class BayesianNetworkClassifier(ProbabilisticClassifier):
             check_count("A hidden layer's width", width)
         rng = np.random.default_rng(self.random_state)
         scaling = "standard" if self.n_components is None else "raw"
-        self._scaler = FeatureScaler.fit(
-            X, score_features(self.ranker, X, positive, rng), n_features, scaling
-        )
+        scores = score_features(self.ranker, X, positive, rng)
+        self._scaler = FeatureScaler.fit(X, scores, n_features, scaling)
         Z, pca = self._scaler.transform(X), None
         if self.n_components is not None:
             check_count("n_components", self.n_components)
@@ -197,10 +196,8 @@ class BayesianNetworkClassifier(ProbabilisticClassifier):
             pca.fit(Z)
         self._projection = Projection(Z, pca)
         Z = self._projection.transform(Z)
-        self._network, self._prior_log_odds = (
-            Network(Z.shape[1], self.hidden),
-            logit(positive.mean()),
-        )
+        self._network = Network(Z.shape[1], self.hidden)
+        self._prior_log_odds = logit(positive.mean())
         # Single precision doubles the speed, and its rounding is far below the sampler's noise.
         Z = Z.astype(np.float32)
         self._weights, precisions, self.acceptance_rate_ = self._network.sample(

@@ -21,6 +21,7 @@ from kit.errors import InputError
 from kit.metrics.feature_scores import TWO_CLASS_SCORES, as_matrix, fisher_score
 from kit.selection.base import dense
 from kit.simulate.probes import shuffle_columns, shuffle_rows, side_by_side
+from kit.validation import check_count
 
 Ranker: TypeAlias = Callable[[Any, Any], Any] | BaseEstimator
 
@@ -66,9 +67,8 @@ class ProbeTest:
         probes = np.sort(probes, axis=None)
         # Scores that differ only by rounding error are ties.
         thresholds = self.scores - 1e-9 * np.abs(np.nan_to_num(self.scores))
-        return (observed + len(probes) - np.searchsorted(probes, thresholds)) / (
-            observed + len(probes)
-        )
+        n_draws = observed + len(probes)
+        return (n_draws - np.searchsorted(probes, thresholds)) / n_draws
 
     @cached_property
     def false_discovery(self) -> Floats:
@@ -90,13 +90,8 @@ class ProbeTest:
 
         Half of such features fall below the probes' median, and hardly any others do.
         """
-        probe_median = np.quantile(self.probe_scores, 0.5, method="lower")
-        return min(
-            float(
-                np.mean(self.scores <= probe_median) / np.mean(self.probe_scores <= probe_median)
-            ),
-            1,
-        )
+        median = np.quantile(self.probe_scores, 0.5, method="lower")
+        return min(float(np.mean(self.scores <= median) / np.mean(self.probe_scores <= median)), 1)
 
     def to_frame(self) -> pd.DataFrame:
         """Return a table with one row per feature, sorted by decreasing score."""
@@ -161,8 +156,7 @@ def probe_test(
     if not 0 < fdr < 1:
         raise InputError(f"fdr must be a share between 0 and 1, such as 0.05, not {fdr}.")
     n_rounds = math.ceil(1 / fdr) if n_rounds is None else n_rounds
-    if n_rounds < 1:
-        raise InputError(f"n_rounds must be at least 1, not {n_rounds}.")
+    check_count("n_rounds", n_rounds)
     # A model's score for a column depends on the columns that are correlated with it, so the
     # probes must be correlated in the same way. `func` unwraps a partial function.
     together = getattr(ranker, "func", ranker) not in UNIVARIATE_RANKERS

@@ -67,9 +67,9 @@ class FittedRecipe:
     def scores(self, X: Matrix) -> Floats:
         """Return a score for each row of the original table, higher for the positive class."""
         batches = (self.scaler.transform(X[rows]) for rows in gen_batches(X.shape[0], BATCH_ROWS))
-        return np.concatenate([self.scores_of_scaled(Z) for Z in batches])
+        return np.concatenate([self._scores_of_scaled(Z) for Z in batches])
 
-    def scores_of_scaled(self, Z: Matrix) -> Floats:
+    def _scores_of_scaled(self, Z: Matrix) -> Floats:
         """Return a score for each row that the scaler has already transformed."""
         if isinstance(self.model, SVC):
             products = _inner_products(Z, self.support_vectors)
@@ -207,9 +207,8 @@ class HeldOutScores:
         scores = self._score_matrix(recipes)
         positives, negatives = scores[:, self.truth], scores[:, ~self.truth]
         mean_difference = positives.mean(axis=1) - negatives.mean(axis=1)
-        spread = np.sqrt(
-            (positives.var(axis=1) + negatives.var(axis=1)) / 2 + mean_difference**2 / 4
-        )
+        within_classes = (positives.var(axis=1) + negatives.var(axis=1)) / 2
+        spread = np.sqrt(within_classes + mean_difference**2 / 4)
         return 1 / np.maximum(spread, 1e-9) / len(recipes)
 
     def threshold(self, recipes: list[Recipe]) -> float:
@@ -226,10 +225,9 @@ class HeldOutScores:
         )
         bandwidth *= min(len(positives), len(negatives)) ** -0.2
         thresholds = np.linspace(negatives.mean(), positives.mean(), 101)[:, None]
-        errors = ndtr((thresholds - positives) / bandwidth).mean(axis=1) + ndtr(
-            (negatives - thresholds) / bandwidth
-        ).mean(axis=1)
-        return float(thresholds[errors.argmin(), 0])
+        missed = ndtr((thresholds - positives) / bandwidth).mean(axis=1)
+        false_alarms = ndtr((negatives - thresholds) / bandwidth).mean(axis=1)
+        return float(thresholds[np.argmin(missed + false_alarms), 0])
 
     def choose_pool(self, pools: list[list[Recipe]]) -> int:
         """Return the index of the earliest pool whose ensemble is about as good as the best.

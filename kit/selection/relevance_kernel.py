@@ -87,10 +87,8 @@ class RelevanceKernelClassifier(SelectingClassifier):
         Z, target = dense(self._scaler.transform(X[rows])), _standardize_labels(positive[rows])
         log_params = _maximize_evidence(Z, target)
         self._kept = _forward_selection(log_params, Z, target)
-        self._inverse_lengths, noise = (
-            np.exp(log_params[self._kept] / 2),
-            np.exp(log_params[-1] - log_params[-2]),
-        )
+        self._inverse_lengths = np.exp(log_params[self._kept] / 2)
+        noise = np.exp(log_params[-1] - log_params[-2])
 
         rows = subsample_rows(MAX_ROWS, positive, rng)
         self._rows, positive = self._kernel_inputs(X[rows]), positive[rows]

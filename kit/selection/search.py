@@ -36,6 +36,8 @@ class _RecipeSearch(SelectingClassifier):
     __metadata_request__fit: ClassVar = {"groups": True}
     cv: int
     random_state: Seed
+    n_best = 1  # The largest number of recipes in an ensemble.
+    max_features: int | None = None
 
     def fit(self, X: Any, y: ArrayLike, groups: ArrayLike | None = None) -> Self:
         """Run the search. With `groups`, the rows of a group stay in the same inner fold."""
@@ -45,13 +47,12 @@ class _RecipeSearch(SelectingClassifier):
         """Return all the recipes to try on a table with `n_features` columns."""
         raise NotImplementedError
 
-    def _n_best(self) -> int:
-        """Return the largest number of recipes in an ensemble."""
-        return 1
-
     def _feature_limit(self, n_features: int) -> int:
         """Return the largest number of features that the ensemble may use."""
-        return n_features
+        if self.max_features is None:
+            return n_features
+        check_count("max_features", self.max_features)
+        return min(self.max_features, n_features)
 
     def _pools(self, n_features: int) -> list[list[Recipe]]:
         """Return the recipes divided into pools. If pools tie, the earlier one is preferred."""
@@ -59,6 +60,7 @@ class _RecipeSearch(SelectingClassifier):
 
     def _fit(self, X: Matrix, positive: Bools, groups: ArrayLike | None = None) -> Ints:
         check_count("cv", self.cv, 2)
+        check_count("n_best", self.n_best)
         rng = np.random.default_rng(self.random_state)
         group_codes = None
         if groups is not None:
@@ -97,7 +99,7 @@ class _RecipeSearch(SelectingClassifier):
     def _ensemble_members(self, pool: list[Recipe], aucs: dict[Recipe, float]) -> list[Recipe]:
         """Return the recipes that are good enough to average, from a pool sorted best first."""
         max_error = MAX_ENSEMBLE_ERROR_RATIO * (1 - aucs[pool[0]]) + AUC_MARGIN
-        return [recipe for recipe in pool[: self._n_best()] if 1 - aucs[recipe] <= max_error]
+        return [recipe for recipe in pool[: self.n_best] if 1 - aucs[recipe] <= max_error]
 
     def _race(
         self, X: Matrix, positive: Bools, group_codes: Ints | None, rng: np.random.Generator
@@ -113,7 +115,7 @@ class _RecipeSearch(SelectingClassifier):
         units = np.arange(len(positive)) if group_codes is None else group_codes
         held_out = HeldOutScores(positive, units)
         # The survivors are divided among the pools, so that many pools cost no more than one.
-        min_survivors = max((self._n_best() + 4) // len(pools), MIN_SURVIVORS)
+        min_survivors = max((self.n_best + 4) // len(pools), MIN_SURVIVORS)
         for train, test in _inner_folds(positive, group_codes, self.cv, rng):
             train = train[subsample_rows(SEARCH_ROWS, positive[train], rng)]
             test = test[subsample_rows(4 * ENOUGH_MINORITY_ROWS, positive[test], rng)]
@@ -190,16 +192,6 @@ class AutoSelectClassifier(_RecipeSearch):
         self.fewest = fewest
         self.random_state = random_state
 
-    def _n_best(self) -> int:
-        check_count("n_best", self.n_best)
-        return self.n_best
-
-    def _feature_limit(self, n_features: int) -> int:
-        if self.max_features is None:
-            return n_features
-        check_count("max_features", self.max_features)
-        return min(self.max_features, n_features)
-
     def _pools(self, n_features: int) -> list[list[Recipe]]:
         recipes, sizes = self._recipes(n_features), _subset_sizes(self._feature_limit(n_features))
         if not self.fewest:
@@ -254,10 +246,8 @@ class FilterSVC(_RecipeSearch):
     def _recipes(self, n_features: int) -> list[Recipe]:
         scaling = "tf-idf" if self._is_sparse else "standard"
         models = ["soft linear SVM", "wide RBF SVM", "RBF SVM", "narrow RBF SVM"]
-        return [
-            Recipe(self.ranker, k, scaling, m)
-            for k, m in product(_subset_sizes(n_features), models)
-        ]
+        sizes = _subset_sizes(n_features)
+        return [Recipe(self.ranker, size, scaling, model) for size, model in product(sizes, models)]
 
 
 class AllFeaturesSVC(_RecipeSearch):
@@ -285,9 +275,8 @@ class AllFeaturesSVC(_RecipeSearch):
 def _subset_sizes(n_features: int) -> list[int]:
     """Return up to nine subset sizes from 4 to `n_features`, evenly spaced on a log scale."""
     count = min(9, int(np.log2(max(n_features / 4, 1))) + 2)
-    return np.unique(
-        np.geomspace(min(4, n_features), n_features, count).round().astype(int)
-    ).tolist()
+    sizes = np.geomspace(min(4, n_features), n_features, count).round().astype(int)
+    return np.unique(sizes).tolist()
 
 
 def _inner_folds(

@@ -248,6 +248,7 @@ def test_constant_tables_and_copies_of_rows_give_finite_scores(X):
 
 def test_progress_shows_only_on_a_long_fit(monkeypatch, capsys):
     X, y = np.eye(6), [0, 1] * 3
+    monkeypatch.setenv("TERM", "xterm")
     monkeypatch.setattr(diffusion, "PROGRESS_DELAY", 1000)
     DiffusionTreeClassifier(n_sweeps=2).fit(X, y)
     assert not capsys.readouterr().err
