@@ -162,7 +162,9 @@ class Claim:
         if self.margin and self.expect != "within" and self.verdict != TOO_CLOSE:
             ends = [round(abs(end - self.reference), 12) for end in self.interval]
             if max(ends) <= self.margin:
-                remarks.append(f"The effect is within {self.margin:.4g}, too small to matter.")
+                remarks.append(f"The effect is within the margin of {self.margin:.4g}.")
+                if self.verdict != NO_DIFFERENCE:  # That verdict's conclusion already says so.
+                    remarks.append("It is too small to matter.")
         if self.contest_interval:
             contest = f"{self.texts['contest']} ({self.contest_verdict})"
             remarks.append(f"A test of the contest's size gives {contest}.")

@@ -15,7 +15,7 @@ from typing import Any
 from IPython.utils.capture import capture_output
 
 from kit.lesson.catalogue import Exercise, find_exercise, unknown_exercise
-from kit.lesson.formatting import BAD, GOOD, OPEN, box
+from kit.lesson.formatting import BAD, GOOD, OPEN, box, with_minus_signs
 from kit.lesson.labs import find_lab, lab_seed
 from kit.lesson.names import lesson_names, student_names
 from kit.lesson.outputs import emit, to_json
@@ -85,6 +85,8 @@ def check(
     elif not form and (lab := find_lab(id, variables)):
         outcome = lab.practise(answer, lab_seed(id, variables.get("seed")), variables)
         status, note, payload["cause"] = outcome.status, outcome.message, outcome.cause
+        if status != "raised":  # The message about an error quotes the learner's code.
+            note = with_minus_signs(note)
     else:
         try:
             given = _as_data(answer, inputs, variables)
@@ -230,17 +232,19 @@ def _judge(
     try:
         expected, usual_mistake = _run_solution(exercise, variables | lesson_names())[id]
     except Exception as error:
-        return (
-            "unchecked",
-            f"Run the cells above again. The solution raised {summarize_error(error)}",
-        )
+        problem = summarize_error(error)
+        return "unchecked", f"Run the cells above again. The solution raised {problem}"
     if same_answer(given, expected, tolerance):
         return "right", ""
     if mistake := describe_unit_mistake(given, expected):
         return "wrong", mistake
-    is_close = "." in repr(given) and same_answer(given, expected, CLOSE)
-    close = "It is close, so if you rounded it, give all the digits. " if is_close else ""
-    return "wrong", f"{close}{hint or usual_mistake}".strip()
+    observed = ""
+    if tolerance > CLOSE and form_of(expected) == "a number":
+        # A wide tolerance marks an estimate, and the direction of its error points to the cause.
+        observed = f"Your estimate is too {'high' if given > expected else 'low'}."
+    elif "." in repr(given) and same_answer(given, expected, CLOSE):
+        observed = "It is close, so if you rounded it, give all the digits."
+    return "wrong", f"{observed} {hint or usual_mistake}".strip()
 
 
 def describe_unit_mistake(given: Any, expected: Any) -> str:

@@ -161,7 +161,7 @@ def _column_texts(column: Any, chosen: Format | None) -> tuple[list[str], bool]:
     numbers = [v for v in values if isinstance(v, Real) and not isinstance(v, bool)]
     usual = common_format(float(v) for v in numbers)
     # Separators help in counts, but not in years and IDs.
-    is_label = any(w in ("id", "year", "seed") for w in _words(column.name))
+    is_label = {"id", "year", "seed"} & set(str(column.name).casefold().replace("_", " ").split())
 
     def text(value: Any) -> str:
         if callable(chosen):
@@ -185,8 +185,3 @@ def _column_texts(column: Any, chosen: Format | None) -> tuple[list[str], bool]:
     # Numbers that were formatted beforehand line up like any others.
     formatted = [v for v in values if isinstance(v, str) and "." in v and NUMBER.fullmatch(v)]
     return texts, len(numbers) + len(formatted) >= len(values) - sum(blanks)
-
-
-def _words(name: Any) -> list[str]:
-    """Split a column's name into lower-case words."""
-    return str(name).casefold().replace("_", " ").split()

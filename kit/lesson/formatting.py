@@ -13,6 +13,11 @@ BLANK = "–"
 NUMBER = re.compile(r"[+-]?\d[\d.,]*%?")
 # This matches a formatted Estimate, such as "+0.12 (-0.03 to +0.27)".
 ESTIMATE = re.compile(rf"{NUMBER.pattern} \({NUMBER.pattern} to {NUMBER.pattern}\)")
+_DECIMAL = r"(?<![^\s(*])[+-]\d[\d,]*\.\d+(?!\w)"  # This matches a signed decimal as a word.
+_CODE_OR_FORMULA = r"(?P<fence>`+|\$+).*?(?P=fence)"
+_NUMBERS_IN_TEXT = re.compile(
+    rf"{_CODE_OR_FORMULA}|(?<![^\s(*]){ESTIMATE.pattern}|{_DECIMAL}", re.S
+)
 
 
 def box(body: str, colour: str) -> str:
@@ -50,12 +55,16 @@ def common_format(values: Iterable[float]) -> str:
 
 
 def with_minus_signs(text: str) -> str:
-    """Replace the hyphens in a text's estimates and intervals by true minus signs.
+    """Give a text's decimal numbers and intervals true minus signs, except in code and formulas.
 
-    >>> with_minus_signs("k-fold: -0.1 (-0.3 to +0.1)")
-    'k-fold: −0.1 (−0.3 to +0.1)'
+    >>> with_minus_signs("k-fold: -1 (-3 to +1), then -0.25 and -0.00 for `x = -0.5`")
+    'k-fold: −1 (−3 to +1), then −0.25 and 0.00 for `x = -0.5`'
     """
-    return ESTIMATE.sub(lambda found: NUMBER.sub(lambda n: _signed(n[0]), found[0]), text)
+
+    def replace(found: re.Match[str]) -> str:
+        return found[0] if found["fence"] else NUMBER.sub(lambda n: _signed(n[0]), found[0])
+
+    return _NUMBERS_IN_TEXT.sub(replace, text)
 
 
 def _signed(text: str) -> str:

@@ -10,7 +10,10 @@ from kit.lesson.outputs import checked_label, emit
 
 # A backslash does not keep JupyterLab from reading a dollar sign as a formula, but a span does.
 DOLLAR = "<span>&#36;</span>"
-_MARKUP = re.compile(r"[\\$`*\[\]<>#|~&{}]|(?<![^\W_])_|_(?![^\W_])|^[-+=]|:(?=//)")
+# The last alternative is a decimal number's sign, which `say` would otherwise restyle.
+_MARKUP = re.compile(
+    r"[\\$`*\[\]<>#|~&{}]|(?<![^\W_])_|_(?![^\W_])|^[-+=]|:(?=//)|(?<=[ (*])[-+](?=[\d,]+\.\d)"
+)
 
 
 def say(text: str) -> None:

@@ -59,6 +59,7 @@ class Recorder:
     def __init__(self, X: Any) -> None:
         self._table = pd.DataFrame(X).copy()
         self._is_busy = False
+        self._known: dict[tuple, pd.Series] = {}  # The rows' positions by hash, for some columns.
         self.fits: list[np.ndarray] = []
         self.predictions: list[Prediction] = []
 
@@ -108,9 +109,10 @@ class Recorder:
         shared = [name for name in self._table.columns if name in rows.columns]
         if not shared:
             return np.full(len(rows), UNKNOWN)
-        known = pd.Series(np.arange(len(self._table)), index=_row_hashes(self._table[shared]))
-        known = known[~known.index.duplicated(keep=False)]
-        return known.reindex(_row_hashes(rows[shared]), fill_value=UNKNOWN).to_numpy()
+        if (key := tuple(shared)) not in self._known:
+            known = pd.Series(np.arange(len(self._table)), index=_row_hashes(self._table[shared]))
+            self._known[key] = known[~known.index.duplicated(keep=False)]
+        return self._known[key].reindex(_row_hashes(rows[shared]), fill_value=UNKNOWN).to_numpy()
 
     def _recorded(self, name: str, method: Callable[..., Any]) -> Callable[..., Any]:
         """Return a version of an estimator's method that records its rows."""
@@ -138,6 +140,7 @@ class Recorder:
 def _row_hashes(rows: pd.DataFrame) -> np.ndarray:
     """Return a hash of each row that does not depend on the types of its numbers."""
     rows = rows.infer_objects()
-    numeric = rows.select_dtypes(["number", "bool"]).columns
-    rows = rows.astype(dict.fromkeys(numeric, float))
+    for name, dtype in rows.dtypes.items():
+        if dtype.kind in "biuf" and dtype != np.float64:
+            rows[name] = rows[name].astype(float)
     return pd.util.hash_pandas_object(rows, index=False).to_numpy()

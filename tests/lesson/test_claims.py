@@ -3,7 +3,7 @@
 import pytest
 
 from kit.errors import InputError
-from kit.lesson import Claim, claim, learned, outputs
+from kit.lesson import Claim, claim, learned, literal, outputs, say
 from kit.lesson.outputs import MIME, to_json
 from kit.metrics import Estimate
 
@@ -40,6 +40,20 @@ def test_verdicts(low, high, options, verdict):
 def test_a_sure_but_tiny_effect_says_so():
     assert "too small to matter" in judged(0.0001, 0.001, metric="froc").remarks
     assert judged(0.0001, 0.003, metric="froc").remarks == ""
+
+
+def test_the_table_says_only_once_that_an_effect_is_too_small():
+    tested = judged(-0.001, 0.001, metric="froc")
+    assert (tested.conclusion + tested.remarks).count("too small to matter") == 1
+
+
+def test_prose_has_minus_signs_but_code_formulas_and_users_text_keep_their_hyphens(monkeypatch):
+    shown = []
+    monkeypatch.setattr(outputs, "display", lambda bundle, **_: shown.append(bundle["text/plain"]))
+    learned("It changed by -0.0002 (or -0.000), in 3-4.5 days.", data="real")
+    kept = f"`x -0.5`, $y = -0.5$, {literal('dose -0.50 (-1.0 to -0.2)')}\n```\nz = -0.5\n```"
+    say(f"**-0.5** {kept}")
+    assert shown == ["It changed by −0.0002 (or 0.000), in 3-4.5 days.", f"**−0.5** {kept}"]
 
 
 def test_the_contests_interval_has_its_own_verdict():

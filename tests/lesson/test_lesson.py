@@ -232,3 +232,11 @@ def test_a_rounded_or_misshapen_answer_is_told_so(monkeypatch, capsys, answer, s
     monkeypatch.setattr("kit.lesson.exercises.find_exercise", lambda _: exercise)
     check("q", answer, hint="Mind the sign.")
     assert said in capsys.readouterr().out
+
+
+@pytest.mark.parametrize(("answer", "direction"), [(0.9, "high"), (0.6, "low")])
+def test_a_wrong_estimate_is_told_its_direction(monkeypatch, capsys, answer, direction):
+    exercise = Exercise("a = 0.75", "check('q', a)")
+    monkeypatch.setattr("kit.lesson.exercises.find_exercise", lambda _: exercise)
+    check("q", answer, tolerance=0.08)
+    assert f"Your estimate is too {direction}." in capsys.readouterr().out

@@ -1,4 +1,4 @@
-"""Write a case's description, and the code of its analysis with or without the faults."""
+"""Write a case's description, its explanation, and its code with or without the faults."""
 
 from kit.lesson.capstone.design import (
     DUPLICATES,
@@ -43,6 +43,16 @@ cv = {splitter}(n_splits=5{options})
 auc = cross_val_score(
     model, X, y, cv=cv, scoring="roc_auc"{groups}
 ).mean()"""
+_EXPLANATIONS = {
+    NO_TEST_SET: "The rows are split, but the model is then fitted on all of them.",
+    PREPROCESSING: "The target encoding of {staff} includes the labels of the test rows.",
+    SELECTION: "The features are selected with the labels of all the rows, before the split.",
+    DUPLICATES: "Many records occur twice, and the split separates the two copies.",
+    ILLEGITIMATE: "The feature {column} does not exist yet when the prediction is made.",
+    FUTURE: "Shuffled folds let the model learn from the same day and from later days.",
+    RELATED: "Each {unit} has rows in several folds, but the model is meant for new {unit}s.",
+    UNTYPICAL: "The hard rows, with estimated values, are left out, but will be scored in use.",
+}
 
 
 def write_code(design: Design, faults: frozenset[str]) -> list[str]:
@@ -133,6 +143,22 @@ def describe(design: Design) -> str:
         f"**The data (simulated).** Each row describes one {story.row}. {collection}\n\n"
         f"| Column | Meaning |\n|:--|:--|\n{rows}"
     )
+
+
+def explain(design: Design) -> str:
+    """Return a line for each fault, and for anything that only looks like one."""
+    story = design.story
+    column = "record_no" if design.id_leaks else story.count
+    lines = [
+        f"{fault.capitalize()}: {text.format(staff=story.staff, unit=story.unit, column=column)}"
+        for fault, text in _EXPLANATIONS.items()
+        if fault in design.faults
+    ] or ["The analysis has no leak."]
+    if design.count_is_early:
+        lines.append(f"The strong feature {story.count} is available at prediction time.")
+    if design.measured_only:
+        lines.append("Leaving out the estimated rows is right, as the model will not score them.")
+    return "\n".join(lines)
 
 
 def _listed(measurements: tuple[Measurement, ...]) -> str:

@@ -13,34 +13,10 @@ from nbformat import v4
 from sklearn.metrics import roc_auc_score
 
 from kit.errors import InputError
-from kit.lesson.capstone.analysis import describe, write_code
-from kit.lesson.capstone.design import (
-    DUPLICATES,
-    FAULTS,
-    FUTURE,
-    ILLEGITIMATE,
-    NO_TEST_SET,
-    PREPROCESSING,
-    RELATED,
-    SELECTION,
-    UNTYPICAL,
-    Design,
-    draw_design,
-    simulate_table,
-    simulate_use,
-)
+from kit.lesson.capstone.analysis import describe, explain, write_code
+from kit.lesson.capstone.design import FAULTS, draw_design, simulate_table, simulate_use
 
 _READ_TABLE = 'import pandas as pd\n\ntable = pd.read_csv("table.csv")'
-_EXPLANATIONS = {
-    NO_TEST_SET: "The rows are split, but the model is then fitted on all of them.",
-    PREPROCESSING: "The target encoding of {staff} includes the labels of the test rows.",
-    SELECTION: "The features are selected with the labels of all the rows, before the split.",
-    DUPLICATES: "Many records occur twice, and the split separates the two copies.",
-    ILLEGITIMATE: "The feature {column} does not exist yet when the prediction is made.",
-    FUTURE: "Shuffled folds let the model learn from the same day and from later days.",
-    RELATED: "Each {unit} has rows in several folds, but the model is meant for new {unit}s.",
-    UNTYPICAL: "The hard rows, with estimated values, are left out, but will be scored in use.",
-}
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -145,7 +121,7 @@ def answer_key(case: Case) -> AnswerKey:
     design = draw_design(case.seed)
     faults = {fault: fault in design.faults for fault in FAULTS}
     repaired = "\n\n".join(write_code(design, frozenset()))
-    return AnswerKey(faults, _true_auc(case.seed), _explain(design), repaired)
+    return AnswerKey(faults, _true_auc(case.seed), explain(design), repaired)
 
 
 @lru_cache
@@ -157,22 +133,6 @@ def _true_auc(seed: int) -> float:
     new = simulate_use(design, seed)
     scores = made["model"].predict_proba(new[made["features"]])[:, 1]
     return float(roc_auc_score(new[design.story.target], scores))
-
-
-def _explain(design: Design) -> str:
-    """Return a line for each fault, and for anything that only looks like one."""
-    story = design.story
-    column = "record_no" if design.id_leaks else story.count
-    lines = [
-        f"{fault.capitalize()}: {text.format(staff=story.staff, unit=story.unit, column=column)}"
-        for fault, text in _EXPLANATIONS.items()
-        if fault in design.faults
-    ] or ["The analysis has no leak."]
-    if design.count_is_early:
-        lines.append(f"The strong feature {story.count} is available at prediction time.")
-    if design.measured_only:
-        lines.append("Leaving out the estimated rows is right, as the model will not score them.")
-    return "\n".join(lines)
 
 
 def _run(code: str, table: pd.DataFrame) -> dict[str, Any]:
