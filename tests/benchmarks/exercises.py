@@ -21,7 +21,7 @@ def try_lesson(path, seed):
     """Return a row for each attempt at each of a lesson's exercises, on one seed."""
     return [
         (id, told.name, told.is_as_expected, json.dumps(told.answer))
-        for id, setting in run_learner_copy(path, seed).items()
+        for id, setting in run_learner_copy(path, seed)[0].items()
         if not exercises_in(path)[id].lab
         for told in try_exercise(path, id, *setting)
     ]

@@ -18,7 +18,7 @@ FIRST_SEED = 1000  # The labs' tables and thresholds were tuned on lower seeds.
 def try_on_seeds(path, seeds):
     """Return pairs of a seed and a result, for each attempt at each step of a lesson's lab."""
     labs = [id for id, exercise in exercises_in(path).items() if exercise.lab]
-    settings = run_learner_copy(path, 0)
+    settings, _ = run_learner_copy(path, 0)
     return [
         (seed, told)
         for id in labs

@@ -8,6 +8,7 @@ import tomllib
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+import matplotlib.pyplot as plt
 import nbformat
 from IPython.utils.capture import capture_output
 from joblib import parallel_config
@@ -49,9 +50,10 @@ def listed_attempts(path):
     return tomllib.loads(file.read_text(encoding="utf-8")) if file.exists() else {}
 
 
-def attempts(path, id):
+def attempts(path, id, *, with_solution=True):
     """Yield each attempt's name, its acceptable results, and the code to run after the blank."""
-    yield "the lesson's", ["right"], exercises_in(path)[id].answer
+    if with_solution:
+        yield "the lesson's", ["right"], exercises_in(path)[id].answer
     yield "blank", ["blank"], ""
     for attempt in listed_attempts(path).get(id, []):
         expected = attempt["expect"]
@@ -62,23 +64,30 @@ def attempts(path, id):
         )
 
 
-def run_learner_copy(path, seed):
-    """Run a learner's copy, and return the blank, check and variables of each coded exercise.
+def run_learner_copy(path, seed, **values):
+    """Run a learner's copy with these parameter values, and return two things.
 
-    The answer cells are skipped, so a lesson that depends on one fails here.
+    The first maps each coded exercise to its blank, its check and the variables at that point. The
+    second lists the data that the figures, tables and claims name. The answer cells are skipped, so
+    a lesson that depends on one fails here.
     """
     copy = for_practice(as_master(nbformat.read(path, 4), path.stem), {})
     checks = {grade_id(cell): cell.source for cell in copy.cells if role(cell) == "check"}
-    found = {}
+    found, labels = {}, []
+
+    def show(exhibit, *, data, **_):
+        labels.append(data)
+        plt.close("all")
 
     def note(cell, variables):
+        variables["show"] = show
         if role(cell) == "solution":
             found[grade_id(cell)] = cell.source, checks[f"{grade_id(cell)}-check"], dict(variables)
         return bool(role(cell)) or starts_a_kernel(cell)
 
     with capture_output(), parallel_config("sequential"):
-        run_here(copy, {"seed": seed, "quick": True}, pictures=False, instead=note)
-    return found
+        done = run_here(copy, {"seed": seed, "quick": True, **values}, instead=note)
+    return found, labels + [claim["data"] for claim in payloads(done.cells, "claim")]
 
 
 def try_exercise(path, id, blank, check, variables):
@@ -91,7 +100,7 @@ def try_exercise(path, id, blank, check, variables):
         yield AttemptResult(id, name, expected, payload["status"], message, payload["answer"])
 
 
-def try_lab(path, id, blank, check, variables, seed):
+def try_lab(path, id, blank, check, variables, seed, *, with_solution=True):
     """Yield the result of each attempt at a lab, on the tables of this seed.
 
     An attempt may call the solutions of the lab's earlier steps. The measured time does not
@@ -104,7 +113,7 @@ def try_lab(path, id, blank, check, variables, seed):
     (call,) = check_calls(check)
     drawn = lab.draw(seed)
     lab = replace(lab, draw=lambda _: drawn)
-    for name, expected, code in attempts(path, id):
+    for name, expected, code in attempts(path, id, with_solution=with_solution):
         namespace, start = dict(variables), time.process_time()
         with capture_output(), parallel_config("sequential"):
             exec(f"{steps}\n{blank}\n{code}", namespace)

@@ -1,24 +1,26 @@
 """Test lesson 07 on real detections from LUNA16, against reference values."""
 
-import json
-
 import pytest
+from IPython.utils.capture import capture_output
+
+from kit.lesson.outputs import payloads
+from kit.notebook.chapters import choose, with_values
+from tests.running import run_here
 
 
-def test_lesson_07_gives_the_reference_values_on_real_detections(real_data, run_kit, tmp_path):
+def test_lesson_07_gives_the_reference_values_on_real_detections(real_data):
     given = {
-        "detections": real_data / "luna16" / "candidates.csv",
+        "detections": str(real_data / "luna16" / "candidates.csv"),
         "patient": "scan",
         "lesion": "lesion",
         "images": 888,
         "positives": 601,
         "all_lesions": 1186,
     }
-    options = [word for name, value in given.items() for word in ("-p", f"{name}={value}")]
-    done = run_kit("report", "07", "--quick", "-o", tmp_path, *options)
-    assert done.returncode == 0, done.stderr
-    notebooks = json.loads((tmp_path / "results.json").read_text("utf-8"))["notebooks"]
-    results = notebooks["07_postprocessing"]["records"]
+    (chapter,) = with_values(choose(["07"]), given | {"quick": True})
+    with capture_output():
+        done = run_here(chapter.notebook, chapter.given, pictures=False)
+    results = {k: v for each in payloads(done.cells, "record") for k, v in each["values"].items()}
     areas = {"raw scores": 0.0883745, "pool": 0.0921374, "Algorithm 1": 0.0911499}
     assert results["detections_area"] == pytest.approx(areas, abs=5e-8)
     assert results["detections_pool_size"] == 1588
