@@ -15,6 +15,7 @@ import pytest
 from typer.testing import CliRunner
 
 from kit.cli import app
+from kit.files import write_text
 from kit.lesson.catalogue import exercises_in
 from kit.lesson.progress import WRITE_HERE, read_progress
 from kit.notebook.builtin import lessons
@@ -112,6 +113,9 @@ def lab(tmp_path):
         "LabApp": {"labextensions_path": []},
     }
     (tmp_path / "jupyter_server_config.json").write_text(json.dumps(settings))
+    # By default JupyterLab draws only the cells in sight, so the test could not find the others.
+    tracker = "lab/user-settings/@jupyterlab/notebook-extension/tracker.jupyterlab-settings"
+    write_text(tmp_path / tracker, json.dumps({"windowingMode": "none"}))
     command = [sys.executable, "-m", "kit", "lab", *options, "mes leçons", "--quick"]
     server = subprocess.Popen(command, cwd=tmp_path, env=os.environ | own)
     try:
@@ -131,8 +135,7 @@ def lab(tmp_path):
 
 @pytest.mark.slow
 def test_a_learner_works_through_a_lesson_in_jupyterlab(lab, browser, tmp_path):
-    # Tall, since JupyterLab draws only the cells in sight.
-    page = browser.new_page(viewport={"width": 1300, "height": 16000})
+    page = browser.new_page()
     page.set_default_timeout(90_000)
 
     def choose(menu, item):
