@@ -146,11 +146,6 @@ def compare_on_population(
             f"to be scored. Set benign_patients and contest_patients to {n_drawn:,} or fewer."
         )
     context = _metric_context(len(weights), n_whole, metrics, images_per_patient, window)
-    # Whichever group is left out, this many false alarms reach past the end of FROC's window.
-    n_alarms = int(window[1] * images_per_patient * n_whole)
-    n_alarms += 1 + int((np.bincount(patient) @ (1 - weights)).max())
-    # Keep at least one row of each patient, so that the patient's images are counted.
-    needed = positive | ~pd.Series(patient).duplicated().to_numpy()
 
     first, *others = _run_procedures(procedures, cohorts, population, n_jobs)
     check_choices(list(first), metrics, baseline, images_per_patient)
@@ -158,14 +153,9 @@ def compare_on_population(
     for scored in [first, *others]:
         if scored.keys() != first.keys():
             raise InputError("A procedure must return the same names for every cohort.")
-        for name, scores in scored.items():
-            for metric in metrics:
-                rows: Bools | slice = slice(None)
-                if metric == "froc":
-                    # Lower scores cannot affect FROC, which is many times faster without them.
-                    rows = needed | _top_rows(scores, ~positive, n_alarms)
-                score = SCORERS[metric](positive[rows], scores[rows], patient[rows], context)
-                draws.setdefault((name, metric), []).append(score(weights))
+        for name, metric in product(scored, metrics):
+            score = SCORERS[metric](positive, scored[name], patient, context)
+            draws.setdefault((name, metric), []).append(score(weights))
 
     predictions = pd.DataFrame(first)
     in_contest = patient < n_contest
@@ -325,12 +315,6 @@ def _t_interval(value: float, variance: float, degrees: float, level: float) -> 
     """Return `value` with Student's confidence interval."""
     half_width = stdtrit(degrees, tails(level)[1]) * np.sqrt(variance)
     return Estimate.rounded(value, value - half_width, value + half_width)
-
-
-def _top_rows(scores: Floats, among: Bools, n: int) -> Bools:
-    """Return a mask of the rows that score at least as high as the nth highest row in `among`."""
-    n = min(n, among.sum())
-    return scores >= np.partition(scores[among], -n)[-n]
 
 
 def _jackknife_weights(is_positive: Bools) -> Floats:

@@ -147,11 +147,7 @@ def _draw_digits(ax: Axes, X: Matrix, positive: np.ndarray, positions: np.ndarra
     """Draw three digits of each class, using only the pixels that are among the features."""
     images, is_pixel = np.zeros((2, 3, IMAGE_SIZE**2)), positions < IMAGE_SIZE**2
     images[:, :, positions[is_pixel]] = [X[rows][:3, is_pixel] for rows in (positive, ~positive)]
-    tiles = (
-        images.reshape(2, 3, IMAGE_SIZE, IMAGE_SIZE)
-        .swapaxes(1, 2)
-        .reshape(2 * IMAGE_SIZE, 3 * IMAGE_SIZE)
-    )
+    tiles = np.block([[image.reshape(IMAGE_SIZE, -1) for image in row] for row in images])
     ax.imshow(tiles, cmap="Greys", aspect="auto")
     ax.set(xticks=[], xlabel="The pixels among the features")
     ax.set_yticks([IMAGE_SIZE / 2, 1.5 * IMAGE_SIZE], ["4", "9"])
