@@ -11,14 +11,11 @@ from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any, TypeVar
 
-from charset_normalizer import from_bytes
-
 from kit.errors import InputError
 
 T = TypeVar("T")
 PathLike = str | os.PathLike[str]
 _WINDOWS_DEVICE = re.compile(r"con|prn|aux|nul|(com|lpt)\d", re.IGNORECASE)
-_ENCODINGS = ["utf_8", "utf_16", "utf_32", "utf_16_le", "utf_16_be", "cp1252"]
 
 
 @contextmanager
@@ -97,23 +94,18 @@ class EncodingError(InputError):
     """An error for bytes that cannot be decoded as text."""
 
 
-def decode(data: bytes, encoding: str | None = None) -> tuple[str, str]:
-    """Return the text without its byte-order mark, and Python's name for its encoding.
+def decode(data: bytes) -> tuple[str, str]:
+    """Return the text without its byte-order mark, and the name of its encoding.
 
-    Unless `encoding` is given, the text may be in UTF-8, UTF-16, UTF-32 or Windows-1252.
+    The text is in UTF-8 or Windows-1252, unless a byte-order mark names UTF-16 or UTF-32.
 
     >>> decode("id,name\\n1,José".encode("cp1252"))
-    ('id,name\\n1,José', 'cp1252')
+    ('id,name\\n1,José', 'windows-1252')
     """
-    if encoding:
-        try:
-            return data.decode(encoding).removeprefix("\ufeff"), encoding
-        except (LookupError, UnicodeError):
-            raise EncodingError(f"it is not text in the encoding {encoding!r}.") from None
-    # The library ranks encodings by how much the text resembles prose, which a table does not.
-    # So its threshold is lifted, and UTF-8 is preferred whenever it is valid.
-    matches = from_bytes(data, cp_isolation=_ENCODINGS, threshold=2, preemptive_behaviour=False)
-    match = min(matches, key=lambda match: match.encoding != "utf_8", default=None)
-    if match is None:
+    from bs4 import UnicodeDammit  # This import is too slow for `kit --help`.
+
+    # Any bytes are valid Latin-1, so the library never goes on to guess or to replace letters.
+    found = UnicodeDammit(data, user_encodings=["utf-8", "windows-1252", "latin-1"])
+    if found.original_encoding == "latin-1":
         raise EncodingError("it is not text in UTF-8, UTF-16 or Windows-1252.")
-    return str(match).removeprefix("\ufeff"), match.encoding
+    return found.unicode_markup or "", found.original_encoding or "utf-8"

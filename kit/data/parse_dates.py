@@ -1,7 +1,6 @@
 """Parse cells as dates, and infer the order of day, month and year from the whole column."""
 
 import re
-from dataclasses import dataclass
 
 import pandas as pd
 
@@ -28,28 +27,21 @@ class AmbiguityError(InputError):
         self.reason, self.quotes, self.advice = reason, quotes, advice
 
 
-@dataclass(frozen=True)
-class ParsedDates:
-    """A column of dates, and what was inferred about how they are written."""
-
-    values: pd.Series  # Dates with a time zone are converted to UTC.
-    day_first: bool | None  # This is None unless some cell is written like 31/01/2024.
-    short_years: bool  # This tells whether any year has only two digits.
-
-
-def parse_dates(cells: pd.Series, day_first: bool | None) -> ParsedDates | None:
+def parse_dates(cells: pd.Series, day_first: bool | None) -> tuple[pd.Series, str, bool] | None:
     """Parse trimmed cells as dates, or return None if any of them is not a date.
 
-    `day_first` applies only if the cells allow both orders of day and month.
+    Return the dates in UTC, the order of cells like 31/01/2024 ("dmy", "mdy", "ymd", or "" if there
+    are none), and whether any year has only two digits. `day_first` applies only if the cells allow
+    both orders of day and month.
     """
     if not cells.dropna().str.fullmatch(DATE.pattern).all():
         return None
-    order, short_years = None, False
+    order, short_years = "", False
     numbered = cells.str.fullmatch(_NUMBERED)
     if numbered.any():
         parts = cells[numbered].str.extract(_NUMBERED)
         order = _infer_order(cells[numbered], parts, day_first)
-        if order is None:
+        if not order:
             return None
         fields = dict(zip(order, (parts[0], parts[2], parts[3]), strict=True))
         year, month, day = fields["y"], fields["m"], fields["d"]
@@ -65,8 +57,7 @@ def parse_dates(cells: pd.Series, day_first: bool | None) -> ParsedDates | None:
             dates = pd.to_datetime(cells, format=date_format, utc=True)
         except ValueError:
             continue
-        values = dates.dt.tz_localize(None).dt.as_unit("us")
-        return ParsedDates(values, {"dmy": True, "mdy": False}.get(order or ""), short_years)
+        return dates.dt.tz_localize(None).dt.as_unit("us"), order, short_years
     return None
 
 
@@ -76,8 +67,8 @@ def _four_digit_years(years: pd.Series) -> pd.Series:
     return years.mask(years.str.len() == 2, century + years)
 
 
-def _infer_order(cells: pd.Series, parts: pd.DataFrame, day_first: bool | None) -> str | None:
-    """Return the order ("dmy", "mdy" or "ymd") that fits every cell, or None if none does.
+def _infer_order(cells: pd.Series, parts: pd.DataFrame, day_first: bool | None) -> str:
+    """Return the order ("dmy", "mdy" or "ymd") that fits every cell, or "" if none does.
 
     Raise `AmbiguityError` if several orders fit and `day_first` is not given.
     """
@@ -93,7 +84,7 @@ def _infer_order(cells: pd.Series, parts: pd.DataFrame, day_first: bool | None) 
         reason = "it has both orders of day and month"
         raise AmbiguityError(reason, examples, "Write all its dates as 2024-01-31.")
     if len(orders) < 2:
-        return orders[0] if orders else None
+        return orders[0] if orders else ""
     if day_first is not None:
         return "mdy" if "mdy" in orders and not day_first else "dmy"
     # Days vary more than years do, so a first field that varies little may be the year.

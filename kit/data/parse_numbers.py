@@ -125,39 +125,21 @@ def merged_spellings(cells: pa.Array | pa.ChunkedArray, values: Floats) -> list[
     >>> merged_spellings(pa.array(["250.1", "4", "250.10"]), np.array([250.1, 4, 250.1]))
     ['250.1', '250.10']
     """
-    # Searching a long column is slow, so plain integers and fine measurements are ruled out first.
-    if not _may_contain(cells, b".", b","):
-        # Codes can look like 1E3, but only programs write an exponent's sign, as in 1e+05.
-        may_be_codes = _may_contain(cells, b"e", b"E") and not _may_contain(cells, b"e+")
-        if not may_be_codes:
-            return []
     sample = values[:: max(len(values) // 2000, 1)]
     sample = sample[sample != 0]
+    # Searching a long column is slow, and fine measurements are not codes.
     is_fine = len(values) >= 4000 and len(pd.unique(sample)) > 0.95 * len(sample)
     if is_fine or len(cells.unique()) == len(pd.unique(values)):
         return []
-    positive = values > 0  # Codes have no sign, and rounding writes both 0.0 and -0.0.
-    cells, values = cells.filter(positive), values[positive]
-    if len(_usual_spelling(cells.unique()).unique()) == len(pd.unique(values)):
-        return []
-    spellings = pd.Series(values, _usual_spelling(cells).to_pylist())
+    distinct = cells.unique()
+    values = values[pc.index_in(distinct, cells).to_numpy()]
+    usual = _replace(distinct, r"[.,]0$|^0([.,])", r"\1")
+    # Codes have no sign, and rounding writes both 0.0 and -0.0. Only programs write 1e+05.
+    may_be_code = (values > 0) & ~matches(distinct, r"\+")
+    spellings = pd.Series(values, usual.to_pylist())[may_be_code]
     spellings = spellings[~spellings.index.duplicated()]
     merged = spellings[spellings.duplicated()][:1]
     return list(spellings.index[spellings.isin(merged)][:2])
-
-
-def _may_contain(cells: pa.Array | pa.ChunkedArray, *parts: bytes) -> bool:
-    """Return whether the memory behind these cells holds any of the parts, which is fast."""
-    for chunk in cells.chunks if isinstance(cells, pa.ChunkedArray) else [cells]:
-        text = bytes(chunk.buffers()[2] or b"")
-        if any(part in text for part in parts):
-            return True
-    return False
-
-
-def _usual_spelling(cells: pa.Array) -> pa.Array:
-    """Rewrite "3.0" as "3", and "0.5" as ".5"."""
-    return _replace(cells, r"[.,]0$|^0([.,])", r"\1")
 
 
 def _has_leading_zero(cells: pa.Array) -> bool:

@@ -266,14 +266,14 @@ class TextColumn:
         """Convert the cells to dates, or return None if any of them is not a date."""
         if not DATE.fullmatch(self.text.drop_null()[0].as_py()):
             return None
-        dates = parse_dates(pd.Series(self.text, dtype=TEXT), day_first)
-        if dates is None:
+        parsed = parse_dates(pd.Series(self.text, dtype=TEXT), day_first)
+        if parsed is None:
             return None
-        years = ColumnRemark(
-            f"has two-digit years, taken to lie from {LAST_YEAR - 99} to {LAST_YEAR}"
-        )
-        remarks = [years] if dates.short_years else []
-        return InferredColumn("date", dates.values.array, remarks, day_first=dates.day_first)
+        dates, order, has_short_years = parsed
+        fact = f"has two-digit years, taken to lie from {LAST_YEAR - 99} to {LAST_YEAR}"
+        remarks = [ColumnRemark(fact)] if has_short_years else []
+        day_first = {"dmy": True, "mdy": False}.get(order)
+        return InferredColumn("date", dates.array, remarks, day_first=day_first)
 
     def _as_text(self) -> InferredColumn:
         """Keep the cells as text, with a remark if most of them are numbers."""
@@ -297,10 +297,3 @@ def as_floats(column: pa.ChunkedArray) -> Floats:
     cells = TextColumn(column)
     numbers = ParsedNumbers(cells.text)
     return numbers.values("," if numbers.decimal_marks == {","} else ".")[cells.codes]
-
-
-def kind_of(dtype: Any) -> ColumnKind:
-    """Return whether a NumPy or pandas dtype holds dates, numbers or text."""
-    if dtype.kind == "M":
-        return "date"
-    return "number" if dtype.kind in "iuf" else "text"

@@ -162,6 +162,13 @@ def test_headers(read):
     assert read("a,b\nNone,x\nNA,y\n")["a"].isna().tolist() == [False, True]
 
 
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-32", "cp1252"])
+def test_text_that_is_unlike_prose_is_decoded(read, encoding):
+    for cells in (["é"], ["ñ", "£x", "ñ", "€x"] * 9):
+        text = "a;b\n" + "".join(f"{cell};{cell}\n" for cell in cells)
+        assert read(text.encode(encoding))["a"].tolist() == cells
+
+
 def test_a_named_encoding(read):
     assert read("a,b\nМосква,1\n".encode("cp1251"), encoding="cp1251")["a"][0] == "Москва"
 

@@ -65,6 +65,7 @@ class ReadOptions:
 def read_file(path: Path, options: ReadOptions) -> pa.Table:
     """Return the table in a file. Columns are text unless the format stores their types."""
     data, extension = _unpack(path, options.notes)
+    _check_size(len(data))
     if extension in _UNSUPPORTED:
         raise InputError(f"{extension} files are not supported. Save it as CSV, xlsx or Parquet.")
     reader = READERS.get(extension, _read_delimited)
@@ -78,8 +79,8 @@ def _unpack(path: Path, notes: Notes) -> tuple[bytes, str]:
     _check_size(path.stat().st_size)
     data, extension = path.read_bytes(), _extension(path.name)
     if extension in _DECOMPRESSORS:
-        opener = partial(_DECOMPRESSORS[extension], io.BytesIO(data))
-        return _read_member(ArchiveMember(path.stem, opener))
+        member = ArchiveMember(path.stem, partial(_DECOMPRESSORS[extension], io.BytesIO(data)))
+        return member.read(MAX_BYTES + 1), _extension(member.name)
     if extension != ".zip":
         return data, extension
     with walk(data) as members:
@@ -91,18 +92,11 @@ def _unpack(path: Path, notes: Notes) -> tuple[bytes, str]:
                 "Unpack the one that you want to read."
             )
         notes.add("Read the only table in the archive", names)
-        return _read_member(tables[0])
+        return tables[0].read(MAX_BYTES + 1), _extension(names[0])
 
 
 def _extension(name: str) -> str:
     return PurePath(name).suffix.lower()
-
-
-def _read_member(member: ArchiveMember) -> tuple[bytes, str]:
-    """Return the bytes and the extension of a compressed file."""
-    data = member.read(MAX_BYTES + 1)
-    _check_size(len(data))
-    return data, _extension(member.name)
 
 
 def _check_size(size: int) -> None:
@@ -129,14 +123,18 @@ def _library_errors(format_name: str) -> Iterator[None]:
 def _as_utf8(data: bytes, options: ReadOptions) -> bytes:
     """Return a text file in UTF-8. Lines to skip are emptied, so the others keep their numbers."""
     try:
-        text, encoding = decode(data, options.encoding)
-    except EncodingError as error:
-        advice = "Name its encoding with --encoding, or check that its extension is right."
-        raise EncodingError(f"{error} {advice}") from None
-    if encoding not in ("utf_8", options.encoding):
-        name = encoding.replace("cp", "Windows-").replace("utf_", "UTF-").replace("_", " ")
-        options.notes.add(f"Read as {name} text; if letters look wrong, give --encoding")
-    data = text.encode().replace(b"\0", b"")  # Some exports pad their cells with NUL characters.
+        text, encoding = (data.decode(options.encoding), "") if options.encoding else decode(data)
+    except (EncodingError, LookupError, UnicodeError):
+        raise EncodingError(
+            f"it is not text in {options.encoding or 'UTF-8, UTF-16 or Windows-1252'}. "
+            "Name its encoding with --encoding, or check that its extension is right."
+        ) from None
+    if encoding == "windows-1252":
+        options.notes.add("Read as Windows-1252 text; if letters look wrong, give --encoding")
+    if "\0" in text:  # Some exports pad their cells with these, and unmarked UTF-16 has them too.
+        advice = "If letters look wrong, give --encoding utf-16-le."
+        options.notes.add("Removed NUL characters", advice=advice)
+    data = text.removeprefix("\ufeff").replace("\0", "").encode()
     if not options.skip:
         return data
     lines = data.splitlines()

@@ -15,11 +15,12 @@ from kit.data.parse_numbers import as_integers_if_whole, merged_spellings, parse
 from kit.data.reader import Notes
 from kit.data.reader.delimited import SEPARATORS, WHITESPACE
 from kit.data.reader.formats import ReadOptions, read_file
-from kit.data.type_inference import ColumnKind, TextColumn, kind_of
+from kit.data.type_inference import ColumnKind, TextColumn
 from kit.errors import InputError
 from kit.files import PathLike
 
 MAX_NOTES = 100  # Notes are limited because pandas copies `attrs` whenever a column is selected.
+_KINDS: dict[str, ColumnKind] = {"M": "date", "i": "number", "u": "number", "f": "number"}
 
 
 def read_table(
@@ -90,7 +91,7 @@ def read_table(
         decimal = decimal or like.attrs.get("decimal")
         day_first = like.attrs.get("day_first") if day_first is None else day_first
         dtypes = like.dtypes[like.notna().any().to_numpy()]
-        kinds = {name_key(name): kind_of(dtype) for name, dtype in dtypes.items()}
+        kinds = {name_key(name): _KINDS.get(dtype.kind, "text") for name, dtype in dtypes.items()}
     options = ReadOptions(
         header, sheet, _parse_separator(separator), decimal, encoding, _parse_skip(skip)
     )
@@ -212,7 +213,7 @@ def _convert_columns(
     date_orders: set[bool] = set()
     strays: dict[str, tuple[int, str]] = {}
     for name, column in pending.items():
-        inferred = column.infer(mark, day_first, expects_points=expects_points and not decimal)
+        inferred = column.infer(mark, day_first, expects_points=expects_points)
         converted[name] = inferred.values.take(column.codes)
         for remark in inferred.remarks:
             notes.add(f"Column {name!r} {remark.fact}", remark.quotes, remark.advice)
