@@ -60,7 +60,7 @@ def froc(
         raise InputError("--pool-size goes with --rerank pool.")
 
     from kit.data import read_detections
-    from kit.detections import score_detections
+    from kit.detections import format_result, score_detections
     from kit.metrics.froc import check_window
 
     check_window(window)
@@ -73,7 +73,7 @@ def froc(
         positive=positive,
         **options.reading(context),
     )
-    result = score_detections(
+    result, notes = score_detections(
         rows,
         window=window,
         rates=at or window,
@@ -85,5 +85,5 @@ def froc(
         n_positives=positives,
         random_state=seed,
     )
-    options.print_notes([*rows.attrs["notes"], *result.notes])
-    print(json.dumps(result.to_dict(), indent=2) if as_json else result)
+    options.print_notes([*rows.attrs["notes"], *notes])
+    print(json.dumps(result, indent=2) if as_json else format_result(result, rows))
