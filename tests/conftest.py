@@ -46,7 +46,8 @@ def run_kit():
 
     def run(*arguments, **options):
         words = list(map(str, arguments))
-        if words[0] in ("audit", "froc", "challenge") and set(options) <= {"cwd"}:
+        is_quick = words[0] in ("audit", "froc", "challenge", "report", "fetch")
+        if is_quick and set(options) <= {"cwd"}:
             return _run_here(words, **options)  # imports would take most of their time
         command = [sys.executable, "-m", "kit", *words]
         return subprocess.run(command, capture_output=True, encoding="utf-8", **options)

@@ -265,10 +265,7 @@ def _print_outcome(outcome: "BuildResult", *, named: bool) -> None:
     If `named` is true, the message about bad input names the chapter that rejected it. That is not
     useful for chapters that share a kernel, because they all have the same input.
     """
-    if outcome.omitted:
-        options.print_notes(
-            [f"Not included: {outcome.omitted} interactive output(s). The page says what to do."]
-        )
+    options.print_notes(outcome.notes)
     if outcome.page:
         print(outcome.page)
         return

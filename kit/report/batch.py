@@ -13,7 +13,7 @@ import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from functools import cache, partial
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -30,7 +30,7 @@ from kit.report.build import build_report
 from kit.report.cache import report_key
 from kit.report.index import INDEX_FILES, IndexEntry, render_index
 from kit.report.output_folder import RESULTS, OutputFolder
-from kit.report.request import FRONT_MATTER, PageOptions, Request
+from kit.report.request import FRONT_MATTER, Request
 
 # The number of reports that run at a time, and a `Runner` that also takes a `stop` event.
 Workers = tuple[int, Callable[..., dict[str, Run]]]
@@ -96,6 +96,8 @@ def build_batch(
         if force or not folder.is_finished(key):
             runner = partial(run, stop=stop)
             result = build_report(chapters, folder.path, layout=layout, force=force, runner=runner)
+            for text in result.notes:
+                note(f"{row.folder}: {text}")
             if result.failures:
                 name, failure = next(iter(result.failures.items()))
                 where = "" if failure.bad_input else f"{name}, {failure.place}: "
@@ -124,7 +126,7 @@ def build_batch(
     finally:
         if all(entry.results for entry in entries.values()):
             unfinished.unlink(missing_ok=True)
-        index = render_index(list(entries.values()), PageOptions(title, author))
+        index = render_index(list(entries.values()), title, author)
         batch_folder.write(index, remove_others=False)
     return list(entries.values())
 
@@ -151,21 +153,15 @@ def dask_workers(address: str, output: Path, timeout: float) -> Iterator[Workers
     with client:
         try:
             client.wait_for_workers(1, timeout=timeout)
-            versions = set(client.run(_kit_version).values())
+            versions = set(client.run(provenance.kit_version).values())
         except TimeoutError:
             raise InputError(f"The scheduler at {address} has no workers. Start some.") from None
         except ImportError as error:
             raise InputError(f"Install challenge-kit on every worker ({error}).") from None
         for version in versions:
-            _check_version(version, _kit_version())
+            _check_version(version, provenance.kit_version())
         size = max(2 * sum(client.nthreads().values()), _MIN_SUBMITTED)
         yield size, partial(_submit, client, output, timeout)
-
-
-@cache
-def _kit_version() -> str:
-    """Return the version of the kit in this process, which is computed only once."""
-    return provenance.kit_version()
 
 
 def _check_version(worker_version: str, client_version: str) -> None:
@@ -189,7 +185,7 @@ def _submit(
     data = [provenance.data_digests(chapter, output, {}) for chapter in chapters]
     token = secrets.token_hex()
     # The arguments are wrapped in a partial, because Dask would search them for tasks.
-    task = partial(_run_on_worker, chapters, data, output, timeout, token, _kit_version())
+    task = partial(_run_on_worker, chapters, data, output, timeout, token, provenance.kit_version())
     future = client.submit(task, pure=False)
     while not future.done():
         if stop.is_set():
@@ -213,16 +209,15 @@ def _run_on_worker(
     data: Sequence[dict[str, str]],
     output: Path,
     timeout: float,
-    token: str = "",
-    version: str | None = None,
+    token: str,
+    version: str,
 ) -> dict[str, Run]:
     """Run the chapters on a Dask worker, and return their runs.
 
     `data` has the client's digests of each chapter's files. Raise InputError unless the worker
     finds the same files under the same paths.
     """
-    if version:  # A worker may have joined after the batch began.
-        _check_version(_kit_version(), version)
+    _check_version(provenance.kit_version(), version)  # A worker may have joined the batch late.
     for chapter, expected in zip(chapters, data, strict=True):
         found = provenance.data_digests(chapter, output, {})
         if unseen := [path for path in expected if found.get(path) != expected[path]]:

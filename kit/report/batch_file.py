@@ -4,7 +4,7 @@ import re
 import unicodedata
 from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path, PurePath
 from typing import Any
 
@@ -33,22 +33,15 @@ def read_batch(request: Request, file: Path, note: Callable[[str], None]) -> lis
     Raise InputError if a heading is not a parameter, or if no set is valid. Otherwise an invalid
     value fails only its own report, later. `note` receives each guess about the file's format.
     """
-
-    def decimals(headings: list[str]) -> list[str]:
-        """Return the names of the float parameters."""
-        kinds = _parameter_types(request, headings)
-        return [name for name, kind in kinds.items() if kind.startswith("float")]
-
-    notes: list[str] = []
-    sets = [
-        _with_parameter_names(request, values) for values in read_sets(file, decimals, notes.append)
-    ]
+    written, notes = read_sets(request, file)
+    headings = dict.fromkeys(heading for values in written for heading in values)
+    known = [*_parameter_types(request, headings), NAME, *FRONT_MATTER]
+    names = {heading: _parameter_name(heading, known) for heading in headings}
+    sets = [{names[heading]: value for heading, value in values.items()} for values in written]
     hide = redactor_for(request.chapters({**request.values, **sets[0]}), request.values, *sets).hide
     for text in notes:
-        note(hide(text))
-    names = list(dict.fromkeys(name for values in sets for name in values))
-    known = [*_parameter_types(request, names), NAME, *FRONT_MATTER]
-    for name in names:
+        note(hide(f"{file}: {text}"))
+    for name in names.values():
         if name not in known:
             hint = did_you_mean(name, known) or f" Their parameters are: {', '.join(known)}."
             raise InputError(f"{file}: none of these notebooks has a parameter {name!r}.{hint}")
@@ -56,8 +49,7 @@ def read_batch(request: Request, file: Path, note: Callable[[str], None]) -> lis
     for values in sets:
         try:
             request.prepare(values)
-            rows = name_rows([{n: hide(value) for n, value in each.items()} for each in sets])
-            return [replace(row, given=each) for row, each in zip(rows, sets, strict=True)]
+            return name_rows(sets, hide)
         except InputError as error:
             errors.append(error)
     raise InputError(f"No set in {file} can run. The error in the first set is: {errors[0]}")
@@ -65,30 +57,18 @@ def read_batch(request: Request, file: Path, note: Callable[[str], None]) -> lis
 
 def _parameter_types(request: Request, headings: Iterable[str]) -> dict[str, str]:
     """Return the type of each parameter in the notebooks that a row with these headings runs."""
-    hints = {match_heading(name, ["data", "target"]): None for name in headings}
+    hints = {_parameter_name(name, ["data", "target"]): None for name in headings}
     chapters = request.chapters({**request.values, **hints})
     return {p.name: p.type for chapter in chapters for p in chapter.parameters.values()}
 
 
-def _with_parameter_names(request: Request, values: Mapping[str, Any]) -> dict[str, Any]:
-    """Return the values with headings such as "Images per patient" replaced by parameter names."""
-    names = {name: name for name in (*_parameter_types(request, values), NAME, *FRONT_MATTER)}
-    if "ids" in names:
-        names.setdefault("id", "ids")  # The command-line option is spelled --id.
-    return {names.get(match_heading(name, names), name): value for name, value in values.items()}
+def read_sets(request: Request, path: Path) -> tuple[list[dict[str, Any]], list[str]]:
+    """Return the sets in a table or in a YAML or JSON list, and the table reader's notes.
 
-
-def read_sets(
-    path: Path,
-    decimals: Callable[[list[str]], Collection[str]],
-    note: Callable[[str], None] = lambda text: None,
-) -> list[dict[str, Any]]:
-    """Return the parameter sets in a table, or in a YAML or JSON list, without missing values.
-
-    Cells stay text until their type is known. The exception is floats, which may have a decimal
-    comma that the table reader must interpret. `decimals` receives the headings, and returns the
-    names of the float parameters.
+    Missing values are left out. Cells stay text until their type is known. The exception is
+    floats, which may have a decimal comma that the table reader must interpret.
     """
+    notes = []
     if path.suffix.lower() in (".yaml", ".yml", ".json"):
         sets = read_document(path)
         if not isinstance(sets, list) or not all(isinstance(item, dict) for item in sets):
@@ -99,42 +79,43 @@ def read_sets(
         from kit.data import read_table
 
         first = read_table(path)
+        types = _parameter_types(request, first)
+        floats = [name for name in types if types[name].startswith("float")]
+        text = [heading for heading in first if _parameter_name(heading, types) not in floats]
         # A float column that contains a word stays text, so that the error names the parameter.
-        numeric = decimals(list(first))
-        text = [name for name in first if match_heading(name, numeric) not in numeric]
         table = read_table(path, text=[*text, *first.attrs["strays"]], verbatim=True)
-        for message in table.attrs["notes"]:
-            note(f"{path}: {message}")
+        notes = table.attrs["notes"]
         sets = table.astype(object).where(table.notna(), None).to_dict("records")
     if not 0 < len(sets) <= MAX_ROWS:
         raise InputError(f"{path} has {len(sets):,} parameter sets; a batch takes 1 to 10,000.")
-    return [{str(k): v for k, v in item.items() if v is not None and v != ""} for item in sets]
+    filled = [{str(k): v for k, v in item.items() if v not in (None, "")} for item in sets]
+    return filled, notes
 
 
-def match_heading(name: str, known: Collection[str]) -> str:
-    """Return the known name that matches a heading, ignoring case, spaces and dashes.
+def _parameter_name(heading: str, known: Collection[str]) -> str:
+    """Return the known name that a heading such as "Images per patient" means, or the heading."""
+    if heading in known:
+        return heading
+    by_key = {name.casefold(): name for name in known}
+    if "ids" in known:
+        by_key.setdefault("id", "ids")  # The command-line option is spelled --id.
+    return by_key.get(re.sub(r"[\s_-]+", "_", heading.strip(" -")).casefold(), heading)
 
-    If no name matches, return the heading itself.
-    """
-    if name in known:
-        return name
-    key = re.sub(r"[\s_-]+", "_", name.strip(" -")).casefold()
-    return next((option for option in known if option.casefold() == key), name)
 
-
-def name_rows(sets: Sequence[Mapping[str, Any]]) -> list[ParameterSet]:
+def name_rows(given: Sequence[dict[str, Any]], hide: Callable[[Any], Any]) -> list[ParameterSet]:
     """Give each parameter set a name and a folder.
 
     The name is the set's `name` or `title`, or else as many of its values as distinguish it from
     the other sets. Its position is not used, so a report keeps its folder when rows are added or
-    sorted.
+    sorted. `hide` removes the secrets from a value.
     """
+    sets = [{name: hide(value) for name, value in values.items()} for values in given]
     varying = varying_parameters(sets)
     labels = [[_label(key, values) for key in varying or values] for values in sets]
     prefix_counts = Counter(tuple(parts[: n + 1]) for parts in labels for n in range(len(parts)))
     rows: list[ParameterSet] = []
     taken = {"executed", "failed"}  # A single report in the same folder uses these names.
-    for values, parts in zip(sets, labels, strict=True):
+    for values, with_secrets, parts in zip(sets, given, labels, strict=True):
         prefixes = (tuple(parts[:n]) for n in range(1, len(parts)))
         unique = next((prefix for prefix in prefixes if prefix_counts[prefix] == 1), ())
         description = ", ".join(filter(None, unique)) or ", ".join(filter(None, parts))
@@ -143,7 +124,7 @@ def name_rows(sets: Sequence[Mapping[str, Any]]) -> list[ParameterSet]:
         stem = re.sub(r"[\W_]+", "-", name.casefold())[:60].strip("-") or "report"
         folder = unique_name(stem, taken)
         taken.add(folder)
-        rows.append(ParameterSet(name, folder, dict(values), dict(values)))
+        rows.append(ParameterSet(name, folder, values, with_secrets))
     return rows
 
 

@@ -23,8 +23,10 @@ from kit.report.output_folder import PAGE, PDF, RESULTS, OutputFolder
 from kit.report.page import render_page
 from kit.report.pdf import print_to_pdf
 from kit.report.request import PageOptions
+from kit.wording import count, format_names
 
 FORMAT = 1  # the format version of results.json
+_LABELLED_KINDS = ("figure", "table", "claim", "finding")  # These outputs name their data.
 _RENDER_LOCK = threading.Lock()  # ziamath, which draws formulas, has global settings.
 
 
@@ -39,7 +41,7 @@ class BuildResult:
     runs: dict[str, Run]
     page: Path | None = None
     failed_copies: dict[str, Path] = field(default_factory=dict)
-    omitted: int = 0  # the number of interactive outputs that were replaced by a note
+    notes: list[str] = field(default_factory=list)  # sentences for the user
 
     @property
     def failures(self) -> dict[str, Failure]:
@@ -118,12 +120,30 @@ def build_report(
         page = render_page(chapters, runs, results, layout).encode(errors="replace")
     files = {PAGE: page, RESULTS: text.encode(errors="replace"), **_attachments(runs)}
     files |= dict(zip(executed, map(_notebook_bytes, runs.values()), strict=True))
-    try:
-        if layout.pdf:
+    notes = []
+    if n_omitted := page.count(OMITTED.encode()):
+        notes.append(f"Not included: {count(n_omitted, 'interactive output')}. The page says why.")
+    pdf_error = None
+    if layout.pdf:
+        try:
             files[PDF] = print_to_pdf(page, output)
-    finally:  # Write the page even if the browser has failed.
-        folder.write(files, remove_others=True)
-    return BuildResult(runs, page=output / PAGE, omitted=page.count(OMITTED.encode()))
+        except InputError as error:
+            pdf_error = error
+    notes += _replace_report(folder, files)
+    if pdf_error:
+        raise InputError(" ".join([str(pdf_error), *notes]))
+    return BuildResult(runs, page=output / PAGE, notes=notes)
+
+
+def _replace_report(folder: OutputFolder, files: Mapping[str, bytes]) -> list[str]:
+    """Write a report's files, and return notes on what became of the earlier report's others."""
+    notes = []
+    folder.reserve(files)
+    if PDF not in files and (name := folder.set_aside(PDF)):
+        notes.append(f"{PDF} showed the earlier report, so it is now called {name}.")
+    if removed := folder.write(files, remove_others=True):
+        notes.append(f"Removed files of the earlier report: {format_names(removed)}.")
+    return notes
 
 
 def collect_results(
@@ -136,7 +156,7 @@ def collect_results(
     notebooks, hide = {}, redactor_for(chapters).hide
     for chapter in chapters:
         cells = runs[chapter.name].notebook.cells
-        labelled = [p for kind in ("figure", "table", "claim") for p in payloads(cells, kind)]
+        labelled = [payload for kind in _LABELLED_KINDS for payload in payloads(cells, kind)]
         notebooks[chapter.name] = {
             "title": chapter.title,
             "parameters": {

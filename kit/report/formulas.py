@@ -77,7 +77,5 @@ class Formulas:
         )
 
     def glyphs(self) -> str:
-        """Return a hidden SVG with the glyphs of all the formulas. The page must include it
-        once.
-        """
+        """Return a hidden SVG with the glyphs of all the formulas, for the page to include."""
         return f'<svg class="glyphs" aria-hidden="true">{"".join(self._glyphs.values())}</svg>'

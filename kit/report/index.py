@@ -12,7 +12,6 @@ from kit.files import escape_formula
 from kit.lesson.formatting import common_format, number
 from kit.report.batch_file import ParameterSet, format_value, varying_parameters
 from kit.report.page import TEMPLATES, render_template
-from kit.report.request import PageOptions
 from kit.wording import count
 
 INDEX_FILES = ("index.html", "index.csv")
@@ -60,11 +59,11 @@ class _Measure:
         values = [cell.get(part) for cell in self.cells.values() for part in _ESTIMATE_KEYS]
         return common_format(value for value in values if isinstance(value, int | float))
 
-    def text(self, value: Any, spec: str) -> str:
+    def text(self, value: Any) -> str:
         """Return the text for a value in this column."""
         if isinstance(value, bool):
             return "yes" if value else "no"
-        return number(value, spec) if isinstance(value, int | float | None) else str(value)
+        return number(value, self.spec) if isinstance(value, int | float | None) else str(value)
 
 
 def _cells(notebook: Mapping[str, Any]) -> Iterator[tuple[str, dict[str, Any]]]:
@@ -96,12 +95,10 @@ def _measures(entries: Sequence[IndexEntry]) -> list[_Measure]:
     return [measure for measures in found.values() for measure in measures.values()]
 
 
-def render_index(entries: Sequence[IndexEntry], layout: PageOptions) -> dict[str, bytes]:
+def render_index(entries: Sequence[IndexEntry], title: str, author: str) -> dict[str, bytes]:
     """Return the contents of index.html and index.csv, by file name."""
-    measures, varying = (
-        _measures(entries),
-        varying_parameters([entry.row.values for entry in entries]),
-    )
+    measures = _measures(entries)
+    varying = varying_parameters([entry.row.values for entry in entries])
     featured = {name for entry in entries for name in entry.featured}
     sections = []
     for _, group in groupby((m for m in measures if m.name not in featured), lambda m: m.notebook):
@@ -112,8 +109,8 @@ def render_index(entries: Sequence[IndexEntry], layout: PageOptions) -> dict[str
         )
     page = render_template(
         TEMPLATES / "index.html.j2",
-        title=layout.title or f"{count(len(entries), 'report')} compared",
-        layout=layout,
+        title=title or f"{count(len(entries), 'report')} compared",
+        author=author,
         entries=entries,
         varying=varying,
         format_value=format_value,

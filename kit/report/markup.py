@@ -39,6 +39,7 @@ _BLOCK_MATH = (
 _PLACEHOLDER = re.compile(r'<span class="tex-(inline|block)">(.*?)</span>([.,;:)]*)', re.S)
 _DOLLAR_STAND_IN, _BAR_STAND_IN = "\ue024", "\ue07c"  # private-use characters, which parsers ignore
 _INTERACTIVE_TAG = re.compile(r"<(script|iframe|frame|object|embed)[\s/>]", re.IGNORECASE)
+_ADAPTED_TAG = re.compile(r"<(style|img|video|audio|a|h[1-6]|table)\b")
 
 # The sanitizer keeps nh3's default tags and attributes, and these: more HTML, SVG and MathML.
 _EXTRA_TAGS = """
@@ -250,9 +251,12 @@ class ChapterMarkup:
         If `embed` is true, images from the cell's `attachments` and from the notebook's folder are
         embedded. A note replaces any other image file, and any interactive output.
         """
-        soup = BeautifulSoup(f"<div>{_sanitizer().clean(html)}</div>", "html.parser")
+        clean = _sanitizer().clean(html)
         # A table is complete without its script. Any other output needed the script to draw it.
-        lost = _INTERACTIVE_TAG.search(html) and not soup.find("table")
+        note = OMITTED if _INTERACTIVE_TAG.search(html) and "<table" not in clean else ""
+        if not _ADAPTED_TAG.search(clean):  # Most text has no such tag, and parsing it is slow.
+            return Markup(clean) + note
+        soup = BeautifulSoup(f"<div>{clean}</div>", "html.parser")
         styles = soup.find_all("style")
         for style in styles:
             style.string = _scope_css(_remove_css_loads(style.get_text()))
@@ -274,7 +278,7 @@ class ChapterMarkup:
             fit_for_phone(table)
         if soup.div and not styles:
             soup.div.unwrap()
-        return Markup(str(soup)) + (OMITTED if lost else "")
+        return Markup(str(soup)) + note
 
     def _data_url(self, source: str, attachments: Mapping[str, Mapping[str, str]]) -> str:
         """Return a data URL for an image that is attached or is inside the notebook's folder.

@@ -13,7 +13,7 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 
 from kit.errors import InputError
-from kit.files import atomic_write, write_text
+from kit.files import atomic_write, unique_name, write_text
 from kit.report.provenance import file_digest
 
 PAGE, PDF, RESULTS = "report.html", "report.pdf", "results.json"
@@ -84,10 +84,11 @@ class OutputFolder:
                 )
         self._write_manifest(self._read_manifest())
 
-    def write(self, files: Mapping[str, bytes], *, remove_others: bool) -> None:
+    def write(self, files: Mapping[str, bytes], *, remove_others: bool) -> list[str]:
         """Write all the files, or none of them if an error occurs.
 
-        If `remove_others` is true, also remove the unchanged files that the kit wrote earlier.
+        If `remove_others` is true, also remove the unchanged files that the kit wrote earlier, and
+        return their names.
         """
         self.reserve(files)
         old = self._read_manifest()
@@ -99,14 +100,29 @@ class OutputFolder:
             self._write_manifest(old | {name: old.get(name, []) + new[name] for name in new})
         if not remove_others:
             self._write_manifest(old | new)
-            return
-        for name in old.keys() - new.keys():
+            return []
+        removed = []
+        for name in sorted(old.keys() - new.keys()):
             path = self.path / name
-            if self.is_free(name) and path.resolve().is_relative_to(self.path.resolve()):
-                path.unlink(missing_ok=True)
+            is_inside = path.resolve().is_relative_to(self.path.resolve())
+            if is_inside and path.exists() and self.is_free(name):
+                path.unlink()
+                removed.append(name)
                 with suppress(OSError):
                     path.parent.rmdir()  # This succeeds only if the folder is empty.
         self._write_manifest(new)
+        return removed
+
+    def set_aside(self, name: str) -> str | None:
+        """Rename a file that the kit wrote, so that it is kept but no longer looks current.
+
+        Return the new name, or None if there is no such file.
+        """
+        path = self.path / name
+        if name not in self._read_manifest() or not path.is_file():
+            return None
+        stem = unique_name(f"earlier-{path.stem}", (other.stem for other in self.path.iterdir()))
+        return path.rename(path.with_stem(stem)).name
 
     def mark_finished(self, key: str) -> None:
         """Record that the files just written are the complete report for `key`."""

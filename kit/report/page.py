@@ -153,7 +153,7 @@ def render_page(
     layout: PageOptions,
 ) -> str:
     """Return the whole report as HTML that needs no other file."""
-    formulas, exporter = Formulas(), _exporter()
+    formulas = Formulas()
     # Lessons keep their own numbers, and other notebooks are numbered after the last lesson.
     numbers = [_lesson_number(chapter) for chapter in chapters]
     free = itertools.count(max((n for n in numbers if n is not None), default=0) + 1)
@@ -171,9 +171,9 @@ def render_page(
         markup.collect_footnotes(cell.source for cell in shown if cell.cell_type == "markdown")
         summary = [cell for cell in shown if "summary" in tags(cell)]
         body = [cell for cell in shown if "summary" not in tags(cell)]
-        view.summary = _export(exporter, summary, view, code=False)
+        view.summary = _export(summary, view, code=False)
         markup.sections.clear()  # The table of contents omits the headings of the summary.
-        view.body = _export(exporter, body, view, code=layout.code)
+        view.body = _export(body, view, code=layout.code)
         views.append(view)
 
     is_course = None not in numbers
@@ -197,6 +197,7 @@ def render_page(
         quick=any(chapter.values.get("quick") is True for chapter in chapters),
         parameters=_parameter_rows(numbered, defaults=layout.defaults),
         results=results,
+        datasets={chapter.name: _datasets_loaded(chapter) for chapter in chapters},
         glyphs=Markup(formulas.glyphs()),
     )
 
@@ -232,6 +233,12 @@ def _lesson_number(chapter: Chapter) -> int | None:
     return int(chapter.name[:2]) if chapter.path in lessons() else None
 
 
+def _datasets_loaded(chapter: Chapter) -> list[str]:
+    """Return the names of the kit's real data sets that a chapter's code loads."""
+    code = "\n".join(cell.source for cell in chapter.notebook.cells if cell.cell_type == "code")
+    return list(dict.fromkeys(re.findall(r"""\bload_dataset\(["'](\w+)["']\)""", code)))
+
+
 def _shown_cells(notebook: NotebookNode) -> list[NotebookNode]:
     """Return the cells to render, without the notebook's title, which the template adds."""
     shown = [c for c in notebook.cells if c.cell_type != "raw" and "remove-cell" not in tags(c)]
@@ -262,20 +269,26 @@ def _terminal_text(text: str) -> str:
     return "\n".join(line.rstrip("\r").rpartition("\r")[2] for line in lines)
 
 
+def _shorten_warnings(text: str) -> str:
+    """Remove the installation's paths from Python's warnings, and sum up those about fonts."""
+    text = re.sub(r"(?m)^.+:\d+: (\w*Warning: .*)(\n  .*)?", r"\1", text)
+    text, n_missing = re.subn(r"(?m)^UserWarning: Glyph \d+ .*\n?", "", text)
+    note = "The figure's font lacks some letters, which appear as boxes."
+    return text + note if n_missing else text
+
+
 def _keep_first_note(html: Markup) -> Markup:
     """Remove repeated notes about omitted output, since one figure may send several scripts."""
     before, note, after = html.partition(OMITTED)
     return before + note + after.replace(OMITTED, "")
 
 
+@cache
 def _exporter() -> TemplateExporter:
     """Return an nbconvert exporter with the chapter template and the filters that it uses."""
-
-    def code(source: str) -> Markup:
-        return Markup(highlight(source, PythonLexer(), HtmlFormatter(nowrap=True)).rstrip())
-
+    lexer, formatter = PythonLexer(), HtmlFormatter(nowrap=True)
     filters = {
-        "code": code,
+        "code": lambda source: Markup(highlight(source, lexer, formatter).rstrip()),
         "listing": code_listing,
         "passages": split_passages,
         "solution_parts": solution_parts,
@@ -284,6 +297,7 @@ def _exporter() -> TemplateExporter:
         "sentence": sentence,
         "slug": slug,
         "terminal": _terminal_text,
+        "warnings": _shorten_warnings,
         "whole": _join_streams,
         "once": _keep_first_note,
         "base64": lambda text: base64.b64encode(text.encode()).decode(),
@@ -297,9 +311,7 @@ def _exporter() -> TemplateExporter:
     )
 
 
-def _export(
-    exporter: TemplateExporter, shown: list[NotebookNode], view: _ChapterView, *, code: bool
-) -> Markup:
+def _export(shown: list[NotebookNode], view: _ChapterView, *, code: bool) -> Markup:
     """Render cells of a chapter as HTML. `code` says whether their code is shown."""
     if not shown:
         return Markup()
@@ -307,7 +319,7 @@ def _export(
     notebook.cells = shown
     # nbconvert deep-copies its resources. A function lets the template update the original view.
     resources = {"chapter": lambda: view, "code": code, "mime": MIME, "omitted": OMITTED}
-    return Markup(exporter.from_notebook_node(notebook, resources)[0].strip())
+    return Markup(_exporter().from_notebook_node(notebook, resources)[0].strip())
 
 
 def _parameter_rows(

@@ -5,6 +5,7 @@ import json
 import platform
 from collections.abc import Iterable
 from contextlib import suppress
+from functools import cache
 from importlib import metadata
 from pathlib import Path
 
@@ -13,7 +14,7 @@ from kit.notebook.chapters import Chapter, named_path
 
 _LIBRARIES = (
     *("numpy", "scipy", "pandas", "scikit-learn", "imbalanced-learn", "joblib", "matplotlib"),
-    *("seaborn", "pillow", "pyarrow", "openpyxl", "charset-normalizer", "ipython", "ipykernel"),
+    *("seaborn", "pillow", "pyarrow", "python-calamine", "ipython", "ipykernel"),
     *("papermill", "nbconvert"),
 )
 
@@ -38,17 +39,12 @@ def json_digest(data: object) -> str:
     return hashlib.sha256(json.dumps(data, sort_keys=True, default=repr).encode()).hexdigest()
 
 
-def _tree_digest(folder: Path, files: Iterable[Path]) -> str:
-    """Return one digest of the contents of the files and their paths relative to `folder`."""
-    return json_digest({file.relative_to(folder).as_posix(): file_digest(file) for file in files})
-
-
 def kit_digest() -> str:
     """Return a digest that changes with the kit's code and with the version of any library."""
-    package = Path(kit.__file__).parent
-    return json_digest([_tree_digest(package, package.rglob("*.py")), versions()])
+    return json_digest([kit_version(), versions()])
 
 
+@cache
 def kit_version() -> str:
     """Return the kit's version with a digest of its code that ignores line endings."""
     package = Path(kit.__file__).parent
@@ -56,7 +52,7 @@ def kit_version() -> str:
         file.relative_to(package).as_posix(): file.read_text(encoding="utf-8")
         for file in package.rglob("*.py")
     }
-    return f"{kit.__version__} (code {json_digest(code)[:8]})"
+    return f"{kit.__version__} (code {json_digest(code)[:12]})"
 
 
 def data_digests(chapter: Chapter, output: Path, known: dict[Path, str]) -> dict[str, str]:
@@ -82,9 +78,7 @@ def path_digest(path: Path, output: Path) -> str:
     """Return the digest of a file, or of a folder without its hidden files and `output`."""
 
     def files(folder: Path, excluded: frozenset[Path]) -> Iterable[Path]:
-        """Yield the files below a folder. Excluding its ancestors avoids loops of symbolic
-        links.
-        """
+        """Yield a folder's files. Its ancestors are excluded, since links may form a loop."""
         for entry in folder.iterdir():
             if entry.name.startswith(".") or entry.resolve() in excluded:
                 continue
@@ -95,4 +89,5 @@ def path_digest(path: Path, output: Path) -> str:
 
     if path.is_file():
         return file_digest(path)
-    return _tree_digest(path, files(path, frozenset({path, output})))
+    found = files(path, frozenset({path, output}))
+    return json_digest({file.relative_to(path).as_posix(): file_digest(file) for file in found})

@@ -2,7 +2,6 @@
 
 import pytest
 from typer.main import get_command
-from typer.testing import CliRunner
 
 from kit.cli import app
 from kit.errors import InputError
@@ -17,14 +16,14 @@ def options_with_one_value(command, path=()):
 
 
 def test_every_option_that_takes_one_value_refuses_a_second():
-    options = list(options_with_one_value(get_command(app)))
-    assert {path[0] for path, _ in options} == set(get_command(app).commands)
+    command = get_command(app)
+    options = list(options_with_one_value(command))
+    assert {path[0] for path, _ in options} == set(command.commands)
     for path, option in options:
         values = ["1"] * option.nargs
         words = [*path, option.opts[0], *values, option.opts[-1], *values]
-        error = CliRunner().invoke(app, words).exception
-        assert isinstance(error, InputError), words
-        assert option.opts[0] in str(error) and "2 times" in str(error)
+        with pytest.raises(InputError, match=f"{option.opts[0]} .*2 times"):
+            command.main(words, standalone_mode=False)
 
 
 def test_opposite_flags_are_refused_but_repeatable_options_are_not(run_kit, tmp_path):

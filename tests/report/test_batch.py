@@ -3,7 +3,6 @@
 import csv
 import json
 import random
-import re
 import signal
 import subprocess
 import sys
@@ -15,13 +14,13 @@ import psutil
 import pytest
 from bs4 import BeautifulSoup
 
-import kit
 from kit.errors import InputError
 from kit.notebook import scheduling
 from kit.notebook.chapters import choose
 from kit.notebook.run_result import Failure, Run
-from kit.report.batch import build_batch, dask_workers, local_workers
-from kit.report.batch_file import name_rows, read_sets
+from kit.report import provenance
+from kit.report.batch import _run_on_worker, build_batch, dask_workers, local_workers
+from kit.report.batch_file import name_rows, read_batch
 from kit.report.request import Request
 
 HOSTILE = "=<script>alert(1)</script> $a$ | {b} ../../c"
@@ -40,6 +39,10 @@ claim("high", "It is high.", measure="draw", effect=draw, interval=(draw - 0.1, 
 @pytest.fixture
 def notebook(write_notebook):
     return write_notebook("draw", DRAW, parameters='seed = 0\nsite = "north"\nrate = 0.5')
+
+
+def as_given(value):
+    return value
 
 
 def index_rows(folder):
@@ -114,7 +117,7 @@ def batch(notebook, tmp_path, monkeypatch):
             return Run(source, 0.0, Failure("failed") if values["seed"] == failing else None)
 
         monkeypatch.setattr(scheduling, "run_notebook", pretend)
-        rows = name_rows([{"seed": seed} for seed in seeds])
+        rows = name_rows([{"seed": seed} for seed in seeds], as_given)
         request = Request([str(notebook)], {})
         build_batch(rows, request, tmp_path / "out", local_workers(1, 1, 60), force=force)
         return ran
@@ -163,31 +166,28 @@ def test_a_misspelt_heading_stops_the_batch_at_once(notebook, tmp_path, run_kit)
     assert not (tmp_path / "out").exists()
 
 
-def test_cells_stay_text_but_for_fractions(tmp_path):
-    (tmp_path / "sets.csv").write_text("Site;Rate;seed\n007;0,5;1\nNA;;2\n")
-    assert read_sets(tmp_path / "sets.csv", lambda names: ["rate"]) == [
-        {"Site": "007", "Rate": 0.5, "seed": "1"},
-        {"Site": "NA", "seed": "2"},
+def test_cells_stay_text_but_for_fractions_and_guesses_are_told(notebook, tmp_path):
+    request, notes = Request([str(notebook)], {}), []
+    table = "Site;Rate;seed\n007;0,5;1\nNA;;2\nZürich;;3\n"
+    (tmp_path / "sets.csv").write_bytes(table.encode("cp1252"))
+    assert [row.given for row in read_batch(request, tmp_path / "sets.csv", notes.append)] == [
+        {"site": "007", "rate": 0.5, "seed": "1"},
+        {"site": "NA", "seed": "2"},
+        {"site": "Zürich", "seed": "3"},
     ]
+    assert any("1252" in note for note in notes)
     (tmp_path / "sets.yaml").write_text("seed: 1")
     with pytest.raises(InputError, match="list of parameter sets"):
-        read_sets(tmp_path / "sets.yaml", lambda names: [])
-
-
-def test_what_the_reader_guesses_is_told(tmp_path):
-    (tmp_path / "sets.csv").write_bytes("site,seed\nZürich,1\nGenève,2\n".encode("cp1252"))
-    notes = []
-    assert read_sets(tmp_path / "sets.csv", lambda names: [], notes.append)[0]["site"] == "Zürich"
-    assert any("1252" in note for note in notes)
+        read_batch(request, tmp_path / "sets.yaml", notes.append)
 
 
 def test_folders_are_distinct_and_safe():
     names = ["North", "north", "../north", "NUL", "..", "x" * 300]
-    folders = [row.folder for row in name_rows([{"name": name} for name in names])]
+    folders = [row.folder for row in name_rows([{"name": name} for name in names], as_given)]
     assert folders == ["north", "north-2", "north-3", "nul-2", "report", "x" * 60]
-    assert name_rows([{"name": "Zu\u0308rich"}])[0].folder == "zürich"
+    assert name_rows([{"name": "Zu\u0308rich"}], as_given)[0].folder == "zürich"
     sets = [{"data": "in/a.csv", "seed": 1}, {"data": "b.csv.gz", "seed": 1}, {"data": "b.csv.gz"}]
-    assert [row.folder for row in name_rows(sets)] == ["a", "b-seed-1", "b"]
+    assert [row.folder for row in name_rows(sets, as_given)] == ["a", "b-seed-1", "b"]
 
 
 @pytest.mark.slow
@@ -244,39 +244,32 @@ def test_an_interruption_ends_the_kernel_on_a_worker(write_notebook, tmp_path):
 
 
 def test_a_worker_without_the_data_says_so(write_notebook, tmp_path):
-    from kit.report.batch import _run_on_worker
-
     (tmp_path / "t.csv").write_text("a\n1\n")
     request = Request([str(write_notebook("n", "1", parameters='table = "t.csv"'))], {})
+    chapters, data = request.prepare({})[0], [{"t.csv": "another digest"}]
     with pytest.raises(InputError, match=r"worker lacks t\.csv, or has another version"):
-        _run_on_worker(request.prepare({})[0], [{"t.csv": "another digest"}], tmp_path / "out", 60)
+        _run_on_worker(chapters, data, tmp_path / "out", 60, "", provenance.kit_version())
 
 
-def test_a_worker_with_other_code_is_refused(tmp_path):
-    from distributed import Client, LocalCluster
+def test_a_worker_with_other_code_is_refused(tmp_path, monkeypatch):
+    from distributed import LocalCluster
 
-    version = f"{kit.__version__} (code 00000000)"
+    def version():
+        is_client = threading.current_thread().name == client_thread
+        return "ours" if is_client else "theirs"
 
-    def pretend():
-        from kit.report import provenance
-
-        provenance.kit_version = lambda: version
-
+    client_thread = threading.current_thread().name
+    monkeypatch.setattr(provenance, "kit_version", version)
     quiet = {"dashboard": False, "dashboard_address": "127.0.0.1:0"}
-    with LocalCluster(
-        n_workers=1, host="127.0.0.1", dashboard_address=None, scheduler_kwargs=quiet
-    ) as cluster:
-        with Client(cluster, set_as_default=False) as client:
-            client.run(pretend)
-        with (
-            pytest.raises(InputError, match=re.escape(f"A worker has challenge-kit {version},")),
-            dask_workers(cluster.scheduler_address, tmp_path, 60),
-        ):
-            pass
+    local = {"processes": False, "host": "127.0.0.1", "protocol": "tcp", "dashboard_address": None}
+    with (
+        LocalCluster(n_workers=1, scheduler_kwargs=quiet, **local) as cluster,
+        pytest.raises(InputError, match="challenge-kit theirs, but this command uses ours"),
+        dask_workers(cluster.scheduler_address, tmp_path, 60),
+    ):
+        pass
 
 
 def test_a_worker_that_joins_later_checks_its_own_version(tmp_path):
-    from kit.report.batch import _run_on_worker
-
     with pytest.raises(InputError, match=r"but this command uses 9\.0"):
-        _run_on_worker([], [], tmp_path, 60, version="9.0")
+        _run_on_worker([], [], tmp_path, 60, "", "9.0")

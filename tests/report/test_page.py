@@ -1,6 +1,7 @@
 """Test how Markdown, HTML, code and findings are rendered on the report's page."""
 
 import random
+import warnings
 from pathlib import Path
 
 import pandas as pd
@@ -141,6 +142,16 @@ def test_printed_text_does_not_depend_on_its_pieces(page, text, shown, size):
     pieces = [text[start : start + size] for start in range(0, len(text), size)]
     outputs = [v4.new_output("stream", name="stdout", text=piece) for piece in pieces]
     assert page(v4.new_code_cell("x", outputs=outputs)).select_one("pre.output").text == shown
+
+
+def test_warnings_show_no_path_and_those_on_missing_letters_become_one_sentence(page):
+    messages = ["Glyph 24180 (X) missing from font(s) Y.", "Glyph 9 (Z) missing.", "Few rows."]
+    text = "".join(warnings.formatwarning(m, UserWarning, __file__, 1) for m in messages)
+    cell = v4.new_code_cell("x", outputs=[v4.new_output("stream", name="stderr", text=text)])
+    assert page(cell).select_one("pre.stderr").text.splitlines() == [
+        "UserWarning: Few rows.",
+        "The figure's font lacks some letters, which appear as boxes.",
+    ]
 
 
 @pytest.mark.parametrize(
@@ -325,6 +336,11 @@ def test_the_page_opens_with_eight_findings_and_the_best_ones_picture(page):
     captions = [" ".join(caption.text.split()) for caption in soup("figcaption")]
     assert captions[0] == captions[2] == "Figure 1.2. A <b> caption. Data: real <i> rows."
     assert not page("x = 1").select("#findings")
+
+
+def test_the_record_names_the_data_of_findings_and_the_data_sets_that_the_code_loads(page):
+    record = page('load_dataset("flights")', finding("So.", "real visits")).select_one("#record")
+    assert "real visits" in record.text and "Real data sets loaded: flights" in record.text
 
 
 def test_a_report_on_lessons_explains_the_contests_and_the_terms_of_its_findings(page):

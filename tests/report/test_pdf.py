@@ -63,12 +63,10 @@ def test_a_browser_that_stays_on_is_ended_once_the_pdf_is_whole(tmp_path, monkey
     assert not (tmp_path / "waited").exists()
 
 
-def test_a_failing_browser_leaves_the_page(write_notebook, tmp_path, run_kit):
-    environment = {**os.environ, "KIT_BROWSER": sys.executable}  # a program, but no browser
-    done = run_kit("report", write_notebook("n", "1"), "--pdf", "-o", tmp_path, env=environment)
-    assert done.returncode == 2
-    assert "printed no PDF" in done.stderr
-    assert (tmp_path / "report.html").is_file()
+def test_a_failing_browser_is_named(tmp_path, monkeypatch):
+    monkeypatch.setenv("KIT_BROWSER", sys.executable)  # a program, but no browser
+    with pytest.raises(InputError, match="printed no PDF"):
+        pdf.print_to_pdf(b"", tmp_path)
 
 
 @pytest.mark.parametrize("user", [0, 1000])

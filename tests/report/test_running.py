@@ -1,6 +1,7 @@
 """Test running notebooks: failures, kernels, the cache and the output folder."""
 
 import json
+import os
 import signal
 import subprocess
 import sys
@@ -27,7 +28,7 @@ from kit.report.request import PageOptions
 # Two children: one in the kernel's process group, one that has left it.
 START_CHILDREN = """
 import os, pathlib, subprocess, sys, time
-nap = [sys.executable, "-c", "import time; time.sleep(300)"]
+nap = [sys.executable, "-S", "-c", "import time; time.sleep(300)"]
 pids = [subprocess.Popen(nap, start_new_session=alone).pid for alone in (False, True)]
 pathlib.Path("pids.tmp").write_text(" ".join(map(str, [os.getpid(), *pids])))
 os.rename("pids.tmp", "pids")
@@ -51,12 +52,19 @@ def contents(folder):
     return {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}
 
 
+def test_errors_are_named(write_notebook, tmp_path):
+    causes = {"%%nosuch\n1": "Cell magic `%%nosuch` not found", "sys.exit(0)": "sys.exit(0)"}
+    with Kernel(tmp_path) as kernel:
+        for source, cause in causes.items():
+            (chapter,) = choose([write_notebook("n", "import sys", source, "1")])
+            failure = run_notebook(chapter.notebook, {}, kernel, timeout=300).failure
+            assert cause in failure.cause and (failure.cell, failure.source) == (2, source)
+
+
 @pytest.mark.parametrize(
     ("source", "cause"),
     [
         ("1 / 0", "ZeroDivisionError: division by zero"),
-        ("%%nosuch\n1", "Cell magic `%%nosuch` not found"),
-        ("sys.exit(0)", "sys.exit(0)"),
         ("os._exit(1)", "the kernel died"),
         ("time.sleep(300)", "still running after 60 seconds"),
     ],
@@ -312,16 +320,42 @@ def test_an_unchanged_report_is_left_alone_until_something_changes(rebuild, tmp_
     assert is_rewritten() and (tmp_path / "out/executed/01_a.ipynb").exists()
 
 
-def test_output_in_a_small_code_page_escapes_what_it_lacks(write_notebook, run_kit, monkeypatch):
-    monkeypatch.setenv("PYTHONIOENCODING", "cp1252")  # as when redirected on Windows
-    done = run_kit(
-        "report", write_notebook("n", parameters="k = 3  # Łódź"), "--list", errors="ignore"
-    )
+def test_a_rerun_keeps_an_outdated_pdf_under_another_name_and_says_what_it_removed(
+    rebuild, run_kit, tmp_path, monkeypatch
+):
+    def report(*options, printed=None):
+        def print_to_pdf(html, folder):
+            if not printed:
+                raise InputError("No PDF.")
+            return printed
+
+        monkeypatch.setattr("kit.report.build.print_to_pdf", print_to_pdf)
+        done = run_kit("report", *options, "-o", tmp_path / "out")
+        return done.stderr, {path.name: path.read_bytes() for path in tmp_path.glob("out/*.pdf")}
+
+    monkeypatch.setenv("KIT_BROWSER", sys.executable)
+    rebuild()
+    assert report("--pdf", printed=b"1")[1] == {"report.pdf": b"1"}
+    notes, pdfs = report("1")
+    assert pdfs == {"earlier-report.pdf": b"1"} and "now called earlier-report.pdf" in notes
+    assert "Removed files of the earlier report: 'executed/02_b.ipynb'" in notes
+    report("--pdf", printed=b"2")
+    notes, pdfs = report("--pdf", "--title", "The browser fails")
+    assert pdfs == {"earlier-report.pdf": b"1", "earlier-report-2.pdf": b"2"}
+    assert "No PDF" in notes and "now called earlier-report-2.pdf" in notes
+    assert "The browser fails" in (tmp_path / "out/report.html").read_text(encoding="utf-8")
+
+
+def test_output_in_a_small_code_page_escapes_what_it_lacks(write_notebook, run_kit):
+    environment = {**os.environ, "PYTHONIOENCODING": "cp1252"}  # as when redirected on Windows
+    notebook = write_notebook("n", parameters="k = 3  # Łódź")
+    done = run_kit("report", notebook, "--list", errors="ignore", env=environment)
     assert done.returncode == 0 and "\\u0141" in done.stdout
 
 
 def test_the_kits_code_is_part_of_the_key(tmp_path, monkeypatch):
     monkeypatch.setattr("kit.__file__", str(tmp_path / "__init__.py"))
+    monkeypatch.setattr(provenance, "kit_version", provenance.kit_version.__wrapped__)  # uncached
     (tmp_path / "froc.py").write_text("a = 1")
     before = provenance.kit_digest()
     (tmp_path / "froc.py").write_text("a = 2")
@@ -339,7 +373,7 @@ def test_nobodys_files_are_overwritten_or_deleted(tmp_path):
     (tmp_path / "old" / "kept").write_text("my notes")
     with pytest.raises(InputError, match="changed since"):
         folder.reserve(["old/kept"])
-    folder.write({"page": b"2"}, remove_others=True)
+    assert folder.write({"page": b"2"}, remove_others=True) == ["old/stale"]
     left = {path.name: data for path, data in contents(tmp_path).items() if path.suffix != ".json"}
     assert left == {"mine.html": b"mine", "kept": b"my notes", "page": b"2"}
 
