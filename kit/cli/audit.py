@@ -225,6 +225,8 @@ def _command(context: Context) -> str:
 
 def _save_repaired(result: "Audit", path: Path) -> None:
     """Write the table without its leaking columns and synthetic rows, with each row's fold."""
+    import pandas as pd
+
     from kit.files import write_new
     from kit.table.roles import FEATURES, Role
     from kit.wording import format_names
@@ -234,7 +236,8 @@ def _save_repaired(result: "Audit", path: Path) -> None:
     kept = table.frame[[name for name in table.frame if name not in removed]]
     added = scoring.split.to_frame()
     added.insert(0, "row", table.positions + 1)
-    both = added.join(kept.reset_index(drop=True), rsuffix=" (original)")
+    renamed = kept.rename(columns={name: f"{name} (original)" for name in added})
+    both = pd.concat([added, renamed.reset_index(drop=True)], axis=1)
     try:
         with write_new(path) as (scratch,):
             both.to_csv(scratch, index=False, lineterminator="\n")

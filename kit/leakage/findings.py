@@ -11,7 +11,7 @@ from kit.leakage import display, kinds
 from kit.metrics import Estimate
 from kit.models.comparison import METRIC_NAMES
 from kit.table.table import Table
-from kit.wording import format_names
+from kit.wording import format_names, percent
 
 GRADES = ("leak", "incomplete", "question", "warning")  # from the worst to the mildest
 _SENTENCES = ("clause", "summary", "consequence", "remedy", "measure", "axis", "question")
@@ -183,14 +183,21 @@ class Finding:
         kind: kinds.Kind,
         table: Table,
         columns: list[str],
+        evidence: pd.DataFrame,
         facts: dict[str, Any] | None = None,
         remarks: Iterable[str] = (),
         **fields: Any,
     ) -> Self:
         """Return a finding whose sentences are the kind's templates, filled in with `facts`.
 
-        `remarks` names further templates to add to the summary. The default severity is a warning.
+        `remarks` names further templates to add to the summary. By default the finding is a
+        warning, it asks if columns are doubtful, and its effect is the first row of its evidence.
         """
+        first: dict[Any, Any] = next(iter(evidence.to_dict("records")), {})
+        effect = Estimate(first["value"], first["low"], first["high"]) if first else None
+        fields.setdefault("effect", effect)
+        fields.setdefault("severity", "warning")
+        fields.setdefault("asks", bool(fields.get("doubtful")))
         facts, contrast = facts or {}, table.contrast
         units = facts.get("units", table.units.noun)
         verb = "is" if len(columns) == 1 else "are"
@@ -204,12 +211,15 @@ class Finding:
             "versus": f" (rows {contrast} against the rest)" if contrast else "",
             "metric": METRIC_NAMES[table.target.metric],
             "value": fields.get("option_value"),
+            "auc": fields["effect"] and fields["effect"].value,
+            "share": effect and percent(effect.value),
         }
-        texts = {name: kind.texts.get(name, "").format_map(words | facts) for name in _SENTENCES}
-        added = [kind.texts[name].format_map(words | facts) for name in remarks if name]
+        words = first | words | facts
+        texts = {name: kind.texts.get(name, "").format_map(words) for name in _SENTENCES}
+        added = [kind.texts[name].format_map(words) for name in remarks if name]
         texts["summary"] = " ".join([texts["summary"], *added]).strip()
-        fields.setdefault("severity", "warning")
-        return cls(check=kind.texts["check"], kind=kind, columns=columns, **texts, **fields)
+        fields |= {"check": kind.texts["check"], "evidence": evidence, **texts}
+        return cls(kind=kind, columns=columns, **fields)
 
     def in_brief(self) -> str:
         """Return the finding as one clause, for use in a summary."""

@@ -90,12 +90,10 @@ def find_repairs(given: Table, progress: Progress = lambda step: None) -> Inspec
     results["source"] = for_each_contrast(of_sources, table, ALPHA, once=True)
 
     progress("Testing each column")
-    strengths = {view: single_columns.measure(view) for view in table.views}
-    results["proxy"] = for_each_contrast(
-        lambda view, alpha: single_columns.check_values(view, alpha, strengths[view]), table, ALPHA
-    )
+    columns = {view: single_columns.SingleColumns(view) for view in table.views}
+    results["proxy"] = for_each_contrast(lambda v, a: columns[v].check_values(a), table, ALPHA)
     results["missingness"] = for_each_contrast(
-        lambda view, alpha: single_columns.check_blanks(view, alpha, strengths[view]), table, ALPHA
+        lambda v, a: columns[v].check_blanks(a), table, ALPHA
     )
     table = _without_leaks(table, results)
     results["carriers"] = CheckResult("", formula.find_formula(table))

@@ -79,9 +79,10 @@ UNCHECKED = Kind("unchecked")  # The audit of a notebook defines its other kinds
 OTHER = Kind("other")
 
 NAMES = [name for name in _CATALOGUE if not name.startswith("_")]
+BY_VALUES = GIVES_LABEL, STRONG_COLUMN, PURE_LEVEL
+BY_BLANKS = BLANKS_GIVE_LABEL, STRONG_BLANKS, PURE_BLANKS
 # The kinds that ask when a column is recorded, and whose effect the kit's models can measure
-ON_COLUMNS = {GIVES_LABEL, STRONG_COLUMN, PURE_LEVEL, BLANKS_GIVE_LABEL, STRONG_BLANKS, PURE_BLANKS}
-ON_COLUMNS |= {BLANKS_TOGETHER, CARRIERS, FORMULA}
+ON_COLUMNS = {*BY_VALUES, *BY_BLANKS, BLANKS_TOGETHER, CARRIERS, FORMULA}
 # The kinds that the user can settle with --keep
 ANSWERED_BY_KEEP = ON_COLUMNS | {WORDS, MAY_BE_ID, HIDDEN_SOURCE, SHIFT, UNREAD_COLUMN}
 # The kinds that make a score on the test table untrustworthy

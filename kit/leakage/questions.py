@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from kit.leakage import kinds, thresholds
+from kit.leakage import kinds, statistics, thresholds
 from kit.leakage.findings import Answer, Finding, ScoreChange
 from kit.leakage.scoring import Scoring, Stage
 from kit.table.roles import Roles
@@ -71,16 +71,28 @@ def _matters(finding: Finding, findings: list[Finding], scoring: Scoring, n_feat
         is_pattern = asking & {kinds.FORMULA, kinds.BLANKS_TOGETHER}
         if not is_pattern and len(_doubtful(findings)) > max(most * n_features, 1):
             return False  # If so many of the columns are strong, the task is easy.
-        if asking <= {kinds.STRONG_COLUMN, kinds.CARRIERS}:
+        if asking <= {kinds.PURE_LEVEL, kinds.PURE_BLANKS}:
+            return _pure_rows_matter([f for f in findings if f.asks and f.kind in asking], scoring)
+        is_nearly_perfect = finding.effect and finding.effect.value >= thresholds.ALMOST_PROXY_AUC
+        if asking <= {kinds.STRONG_COLUMN, kinds.CARRIERS} and not is_nearly_perfect:
             least = thresholds.WORTH_ASKING_IF_STRONG
     scores = [answer.score for answer in finding.answers]
-    if None in scores or np.ptp(np.array(scores)) >= least:
+    return None in scores or bool(np.ptp(np.array(scores)) >= least)
+
+
+def _pure_rows_matter(findings: list[Finding], scoring: Scoring) -> bool:
+    """Return whether values decide most of the rarer class, or one of them raises the score.
+
+    Dropping their columns would overstate the effect, because the other values may be honest.
+    """
+    sets, whole = pd.concat(f.evidence[:-1] for f in findings), findings[0].evidence.iloc[-1]
+    positives = sets["count"] / whole["count"]
+    negatives = (sets["total"] - sets["count"]) / (whole["total"] - whole["count"])
+    if (positives if whole["value"] < 0.5 else negatives).sum() >= 0.5:
         return True
-    # A linear model can miss rows that a value decides, but a flexible one gets them all right.
-    if finding.kind in (kinds.PURE_LEVEL, kinds.PURE_BLANKS):
-        decided = finding.evidence["total"].iloc[0] / len(scoring.table.y)
-        return decided * (1 - np.min(np.array(scores))) >= least
-    return False
+    # On the other rows, the error is larger by the factor 1 / (1 - decided).
+    decided, error = max(positives.max(), negatives.max()), 1 - scoring.value()
+    return not error * decided < thresholds.WORTH_ASKING * (1 - decided)  # NaN if there is no score
 
 
 def _doubtful(findings: list[Finding]) -> list[str]:
@@ -157,5 +169,4 @@ def _with_evidence(finding: Finding, scoring: Scoring, drop: dict[str, Any]) -> 
         return finding
     before, after = scoring.at("main").score, scoring.after(drop).at("main").score
     labels = {"with these columns": before, f"without {format_names(drop['drop'], 3)}": after}
-    evidence = pd.DataFrame([{"label": label, **vars(score)} for label, score in labels.items()])
-    return replace(finding, effect=after, evidence=evidence)
+    return replace(finding, effect=after, evidence=statistics.scores(labels))

@@ -21,6 +21,7 @@ from kit.models.cross_validation import fit_over_folds, predict_scores
 from kit.models.threads import one_thread
 from kit.splits import count_minority_units, group_folds, sample_rows
 from kit.table.columns import Column
+from kit.table.split import Split
 from kit.table.table import Table
 from kit.table.target import MOST_CONTRASTS
 
@@ -48,8 +49,7 @@ class QuickModel:
     pairs: list[tuple[Ints, Ints]]
     memorizes: bool = False  # whether to use fully grown trees, which remember single rows
     _predictions: dict[frozenset[str], Floats] = field(default_factory=dict, init=False)
-    _rankings: dict[tuple[str, ...], list[str]] = field(default_factory=dict, init=False)
-    _scores: dict[frozenset[str], float] = field(default_factory=dict, init=False)
+    _rankings: dict[frozenset[str], list[str]] = field(default_factory=dict, init=False)
 
     @classmethod
     def of(
@@ -108,41 +108,37 @@ class QuickModel:
         values = self.X.loc[:, self.X.columns.isin(list(columns))].to_numpy()
         return values if values.size else np.zeros((len(self.y), 1))
 
-    def estimate(self, columns: Iterable[str], n_draws: int = 200) -> Estimate:
-        """Return the cross-validated score with these columns, and its interval."""
+    def predictions(self, columns: Iterable[str]) -> Floats:
+        """Return the held-out predictions with these columns, which are NaN for untested rows."""
         if (key := frozenset(columns)) not in self._predictions:
             variant = Variant(self._model(), self._values(key), probabilities=True)
             found = fit_over_folds({"": [variant] * len(self.pairs)}, self.y, self.pairs, n_jobs=1)
             self._predictions[key] = found[0][""]
-        folds = np.full(len(self.y), -1)
-        for number, (_, test) in enumerate(self.pairs):
-            folds[test] = number
-        options: dict[str, Any] = {"patients": self.units, "folds": folds, "n_draws": n_draws}
-        scores = {"model": self._predictions[key]}
-        return compare_scores(scores, self.y, metrics=[self.metric], **options).estimate("model")
+        return self._predictions[key]
 
-    def score(self, columns: Iterable[str]) -> float:
-        """Return the cross-validated score with these columns."""
-        if (key := frozenset(columns)) not in self._scores:
-            self._scores[key] = self.estimate(key, n_draws=1).value
-        return self._scores[key]
+    def estimate(self, columns: Iterable[str], n_draws: int = 200) -> Estimate:
+        """Return the cross-validated score with these columns, and its interval."""
+        folds = Split("groups", self.pairs, self.units).folds
+        options: dict[str, Any] = {"patients": self.units, "folds": folds, "n_draws": n_draws}
+        scores = {"model": self.predictions(columns)}
+        return compare_scores(scores, self.y, metrics=[self.metric], **options).estimate("model")
 
     def error(self, columns: Iterable[str]) -> float:
         """Return the score as an error, which is 0 for a perfect model and 1 for guessing."""
-        return (1 - self.score(columns)) * (1 if self.metric == "r2" else 2)
+        return (1 - self.estimate(columns, n_draws=1).value) * (1 if self.metric == "r2" else 2)
+
+    def losses(self, predictions: Floats, rows: Ints | slice = slice(None)) -> Floats:
+        """Return the squared error of the prediction for each of these rows."""
+        if predictions.ndim == 1:
+            return (predictions - self.y[rows]) ** 2
+        return ((predictions - np.eye(self.y.max() + 1)[self.y[rows]]) ** 2).sum(axis=1)
 
     def ranked(self, columns: Iterable[str]) -> list[str]:
         """Return the columns with a positive permutation importance, the most important first."""
-        names = list(self.X.columns[self.X.columns.isin(list(columns))])
-        if tuple(names) not in self._rankings:
-            self._rankings[tuple(names)] = self._rank_by_permutation(names)
-        return self._rankings[tuple(names)]
-
-    def _rank_by_permutation(self, names: list[str]) -> list[str]:
-        """Rank columns by how much permuting each raises the squared error on one test fold."""
-        X, (train, test) = self._values(names), self.pairs[0]
+        if (key := frozenset(columns)) in self._rankings:
+            return self._rankings[key]
+        names, X, (train, test) = [n for n in self.X if n in key], self._values(key), self.pairs[0]
         test = np.random.default_rng(0).permutation(test)[:MOST_ROWS_PERMUTED]
-        y = self.y[test] if self.metric != "macro_auc" else np.eye(self.y.max() + 1)[self.y[test]]
         # The rows are in random order, so rolling a column by one row permutes it.
         tables = np.tile(X[test], (len(names) + 1, 1, 1))
         for place in range(len(names)):
@@ -150,9 +146,10 @@ class QuickModel:
         with one_thread():
             model = self._model().fit(X[train], self.y[train])
             scores = predict_scores(model, np.vstack(list(tables)), self.y, probabilities=True)
-        errors = (scores.reshape(len(tables), -1) - y.ravel()) ** 2
-        rises = dict(zip(names, errors[1:].mean(axis=1) - errors[0].mean(), strict=True))
-        return sorted((name for name in names if rises[name] > 0), key=lambda name: -rises[name])
+        errors = self.losses(scores, np.tile(test, len(tables))).reshape(len(tables), -1).mean(1)
+        rises = pd.Series(errors[1:] - errors[0], names).sort_values(ascending=False, kind="stable")
+        self._rankings[key] = list(rises.index[rises > 0])
+        return self._rankings[key]
 
 
 def _binned(column: Column, values: np.ndarray) -> Floats:

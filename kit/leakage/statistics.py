@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from math import ceil, lgamma, log, sqrt
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -27,28 +28,36 @@ def shares(labels: ArrayLike, counts: ArrayLike, totals: ArrayLike) -> pd.DataFr
     return frame.join(pd.DataFrame(map(vars, estimates)))
 
 
+def scores(estimates: dict[str, Estimate]) -> pd.DataFrame:
+    """Return a finding's evidence: for each label, a score with its interval."""
+    return pd.DataFrame([{"label": label, **vars(each)} for label, each in estimates.items()])
+
+
+def if_significant(p_value: float, alpha: float) -> dict[str, Any]:
+    """Return a finding's `p_value` and `threshold`, unless it rests on other evidence."""
+    return {"p_value": p_value, "threshold": alpha} if p_value <= alpha else {}
+
+
 def smoothed(positive: np.ndarray, total: np.ndarray) -> Floats:
     """Return each level's positive rate, shrunk to the overall rate by one pseudo-count."""
     overall = (positive.sum(axis=-1, keepdims=True) + 0.5) / (total.sum(axis=-1, keepdims=True) + 1)
     return (positive + overall) / (total + 1)
 
 
-def held_out_rates(levels: Ints, y: Bools, folds: Ints, weights: Floats | None = None) -> Floats:
+def held_out_rates(levels: Ints, y: Bools, folds: Ints) -> Floats:
     """Return for each row the positive rate of its level in the other folds."""
     width = levels.max() + 1
     cell = folds * width + levels
-    weights = np.ones(len(y)) if weights is None else weights
     positive, total = (
-        np.bincount(cell, counted, N_FOLDS * width).reshape(N_FOLDS, width)
-        for counted in (weights * y, weights)
+        np.bincount(cell, counted, N_FOLDS * width).reshape(N_FOLDS, width) for counted in (y, None)
     )
     return smoothed(positive.sum(axis=0) - positive, total.sum(axis=0) - total).ravel()[cell]
 
 
-def information(rates: Floats, y: Bools, weights: Floats | None = None) -> float:
+def information(rates: Floats, y: Bools) -> float:
     """Return the share of the base rate's log-loss that these held-out rates remove."""
-    base = np.average(y, weights=weights)
-    loss = -np.average(np.log(np.where(y, rates, 1 - rates)), weights=weights)
+    base = y.mean()
+    loss = -np.log(np.where(y, rates, 1 - rates)).mean()
     return float(1 + loss / (xlogy(base, base) + xlogy(1 - base, 1 - base)))
 
 

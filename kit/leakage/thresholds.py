@@ -13,6 +13,7 @@ MATERIAL_AUC = 0.6
 MATERIAL_GAIN = 0.01  # the inflation of a score at which proven duplicates are a leak
 WORTH_ASKING = 0.02  # the least difference between the scores of a question's answers
 WORTH_ASKING_IF_STRONG = 0.03  # the same for a column that is only suspected for being strong
+SURE_INFLATION = 2.6  # standard errors by which a harder split must raise the errors
 LARGE_INFLATION = 0.1  # for a model that memorizes; worth asking even if the kit's models do not
 # A share of the log-loss. It is needed because a small, pure range barely changes an AUC.
 MATERIAL_INFORMATION = 0.03
@@ -26,13 +27,14 @@ BLOCK_GAP = 50  # separately issued blocks of IDs lie this many typical steps ap
 # A column that almost perfectly predicts the target
 ALMOST_PROXY_AUC = 0.95
 ALMOST_PROXY_LOW = 0.85  # the lower end of the AUC's interval, which guards against small samples
-ALMOST_PROXY_INFORMATION = 0.5  # a rare class can have a high AUC and still be mostly unexplained
+ALMOST_PROXY_VARIANCE = 0.5  # a rare class can have a high AUC and still be mostly unexplained
 NEARLY_PERFECT_AUC = 0.995
 PERFECT_AUC = 0.999
 PERFECT_RANKS = 0.999  # the rank correlation with a numeric target
 FEWEST_FOR_PERFECT = 8  # with fewer units per class, honest columns often separate them perfectly
 # The lead in AUC that it needs over the other columns. In an easy task, many columns are strong.
-LEAD, LEAD_IF_NEARLY_PERFECT, LEAD_IF_PERFECT = 0.1, 0.05, 0.01
+LEAD = 0.1
+LEAD_IF_PERFECT, LEAD_PER_ERROR = 0.01, 8  # a nearly perfect column has room for only a small lead
 MOST_TOGETHER = 5  # the most columns that can stand out together, as variants of one another
 BLANKS_EXPLAIN = 0.02  # if the values add less AUC than this, the missingness is reported instead
 
@@ -88,6 +90,7 @@ PARALLEL = 0.99  # lines with a median absolute cosine above this count as paral
 
 # Synthetic rows with their own position in each column: the share that must lie between two rows
 IN_A_BOX, IN_A_BOX_OVER_CHANCE = 0.5, 2.5
+INHERITED = 0.1  # or else the share of their cells without extra decimals; chance gives 1%
 
 # A formula
 EXACT_R2, NEARLY_EXACT_R2 = 0.99999, 0.999

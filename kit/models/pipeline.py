@@ -57,8 +57,8 @@ def default_pipeline(
 
 
 def boosting_rounds(n_classes: int) -> int:
-    """Return the number of boosting rounds, which is 100 unless there are over two classes."""
-    return max(200 // max(n_classes, 2), 25)
+    """Return the number of boosting rounds, which is halved if there are many classes."""
+    return 50 if n_classes <= 4 else 25
 
 
 # The report exports the source of the next two functions, so that they can be run without kit.
@@ -92,6 +92,7 @@ def boosted_model(text: list[str], model: type, seed: int, rounds: int) -> Pipel
         max_iter=rounds,
         learning_rate=10 / rounds,
         max_leaf_nodes=15,
+        max_bins=63,
         l2_regularization=10,
         early_stopping=False,  # Its validation rows would share groups with the training rows.
         random_state=seed,

@@ -256,26 +256,26 @@ class Table:
         expanded[self.positions] = values
         return expanded
 
-    def without(self, removed: Bools) -> Self:
-        """Return the table without the rows that the mask selects."""
-        kept = ~removed
-        target = replace(self.target, values=self.target.values[kept])
-        columns = {n: replace(c, values=c.values[kept]) for n, c in self.columns.items()}
-        grouping = self.grouping
-        if grouping:
-            column = replace(grouping.column, values=grouping.column.values[kept])
-            grouping = replace(grouping, column=column)
+    def subset(self, rows: Ints) -> Self:
+        """Return the table with only the rows at these positions, which are in ascending order."""
+        if len(rows) == len(self.y):
+            return self
+
+        def cut(column: Column) -> Column:
+            return replace(column, values=column.values[rows])
+
         table = replace(
             self,
-            frame=self.frame[kept],
-            positions=self.positions[kept],
-            target=target,
-            y=next(iter(target.contrasts.values())),
-            columns=columns,
-            grouping=grouping,
-            time=self.time and replace(self.time, values=self.time.values[kept]),
+            frame=self.frame.iloc[rows],
+            positions=self.positions[rows],
+            target=replace(self.target, values=self.target.values[rows]),
+            y=self.y[rows],
+            columns={name: cut(column) for name, column in self.columns.items()},
+            grouping=self.grouping and replace(self.grouping, column=cut(self.grouping.column)),
+            time=self.time and cut(self.time),
+            related=None if self.related is None else self.related[rows],
         )
-        return table.in_units(self.units.of_row[kept], self.units.noun)
+        return table.in_units(self.units.of_row[rows], self.units.noun)
 
     def in_units(self, codes: Ints, noun: str) -> Self:
         """Return the table with one unit per code. Each row with code -1 is its own unit."""

@@ -184,6 +184,21 @@ def test_rows_with_their_own_position_in_each_column_are_synthetic_but_sensor_re
     assert audit(pd.concat([real, finer]), target="y").leaks == []
 
 
+def test_rows_made_from_synthetic_rows_are_found_but_imputed_rows_are_not():
+    rng = np.random.default_rng(0)
+    real = pd.DataFrame(rng.integers(4, size=(300, 8))).assign(y=np.arange(300) < 40)
+    rows = list(real[:40].to_numpy(float)[:, :-1])
+    for _ in range(260):  # Weka's filter, applied to its own output again and again
+        one = rows[rng.integers(len(rows))]
+        other = rows[np.argsort(((np.array(rows) - one) ** 2).sum(axis=1))[rng.integers(1, 6)]]
+        rows.append((one + rng.random(8) * (other - one)).round(6))
+    both = pd.concat([real, pd.DataFrame(rows[40:]).assign(y=True)], ignore_index=True)
+    assert list(np.flatnonzero(~audit(both, target="y").real)) == list(range(300, 560))
+    gaps = (rng.random((300, 1)) < 0.5) & (rng.random((300, 9)) < 0.7) & (real.columns != "y")
+    imputed = (real * 1.0).mask(gaps, rng.uniform(1, 2, (300, 9)))
+    assert audit(imputed, target="y").real.all()
+
+
 def test_an_exact_formula_is_a_leak_until_its_honest_terms_are_confirmed():
     frame = noise(np.random.default_rng(0), 200).abs().add(1)
     frame["y"] = frame["x0"] / frame["x1"] ** 2

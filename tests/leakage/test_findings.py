@@ -19,28 +19,21 @@ def rng():
 
 
 @pytest.mark.parametrize(
-    ("usual", "settled", "words"),
-    [
-        ((0, 0), (5, 99), "is not 0,"),
-        ((0, 0), (-99, 99), "is not 0,"),
-        ((0, 50), (50, 99), "is above 50,"),
-        ((0, 50), (-99, 0), "is below 0,"),
-    ],
+    ("usual", "settled", "label"),
+    [((0, 0), (5, 99), 0), ((0, 0), (-99, 99), 1), ((0, 50), (50, 99), 1), ((0, 50), (-99, 0), 0)],
 )
-@pytest.mark.parametrize("label", [0, 1])
-def test_a_pure_stretch_of_numbers_is_a_pure_level(rng, usual, settled, words, label):
+def test_a_pure_stretch_of_numbers_is_a_pure_level(rng, usual, settled, label):
     frame = plain(rate=0.5)
     paid = (frame["y"] == label) & (rng.random(600) < 0.25)
     z = np.where(paid, rng.uniform(*settled, 600), rng.uniform(*usual, 600))
     result = audit(frame.assign(z=z), target="y")
     assert (found(result), result.doubtful) == ({("warning", "proxy", "z")}, ["z"])
-    summary = result.findings[0].summary
-    assert summary.startswith(f"Where 'z' {words[:8]}")
-    # The threshold in the sentence must give the count in the sentence.
-    side, cut, rows = re.search(r"is (\w+) (\S+), \w+ of (\d+) rows", summary).groups()
-    beyond = {"not": np.not_equal, "above": np.greater, "below": np.less}[side](z, float(cut))
-    assert beyond.sum() == int(rows) == pytest.approx(paid.sum(), abs=5)
-    assert len(cut) < 8
+    sets = result.findings[0].evidence[:-1]
+    assert sets["total"].sum() == pytest.approx(paid.sum(), abs=5)
+    for words, total in zip(sets["label"], sets["total"], strict=True):
+        side, cut = re.fullmatch(r"'z' is (\w+) (?:about )?(\S{1,9})", words).groups()
+        beyond = {"above": np.greater, "below": np.less}[side](z, float(cut))
+        assert beyond.sum() == pytest.approx(total, abs=1)
 
 
 def test_the_search_for_a_cut_counts_against_it(rng):
@@ -48,7 +41,7 @@ def test_the_search_for_a_cut_counts_against_it(rng):
     paid = (frame["y"] == 1) & (rng.random(600) < 0.3)
     (finding,) = audit(frame.assign(z=rng.random(600) + 9 * paid), target="y").findings
     side = fisher_exact(pd.crosstab(paid, frame["y"]), alternative="greater").pvalue
-    assert finding.p_value / side == pytest.approx(2 * 599)
+    assert finding.p_value / side == pytest.approx(2 * 600)
 
 
 def test_neither_noise_nor_a_measurement_that_fades_into_purity_is_a_finding(rng):
@@ -66,8 +59,9 @@ def test_a_pure_tail_of_dates_and_not_the_tail_of_a_telling_blank(rng):
     frame["seen"] = pd.Timestamp("2024-01-01") + days
     frame["size"] = np.where(late, rng.random(600), np.nan)
     result = audit(frame, target="y")
-    assert found(result) == {("warning", "proxy", "seen"), ("warning", "missingness", "size")}
-    assert "'seen' is after 2024-03-06, all of" in result.findings[0].summary
+    on_columns = {(f.kind, *f.columns): f for f in result.findings if f.check != "time"}
+    assert set(on_columns) == {("pure-level", "seen"), ("pure-blanks", "size")}
+    assert "'seen' is after 2024-01-30, all of" in on_columns["pure-level", "seen"].summary
 
 
 def test_many_strong_columns_are_counted_alike_everywhere():

@@ -78,6 +78,7 @@ def test_inflated_heart_patients_are_copies_and_no_groups(run):
 def test_easy_or_sorted_tables_have_no_leak_and_no_group(run, name, target):
     result, _ = run(name, header=not target.isdecimal(), target=target)
     assert (result.leaks, result.groups) == ([], None)
+    assert result.verdict == "clear" or name in ("sonar.csv", "insurance.csv")
 
 
 def test_heart_hospitals(run):

@@ -3,16 +3,18 @@
 from itertools import combinations
 
 import numpy as np
+import pandas as pd
 import pytest
 from scipy.stats import binomtest, fisher_exact
 from sklearn.metrics import roc_auc_score
 
 from kit.leakage import statistics
-from kit.leakage.checks.source_recognition import _held_out, _p_value
+from kit.leakage.checks.source_recognition import recognise
 from kit.leakage.checks.trends import trend_p
 from kit.metrics.delong import auc
 from kit.metrics.estimate import proportion
-from kit.table.table import Units
+from kit.table.roles import Roles
+from kit.table.table import Table, Units
 
 
 @pytest.mark.parametrize(("count", "total"), [(0, 9), (3, 10), (40, 40)])
@@ -60,9 +62,10 @@ def test_the_search_for_ranges_keeps_its_level_where_larger_patients_have_lower_
 
 
 def test_recognition_keeps_its_level_on_noise():
-    rng, member, folds = np.random.default_rng(0), np.arange(100) < 30, np.arange(100) % 5
-    p_values = [
-        _p_value(_held_out(rng.normal(size=(100, 20)), member[:, None], folds)[:, 0], member, folds)
-        for _ in range(200)
-    ]
-    assert 0 < np.mean(np.array(p_values) <= 0.05) <= 0.08
+    rng, rows, p_values = np.random.default_rng(0), np.arange(100), []
+    for seed in range(60):
+        frame = pd.DataFrame(rng.normal(size=(100, 4))).assign(y=rows % 2)
+        table = Table.of(frame, Roles(target="y"), None, seed)
+        p_values.append(recognise(table, rows, (rows < 30) * 1)[1].p_value)
+    assert 0.35 < np.mean(p_values) < 0.65
+    assert np.mean(np.array(p_values) <= 0.05) <= 0.08

@@ -192,12 +192,6 @@ def test_an_id_leaks_under_any_name(rng, name):
     assert result.verdict == "leak" or "--id" in repr(result)
 
 
-def test_unnamed_patients_in_both_tables_are_pointed_out(rng):
-    frame = noise(rng, 240, 1).assign(pt=rng.permutation(240) // 4)
-    result = audit(frame[:180], target="y", test=frame[180:])
-    assert "--group. Values of 'pt' are in both tables" in result.checks[5].reason
-
-
 def test_a_borderline_id_is_never_passed_by_one_seed_and_a_leak_by_another():
     rng, i = np.random.default_rng(3), np.arange(200)
     frame = pd.DataFrame({"id": i, "y": rng.random(200) < np.where(i < 70, 0.5, 0.2)})

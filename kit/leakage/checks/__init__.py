@@ -2,7 +2,7 @@
 
 Order: `order`, `trends`
     Does the target follow an ID, the position in the file, or the time?
-One column: `single_columns`, `column_strength`, `pure_ranges`, `free_text`, `unusable`
+One column: `single_columns`, `column_strength`, `pure_rows`, `free_text`, `unusable`
     How well does a column predict the target, and is any set of its rows all of one class?
 A model: `predictive_columns`, `formula`, `source`, `source_recognition`, `train_test`
     Can the features predict the target, the source or being a test row, and which columns do so?

@@ -12,13 +12,12 @@ from kit.leakage.checks.check_result import CheckResult
 from kit.leakage.checks.equal_rows import chance_of_match, first_equal_row
 from kit.leakage.checks.neighbours import Points, near_duplicate_pairs
 from kit.leakage.findings import Finding
-from kit.leakage.statistics import shares
-from kit.metrics.estimate import proportion
+from kit.leakage.statistics import if_significant, shares
 from kit.splits import merge_groups
 from kit.table.columns import Column
 from kit.table.roles import DUPLICATES
 from kit.table.table import Table
-from kit.wording import count, percent
+from kit.wording import count
 
 
 def check(table: Table, alpha: float) -> CheckResult:
@@ -102,21 +101,14 @@ def _check_within(
             kinds.NEAR_COPIES if has_near else kinds.COPIES,
             table,
             [],
-            {
-                "count": rows.sum(),
-                "n": len(y),
-                "share": percent(rows.mean()),
-                "conflicts": conflicts,
-            },
+            shares(["rows"], [rows.sum()], [len(y)]),
+            {"conflicts": conflicts},
             ["conflicts"] if conflicts else [],
             severity="leak" if is_proven else "warning",
-            effect=proportion(rows.sum(), len(y)),
-            p_value=p_value if p_value <= alpha else None,
-            threshold=alpha if p_value <= alpha else None,
-            evidence=shares(["rows"], [rows.sum()], [len(y)]),
             split="group",
             asks=not is_proven,
             option_value=DUPLICATES,
+            **if_significant(p_value, alpha),
         )
         findings.append(finding)
     if table.roles.keeps_duplicates:
@@ -157,19 +149,10 @@ def _find_in_test(
     rows = near | copies if p_value <= alpha else near
     if not rows.any():
         return []
-    finding = Finding.of(
-        kinds.COPIES_IN_TEST,
-        table,
-        [],
-        {"count": rows.sum(), "n": len(rows), "share": percent(rows.mean())},
-        severity="leak" if rows.mean() >= thresholds.MATERIAL_COPIES else "warning",
-        effect=proportion(rows.sum(), len(rows)),
-        p_value=p_value if p_value <= alpha else None,
-        threshold=alpha if p_value <= alpha else None,
-        evidence=shares(["duplicates"], [rows.sum()], [len(rows)]),
-        split="group",
-    )
-    return [finding]
+    severity = "leak" if rows.mean() >= thresholds.MATERIAL_COPIES else "warning"
+    fields = {"severity": severity, "split": "group", **if_significant(p_value, alpha)}
+    evidence = shares(["duplicates"], [rows.sum()], [len(rows)])
+    return [Finding.of(kinds.COPIES_IN_TEST, table, [], evidence, **fields)]
 
 
 def _excess_p(originals: Ints, expected: float) -> float:

@@ -1,6 +1,7 @@
 """The part of the `carriers` check that finds a target which was computed from other columns."""
 
 import warnings
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -13,10 +14,8 @@ from kit.leakage import kinds, thresholds
 from kit.leakage.findings import Finding
 from kit.leakage.statistics import shares
 from kit.metrics.delong import auc
-from kit.metrics.estimate import proportion
 from kit.splits import sample_rows
 from kit.table.table import Table
-from kit.wording import percent
 
 MOST_ROWS, FEWEST_ROWS, ROWS_PER_COLUMN = 2000, 50, 5
 MOST_MISSING = 0.1  # the share of missing values above which a column is not used
@@ -99,16 +98,8 @@ def _finding(
     if len(terms) < 2:
         return []
     unconfirmed = [name for name in terms if name not in table.roles.keep]
-    finding = Finding.of(
-        kinds.FORMULA,
-        table,
-        terms,
-        {"formula": formula, "share": percent(is_right.mean())},
-        severity="leak" if is_exact else "warning",
-        effect=proportion(is_right.sum(), len(is_right)),
-        evidence=shares(["held-out rows"], [is_right.sum()], [len(is_right)]),
-        drop=unconfirmed if is_exact else [],
-        asks=not is_exact,
-        doubtful=[] if is_exact else unconfirmed,
-    )
-    return [finding]
+    fields: dict[str, Any] = {"doubtful": unconfirmed, "asks": True}
+    if is_exact:
+        fields = {"drop": unconfirmed, "severity": "leak"}
+    evidence = shares(["held-out rows"], [is_right.sum()], [len(is_right)])
+    return [Finding.of(kinds.FORMULA, table, terms, evidence, {"formula": formula}, **fields)]

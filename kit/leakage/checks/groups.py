@@ -15,7 +15,7 @@ from kit.leakage import kinds, thresholds
 from kit.leakage.checks.check_result import CheckResult
 from kit.leakage.checks.equal_rows import first_equal_row
 from kit.leakage.findings import Finding
-from kit.leakage.statistics import shares
+from kit.leakage.statistics import if_significant, shares
 from kit.metrics.estimate import proportion
 from kit.table.columns import ID_PART, Column
 from kit.table.table import Grouping, Table
@@ -332,15 +332,14 @@ def _finding(
         kinds.GROUP_OR_PROXY if may_be_proxy else kind,
         table,
         [name],
+        shares(labels[: len(counts)], counts, n),
         facts,
         ["signs"] if facts["signs"] else [],
         effect=proportion(found.n_grouped_rows, n),
-        p_value=similarity.p_value if similarity.p_value <= alpha else None,
-        threshold=alpha if similarity.p_value <= alpha else None,
-        evidence=shares(labels[: len(counts)], counts, n),
         split="group" if is_adopted else None,
         may_be_proxy=may_be_proxy,
         asks=may_be_proxy or is_best,
         doubtful=[name] if may_be_proxy else [],
         option_value=f"{name}:{found.parts}" if found.is_prefix else name,
+        **if_significant(similarity.p_value, alpha),
     )

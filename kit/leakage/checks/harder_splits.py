@@ -6,10 +6,10 @@ serves duplicates, groups, neighbouring rows and time.
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
-from scipy.stats import chi2_contingency
-from scipy.stats.contingency import crosstab
+import pandas as pd
 
 from kit.arrays import Floats, Ints
 from kit.leakage import kinds, thresholds
@@ -18,15 +18,14 @@ from kit.leakage.checks.neighbours import Points, screening_sample
 from kit.leakage.checks.trends import comes_in_runs
 from kit.leakage.findings import Finding
 from kit.leakage.quick_model import N_FOLDS, QuickModel
-from kit.leakage.statistics import shares
-from kit.metrics.estimate import proportion
+from kit.leakage.statistics import scores
+from kit.metrics import Estimate
 from kit.models.comparison import METRIC_NAMES
 from kit.splits import count_minority_units, group_folds, merge_groups
 from kit.table.columns import Column
 from kit.table.roles import ROW_ORDER
 from kit.table.split import FEWEST, forward_split
 from kit.table.table import Table
-from kit.wording import percent
 
 MOST_DATES = 3  # the date columns that are tried as the time
 MOST_BLOCKS, FEWEST_BLOCK_ROWS = 30, 8
@@ -34,20 +33,27 @@ MOST_BLOCKS, FEWEST_BLOCK_ROWS = 30, 8
 
 @dataclass(frozen=True)
 class _Inflation:
-    """How much higher the score is under the easier split, and whether that exceeds chance."""
+    """The scores under an `easy` and a `hard` split, and whether they differ beyond chance."""
 
-    gain: float
+    easy: Estimate
+    hard: Estimate
     is_sure: bool
+
+    @property
+    def gain(self) -> float:
+        return self.easy.value - self.hard.value
 
     def reaches(self, least: float) -> bool:
         return self.is_sure and self.gain >= least
 
 
 def _compare(easy: QuickModel, hard: QuickModel) -> _Inflation:
-    """Score the memorizing model under two splits."""
-    high, low = (replace(model, memorizes=True).estimate(model.X) for model in (easy, hard))
-    gain = high.value - low.value
-    return _Inflation(gain, bool(gain > np.hypot(high.value - high.low, low.high - low.value)))
+    """Score the memorizing model under two splits, and compare its errors unit by unit."""
+    easy, hard = (replace(model, memorizes=True) for model in (easy, hard))
+    rises = hard.losses(hard.predictions(hard.X)) - easy.losses(easy.predictions(easy.X))
+    by_unit = pd.Series(rises).dropna().groupby(pd.Series(hard.units)).sum()
+    is_sure = by_unit.mean() > thresholds.SURE_INFLATION * by_unit.sem()
+    return _Inflation(easy.estimate(easy.X), hard.estimate(hard.X), bool(is_sure))
 
 
 def _of_dividing(
@@ -61,14 +67,6 @@ def _of_dividing(
         return None
     pairs = group_folds(easy.strata, units, np.random.default_rng(0), N_FOLDS)
     return _compare(easy, replace(easy, units=units, pairs=pairs))
-
-
-def _with_inflation(finding: Finding, table: Table, inflation: _Inflation) -> Finding:
-    """Return the finding with the measured inflation, which is stated if it is beyond chance."""
-    summary, metric = finding.summary, METRIC_NAMES[table.target.metric]
-    if inflation.reaches(thresholds.MATERIAL_GAIN):
-        summary += " " + finding.kind.texts["inflation"].format(metric=metric, gain=inflation.gain)
-    return replace(finding, summary=summary, inflation=inflation.gain)
 
 
 def weigh(result: CheckResult, table: Table, declared: Ints) -> CheckResult:
@@ -86,8 +84,13 @@ def weigh(result: CheckResult, table: Table, declared: Ints) -> CheckResult:
     inflation = _of_dividing(table, declared, result.related, result.related, more)
     if inflation is None:
         return replace(result, findings=[replace(finding, severity="warning", asks=True), *others])
-    finding = _with_inflation(finding, table, inflation)
-    if finding.severity != "leak" or not inflation.reaches(thresholds.MATERIAL_GAIN):
+    finding = replace(finding, inflation=inflation.gain)
+    is_inflated = inflation.reaches(thresholds.MATERIAL_GAIN)
+    if is_inflated:
+        facts = {"metric": METRIC_NAMES[table.target.metric], "gain": inflation.gain}
+        remark = finding.kind.texts["inflation"].format_map(facts)
+        finding = replace(finding, summary=f"{finding.summary} {remark}")
+    if finding.severity != "leak" or not is_inflated:
         # Groups that clearly are groups need no further proof, which few groups could not give.
         is_certain = bool(finding.split and finding.columns and table.grouping)
         is_certain = is_certain and finding.columns[0] in table.identifiers
@@ -99,47 +102,16 @@ def weigh(result: CheckResult, table: Table, declared: Ints) -> CheckResult:
 def check_dates(table: Table) -> CheckResult:
     """Find a date column that is the time: testing on later periods gives a clearly lower score."""
     dates = [c for c in table.features if c.kind == "date" and c.name not in table.leaking]
-    found = []
-    for column in dates[:MOST_DATES]:
-        if column.name in table.roles.keep or not (sign := _depends_on_period(table, column)):
-            continue
-        inflation = _of_shuffling(table, column)
-        if inflation and inflation.reaches(thresholds.NEIGHBOUR_INFLATION):
-            found.append((inflation, column, sign))
+    tried = [column for column in dates if column.name not in table.roles.keep][:MOST_DATES]
+    found = [(each, column) for column in tried if (each := _of_shuffling(table, column))]
+    found = [pair for pair in found if pair[0].reaches(thresholds.NEIGHBOUR_INFLATION)]
     if not found:
         reason = "No time was named with --time"
         reason += ", and no date column behaves like one." if dates else "."
         return CheckResult(reason, skipped=True)
-    inflation, column, sign = max(found, key=lambda each: each[0].gain)
-    finding = _finding(kinds.TIME_SERIES, table, [column.name], sign, column.name)
-    finding = _with_inflation(replace(finding, split="time"), table, inflation)
+    inflation, column = max(found, key=lambda pair: pair[0].gain)
+    finding = _finding(kinds.TIME_SERIES, table, [column.name], inflation, split="time")
     return CheckResult("", [finding], settled=replace(table, time=column))
-
-
-# A sign that rows are alike: its words, how many rows show it, of how many, and the share by chance
-Sign = tuple[str, int, int, float]
-
-
-def _depends_on_period(table: Table, column: Column) -> Sign | None:
-    """Return a sign that the target depends on the date, or None if a quick test shows none."""
-    rows = table.rng("time").permutation(table.units.rows)
-    rows = rows[np.isfinite(column.values[rows])]
-    strata = table.target.strata[rows[np.argsort(column.values[rows], kind="stable")]]
-    if len(rows) < thresholds.FEWEST_FOR_GROUPS:
-        return None
-    sign = _next_is_alike(table, strata)
-    _, count, total, chance = sign
-    periods = np.arange(len(rows)) * 10 // len(rows)
-    drifts = chi2_contingency(crosstab(periods, strata).count).pvalue < thresholds.FALSE_QUESTIONS
-    return sign if drifts or proportion(count, total, 0.999).low > chance else None
-
-
-def _next_is_alike(table: Table, strata: Ints) -> Sign:
-    """Count the rows whose successor has the same class, or the same quartile of the target."""
-    what = "quartile of the target" if table.target.task == "regression" else "class"
-    chance = float(((np.bincount(strata) / len(strata)) ** 2).sum())
-    count = int((np.diff(strata) == 0).sum())
-    return f"the next row is in the same {what}", count, len(strata) - 1, chance
 
 
 def _of_shuffling(table: Table, column: Column) -> _Inflation | None:
@@ -160,42 +132,33 @@ def check_neighbours(table: Table) -> CheckResult:
     n, has_groups = len(table.y), table.grouping and table.units.grouped
     if has_groups or table.time or table.roles.no_groups or n < 10 * FEWEST_BLOCK_ROWS:
         return CheckResult("")
-    points = Points.of(replace(table, test=None, columns=_without_test(table)))
-    sign = _nearest_is_nearby(table, points) if points else None
-    if sign is None and comes_in_runs(table.y):
-        sign = _next_is_alike(table, table.target.strata)
     steps = np.diff(table.target.values * 1.0)
-    is_sorted_quantity = table.target.task == "regression" and steps.min() * steps.max() >= 0
-    if sign is None or is_sorted_quantity:
+    if table.target.task == "regression" and steps.min() * steps.max() >= 0:
+        return CheckResult("")  # The file is sorted by the target.
+    points = Points.of(replace(table, test=None))
+    # Blocks also lower the score of a file that is merely sorted, so a further sign is needed.
+    if not (comes_in_runs(table.y) or (points and _nearest_is_nearby(table, points))):
         return CheckResult("")
     blocks = _blocks(table, points)
     inflation = _of_dividing(table, table.fold_units, blocks, np.arange(n) // FEWEST_BLOCK_ROWS)
     if inflation is None or not inflation.reaches(thresholds.NEIGHBOUR_INFLATION):
         return CheckResult("")
-    finding = _finding(kinds.NEIGHBOURS, table, [], sign, ROW_ORDER)
-    finding = _with_inflation(replace(finding, split="group"), table, inflation)
+    finding = _finding(kinds.NEIGHBOURS, table, [], inflation, split="group")
     settled = replace(table, related=merge_groups(table.fold_units, blocks))
     return CheckResult("", [finding], settled=settled)
 
 
-def _without_test(table: Table) -> dict[str, Column]:
-    return {name: replace(column, test=None) for name, column in table.columns.items()}
-
-
-def _nearest_is_nearby(table: Table, points: Points) -> Sign | None:
-    """Return a sign that a row's most similar row is often within a few lines of it, or None."""
+def _nearest_is_nearby(table: Table, points: Points) -> bool:
+    """Return whether a row's most similar row is often within a few lines of it."""
     distinct = np.unique(table.fold_units, return_index=True)[1]
     rows, strata = screening_sample(distinct), table.target.strata
     nearest = points.nearest(rows, distinct)[:, :2]
     nearest = np.where(nearest[:, 0] == rows, nearest[:, -1], nearest[:, 0])
-    count = int((np.abs(nearest - rows) <= thresholds.NEARBY_LINES).sum())
+    share = np.mean(np.abs(nearest - rows) <= thresholds.NEARBY_LINES)
     # In a file that is sorted by class, the most similar row is somewhere in the same class.
     sizes = np.bincount(strata[distinct])[strata[rows]]
-    chance = float(np.minimum(2 * thresholds.NEARBY_LINES / sizes, 1).mean())
-    if count / len(rows) < max(thresholds.ABOVE_CHANCE * chance, thresholds.MATERIAL_SHARE):
-        return None
-    words = f"the most similar row is within {thresholds.NEARBY_LINES} lines"
-    return words, count, len(rows), chance
+    chance = np.minimum(2 * thresholds.NEARBY_LINES / sizes, 1).mean()
+    return bool(share >= max(thresholds.ABOVE_CHANCE * chance, thresholds.MATERIAL_SHARE))
 
 
 def _blocks(table: Table, points: Points | None) -> Ints:
@@ -210,16 +173,11 @@ def _blocks(table: Table, points: Points | None) -> Ints:
     return np.searchsorted(ends, np.arange(n))
 
 
-def _finding(kind: kinds.Kind, table: Table, columns: list[str], sign: Sign, value: str) -> Finding:
-    """Return the question about rows that are alike. `value` is what --time would take."""
-    words, count, total, chance = sign
-    return Finding.of(
-        kind,
-        table,
-        columns,
-        {"sign": words, "share": percent(count / total), "chance": percent(chance)},
-        effect=proportion(count, total),
-        evidence=shares(["found", "expected by chance"], [count, round(chance * total)], total),
-        asks=True,
-        option_value=value,
-    )
+def _finding(
+    kind: kinds.Kind, table: Table, columns: list[str], inflation: _Inflation, split: str
+) -> Finding:
+    """Return the question about a harder split that clearly lowers the score."""
+    evidence = scores({kind.texts["harder"]: inflation.hard, "random split": inflation.easy})
+    fields: dict[str, Any] = {"asks": True, "split": split, "inflation": inflation.gain}
+    fields["option_value"] = columns[0] if columns else ROW_ORDER
+    return Finding.of(kind, table, columns, evidence, {"easy": inflation.easy.value}, **fields)

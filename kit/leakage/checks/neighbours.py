@@ -33,7 +33,9 @@ class Points:
     @classmethod
     def of(cls, table: Table) -> Self | None:
         """Return the table's points, or None if fewer than two numeric columns vary."""
-        shared = [c for c in table.features if table.test is None or c.test is not None]
+        shared = table.features
+        if table.test is not None:
+            shared = [c.pooled() for c in table.features if c.test is not None]
         shared = [c for c in shared if c.name not in table.leaking]
         spread = {c.name: _spread(c) for c in shared if c.kind != "text"}
         numbers = [c for c in shared if spread.get(c.name)]
@@ -41,12 +43,12 @@ class Points:
             return None
         # A resampler that was given unscaled data chose neighbours by the widest columns.
         numbers = sorted(numbers, key=lambda c: -spread[c.name])[:MOST_COLUMNS]
-        values = np.empty((len(numbers[0].pooled().values), len(numbers)))
+        values = np.empty((len(numbers[0].values), len(numbers)))
         for place, column in enumerate(numbers):
-            filled = column.pooled().values.astype(float)
+            filled = column.values.astype(float)
             known = np.abs(filled) < MAX_MAGNITUDE
             values[:, place] = np.where(known, filled, np.median(_subsample(filled[known])))
-        return cls(values, [c.pooled().values for c in shared if c.kind == "text"])
+        return cls(values, [c.values for c in shared if c.kind == "text"])
 
     @cached_property
     def centred(self) -> Floats:

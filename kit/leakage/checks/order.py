@@ -49,9 +49,9 @@ def _finding(
 ) -> Finding:
     """Return the finding about a trend."""
     facts = {"ranges": len(trend.ranges), "spread": spread_of(trend.ranges)}
-    facts |= {"auc": trend.effect.value, "units": units or table.units.noun}
+    facts["units"] = units or table.units.noun
     fields |= {"effect": trend.effect, "p_value": trend.p_value, "threshold": alpha}
-    return Finding.of(kind, table, columns, facts, remarks, evidence=trend.ranges, **fields)
+    return Finding.of(kind, table, columns, trend.ranges, facts, remarks, **fields)
 
 
 def _as_sources(trend: Trend, keys: Floats, columns: list[str], can_leak: bool) -> Sources:

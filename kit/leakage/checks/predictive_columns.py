@@ -6,6 +6,7 @@ removes that set, and repeats. Each such set is called a family.
 """
 
 import numpy as np
+import pandas as pd
 
 from kit.leakage import kinds, thresholds
 from kit.leakage.checks.check_result import CheckResult
@@ -34,7 +35,9 @@ def check(table: Table) -> CheckResult:
     if not names:
         return CheckResult(reason)
     # `questions` adds the evidence, because the scores that are shown come from the main model.
-    finding = Finding.of(kinds.CARRIERS, table, names, asks=True, doubtful=names, families=families)
+    finding = Finding.of(
+        kinds.CARRIERS, table, names, pd.DataFrame(), doubtful=names, families=families
+    )
     return CheckResult(reason, [finding])
 
 

@@ -113,12 +113,14 @@ def _check_known_sources(table: Table, sources: Sources, alpha: float) -> CheckR
     ]
     revealed.sort(key=lambda k: -recognitions[k].by_row.low)
 
-    facts = {"sources": sources.what, "spread": spread_of(evidence), "auc": effect.value}
-    fields: dict[str, Any] = {"evidence": evidence, "drop": sources.columns}
+    facts = {"sources": sources.what, "spread": spread_of(evidence), "alone": effect.value}
+    fields: dict[str, Any] = {"drop": sources.columns}
     if not revealed and table.roles.source is not None:
         fields |= {"effect": effect, "p_value": p_rates, "threshold": alpha}
         remarks = ["hidden" if recognitions else "untested"]
-        finding = Finding.of(kinds.SOURCE_RATES, table, sources.columns, facts, remarks, **fields)
+        finding = Finding.of(
+            kinds.SOURCE_RATES, table, sources.columns, evidence, facts, remarks, **fields
+        )
         return CheckResult("", [finding])
     if not revealed and recognitions:  # An earlier check has reported that the ranges differ.
         return CheckResult(f"The features do not differ between {sources.what}.")
@@ -128,14 +130,13 @@ def _check_known_sources(table: Table, sources: Sources, alpha: float) -> CheckR
     best = recognitions[revealed[0]]
     turns = zip_longest(*(recognitions[k].features for k in revealed))
     features = list(dict.fromkeys(name for turn in turns for name in turn if name is not None))
-    facts |= {"source": names[revealed[0]], "recognised": best.by_row.value}
-    facts["features"] = format_names(features[:5])
+    facts |= {"source": names[revealed[0]], "features": format_names(features[:5])}
     fields |= {"effect": best.by_row, "p_value": best.p_value, "threshold": alpha_per_source}
     if sources.can_leak:
         material = statistics.is_material(effect, statistics.information(rates, positive))
         fields |= {"severity": "leak" if material else "warning", "split": "source"}
     kind = kinds.SOURCE_SHOWS if sources.can_leak else kinds.STRETCHES_SHOW
-    finding = Finding.of(kind, table, sources.columns, facts, features=features, **fields)
+    finding = Finding.of(kind, table, sources.columns, evidence, facts, features=features, **fields)
     return CheckResult("", [finding])
 
 
@@ -190,11 +191,10 @@ def _check_hidden_source(table: Table, alpha: float) -> CheckResult:
         kinds.HIDDEN_SOURCE,
         table,
         result.features[:5],
-        {"auc": result.by_group.value},
+        statistics.scores(estimates),
         effect=result.by_group,
         p_value=result.p_value,
         threshold=alpha,
-        evidence=pd.DataFrame([{"label": k, **vars(e)} for k, e in estimates.items()]),
         features=result.features,
         asks=True,
     )

@@ -7,21 +7,20 @@ from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
-from scipy import linalg
 from scipy.special import ndtr
-from scipy.stats import rankdata
+from sklearn.linear_model import Ridge
+from sklearn.model_selection import PredefinedSplit, cross_val_predict
 
-from kit.arrays import Floats, Ints
+from kit.arrays import Ints
 from kit.leakage import thresholds
 from kit.metrics import Estimate
-from kit.metrics.delong import auc, placement_values
-from kit.splits import N_FOLDS, stratified_folds
+from kit.metrics.delong import auc
+from kit.splits import N_FOLDS, sample_rows, stratified_folds
 from kit.table.columns import Column
 from kit.table.table import Table
 
-MAX_ROWS = 20_000
-MAX_WIDTH = 400  # with more columns than this, their leading principal components are used
-MAX_LEVELS = 12
+FEWEST_ROWS, MOST_CELLS = 500, 1_500_000  # the size of the sample of a large table
+MAX_LEVELS, MOST_FEATURES = 12, 10
 
 
 @dataclass(frozen=True)
@@ -40,136 +39,55 @@ class Recognition:
 
 
 def recognise(table: Table, rows: Ints, category_of_group: Ints) -> dict[int, Recognition]:
-    """Cross-validate a linear discriminant for each category that has enough groups.
+    """Cross-validate a ridge regression for each category that has enough groups.
 
     Only `rows` are used, and the folds keep groups whole. The result is keyed by category.
     """
-    rng = table.rng("recognition")
-    rows = _sample(rows, table.units.of_row, category_of_group, len(table.features), rng)
+    most = max(MOST_CELLS // max(len(table.features), 75), FEWEST_ROWS)
+    rows = rows[sample_rows(category_of_group[table.units.of_row[rows]], rows, most)]
     group, originals = pd.factorize(table.units.of_row[rows])
-    category, sizes = category_of_group[originals], np.bincount(group)
+    category = category_of_group[originals]
     counts = np.bincount(category)
-    categories = np.flatnonzero(
-        np.minimum(counts, len(category) - counts) >= thresholds.FEWEST_IN_SOURCE
-    )
+    smaller = np.minimum(counts, len(category) - counts)
+    categories = np.flatnonzero(smaller >= thresholds.FEWEST_IN_SOURCE)
     if not len(categories):
         return {}
-    blocks = [(c.name, *block) for c in table.features for block in _encode(c, rows)]
-    if not blocks:
+    encoded = [(c.name, vector) for c in table.features for vector in _encode(c, rows)]
+    if not encoded:
         return {}
-    names, is_spread, vectors = map(np.array, zip(*blocks, strict=True))
-    del blocks
-    vectors -= vectors.mean(axis=1, keepdims=True)
-    vectors /= vectors.std(axis=1, keepdims=True)
+    names, vectors = map(np.array, zip(*encoded, strict=True))
+    folds = stratified_folds(category, table.rng("recognition"), N_FOLDS)
+    members = category[:, None] == categories
+    model, cv = Ridge(0.02 * len(rows) + len(names)), PredefinedSplit(folds[group])
+    scores = cross_val_predict(model, vectors.T, members[group].astype(np.float32), cv=cv)
 
-    folds = stratified_folds(category, rng, N_FOLDS)
-    member = category[:, None] == categories
-    # A source may shift a feature or change its spread. Shifts are also tested alone, because a
-    # joint test has less power for them.
-    views = [vectors[~is_spread], vectors] if is_spread.any() else [vectors]
-    scores = [_held_out(_reduce_dimensions(view).T, member[group], folds[group]) for view in views]
     results = {}
-    for column, which in enumerate(categories):
-        is_member = member[:, column]
-        means = [np.bincount(group, score[:, column]) / sizes for score in scores]
-        p_values = [_p_value(mean, is_member, folds) for mean in means]
-        best = int(np.argmin(p_values))
-        results[int(which)] = Recognition(
-            auc(scores[best][:, column], is_member[group], patients=group, folds=folds[group]),
-            auc(means[best], is_member, folds=folds),
-            min(p_values[best] * len(views), 1),
-            _most_different_features(names, vectors, is_member[group]),
-        )
+    for which, member, score in zip(
+        categories, members.T, scores.reshape(len(rows), -1).T, strict=True
+    ):
+        by_row = auc(score, member[group], patients=group, folds=folds[group])
+        by_group = auc(np.bincount(group, score) / np.bincount(group), member, folds=folds)
+        # This is the variance of the rank-sum test, doubled because the folds share training rows.
+        variance = 2 * (len(member) + N_FOLDS) / (12 * member.sum() * (~member).sum())
+        p_value = float(ndtr((0.5 - by_group.value) / np.sqrt(variance)))
+        gaps = pd.Series(np.abs(vectors @ member[group].astype(np.float32))).groupby(names).max()
+        features = gaps[gaps >= gaps.max() / 2].nlargest(MOST_FEATURES)
+        results[int(which)] = Recognition(by_row, by_group, p_value, list(features.index))
     return results
 
 
-def _sample(
-    rows: Ints, group_of_row: Ints, category: Ints, n_features: int, rng: np.random.Generator
-) -> Ints:
-    """Sample at most `MAX_ROWS` rows evenly over the groups, keeping small categories whole."""
-    most = int(np.clip(4_000_000 // max(n_features, 1), 500, MAX_ROWS))
-    if len(rows) <= most:
-        return rows
-    rows = rng.permutation(rows)
-    group = pd.Series(group_of_row[rows])
-    turn = group.groupby(group).cumcount().to_numpy()
-    place = group.groupby([category[group], turn]).cumcount().to_numpy()
-    return np.sort(rows[np.argpartition(turn * len(rows) + place, most)[:most]])
-
-
-def _encode(column: Column, rows: Ints) -> list[tuple[bool, np.ndarray]]:
-    """Encode a column as numeric vectors, each with a flag that is True if it measures spread."""
+def _encode(column: Column, rows: Ints) -> list[np.ndarray]:
+    """Return standardized vectors for a column. A source may shift it or change its spread."""
     values = column.values[rows]
     blank = column.blank(values)
-    vectors = [(False, blank)]
+    vectors = [blank]
     if column.kind == "text":
         counts = np.bincount(values[~blank])
         common = np.argsort(-counts, kind="stable")[:MAX_LEVELS]
-        vectors += [(False, values == level) for level in common if counts[level] >= 3]
+        vectors += [values == level for level in common if counts[level] >= 3]
     elif (finite := np.isfinite(values)).any():
         low, middle, high = np.quantile(values[finite], [0.01, 0.5, 0.99])
-        centred = np.clip(np.where(blank, middle, values), low, high) - middle
-        centred = centred / (high - low or 1)
-        vectors.append((False, centred))
-        if low < middle < high:
-            vectors.append((True, np.abs(centred)))
-    floats = [(spread, vector.astype(np.float32)) for spread, vector in vectors]
-    return [(spread, vector) for spread, vector in floats if np.ptp(vector) > 1e-6]
-
-
-def _reduce_dimensions(vectors: np.ndarray) -> np.ndarray:
-    """Return the vectors, or their leading principal components if there are too many."""
-    if len(vectors) <= MAX_WIDTH:
-        return vectors
-    from sklearn.utils.extmath import randomized_svd
-
-    # This uses no labels, so doing it before the split leaks nothing.
-    _, size, axes = randomized_svd(vectors, min(150, *vectors.shape), n_iter=2, random_state=0)
-    return size[:, None] * axes
-
-
-def _held_out(X: np.ndarray, member: np.ndarray, folds: Ints) -> Floats:
-    """Return out-of-fold ridge regression scores for each column of `member`."""
-    parts = [np.flatnonzero(folds == fold) for fold in range(N_FOLDS)]
-    blocks = [X[rows] for rows in parts]
-    grams = [(block.T @ block).astype(float) for block in blocks]
-    sums = [block.sum(axis=0, dtype=float) for block in blocks]
-    scores = np.empty(member.shape)
-    for fold, held in enumerate(parts):
-        others = [other for other in range(N_FOLDS) if other != fold]
-        n, total = len(X) - len(held), sum(sums[other] for other in others)
-        gram = sum(grams[other] for other in others) - np.outer(total, total) / n
-        rate = member[folds != fold].mean(axis=0)
-        cross = sum(blocks[k].T @ (member[parts[k]] - rate).astype(np.float32) for k in others)
-        ridge = (0.02 * n + X.shape[1]) * np.eye(X.shape[1])
-        scores[held] = blocks[fold] @ linalg.solve(gram + ridge, cross, assume_a="pos")
-    return scores
-
-
-def _p_value(scores: Floats, member: np.ndarray, folds: Ints) -> float:
-    """Return the p-value of a rank-sum test of the held-out scores, stratified by fold.
-
-    The variance is doubled, because each fold's groups also train the other folds' models.
-    """
-    excess = variance = 0.0
-    for fold in range(N_FOLDS):
-        ranks, is_member = rankdata(scores[folds == fold]), member[folds == fold]
-        if len(ranks) > 1:
-            ranks = (ranks - ranks.mean()) / len(ranks)
-            excess += ranks[is_member].sum()
-            variance += ranks.var(ddof=1) * is_member.sum() * (1 - is_member.mean())
-    return float(ndtr(-excess / np.sqrt(2 * variance))) if variance else 1.0
-
-
-def _most_different_features(
-    names: np.ndarray, vectors: np.ndarray, member: np.ndarray
-) -> list[str]:
-    """Return the features that best separate a category, down to half the top one's effect."""
-    contrast = (member / member.sum() - ~member / (~member).sum()).astype(np.float32)
-    gaps = np.abs(vectors @ contrast)
-    leads: dict[str, float] = {}
-    for index in np.argsort(-gaps)[:30]:
-        lead = abs(placement_values(vectors[index, member], vectors[index, ~member]).mean() - 0.5)
-        leads[str(names[index])] = max(lead, leads.get(str(names[index]), 0))
-    ranked = sorted(leads, key=leads.__getitem__, reverse=True)
-    return [name for name in ranked[:10] if leads[name] >= leads[ranked[0]] / 2]
+        centred = (np.clip(np.where(blank, middle, values), low, high) - middle) / (high - low or 1)
+        vectors += [centred, np.abs(centred)] if low < middle < high else [centred]
+    floats = (vector.astype(np.float32) for vector in vectors)
+    return [(vector - vector.mean()) / vector.std() for vector in floats if np.ptp(vector) > 1e-6]

@@ -16,16 +16,13 @@ from kit.leakage.checks.check_result import CheckResult
 from kit.leakage.checks.neighbours import Points, blocks, screening_sample
 from kit.leakage.findings import Finding
 from kit.leakage.statistics import shares
-from kit.metrics.estimate import proportion
 from kit.table.table import Table
 from kit.table.target import MOST_CONTRASTS
 from kit.wording import percent
 
 UNKNOWN = -1  # the class of a test row that has no label
 MOST_DECIMALS = 7
-N_PARTNERS = (
-    10  # SMOTE pairs a row with one of its five nearest, but by its own measure of distance
-)
+N_PARTNERS = 10  # SMOTE pairs a row with one of its five nearest, but by its own distance
 
 
 def check(table: Table) -> CheckResult:
@@ -41,24 +38,17 @@ def check(table: Table) -> CheckResult:
     if not is_synthetic[:n].any():
         return CheckResult("")
 
-    count, in_test = int(is_synthetic[:n].sum()), (is_synthetic | is_endpoint)[n:]
-    facts = {"count": count, "n": n, "share": percent(count / n)}
-    kind, remark = kinds.INTERPOLATED, "" if table.test is None else "apart"
+    in_test = (is_synthetic | is_endpoint)[n:]
+    kind, remark, facts = kinds.INTERPOLATED, "" if table.test is None else "apart", {}
     if table.test is not None and in_test.mean() >= thresholds.MATERIAL_COPIES:
-        kind, remark, facts["tied"] = kinds.INTERPOLATED_TEST, "tied", percent(in_test.mean())
-    finding = Finding.of(
-        kind,
-        table,
-        [],
-        facts,
-        [remark],
-        severity="warning" if remark == "apart" else "leak",
-        effect=proportion(count, n),
-        evidence=shares(["rows"], [count], [n]),
-    )
+        kind, remark, facts = kinds.INTERPOLATED_TEST, "tied", {"tied": percent(in_test.mean())}
+    evidence = shares(["rows"], [is_synthetic[:n].sum()], [n])
+    severity = "warning" if remark == "apart" else "leak"
+    finding = Finding.of(kind, table, [], evidence, facts, [remark], severity=severity)
     rows = table.positions[is_synthetic[:n]]
     flagged = pd.DataFrame({"issue": "synthetic", "duplicate_of": -1}, rows)
-    return CheckResult("", [finding], settled=table.without(is_synthetic[:n]), flagged=flagged)
+    real = table.subset(np.flatnonzero(~is_synthetic[:n]))
+    return CheckResult("", [finding], settled=real, flagged=flagged)
 
 
 def _on_lines(points: Points, members: list[Ints], unlabelled: Ints) -> tuple[Bools, Bools]:
@@ -94,37 +84,38 @@ def _on_lines(points: Points, members: list[Ints], unlabelled: Ints) -> tuple[Bo
 
 
 def _in_boxes(points: Points, members: list[Ints]) -> Bools:
-    """Return a mask of the rows with extra decimals, if they lie between pairs of the other rows.
+    """Return a mask of the rows with extra decimals, if they were interpolated between others."""
+    has_extra = _extra_decimals(points.values)
+    is_fine = has_extra.sum(axis=1) > 0
+    sides = [(rows[is_fine[rows]], rows[~is_fine[rows]]) for rows in members]
+    sides = [pair for pair in sides if min(map(len, pair)) >= thresholds.FEWEST_FOR_MODEL]
+    if has_extra.shape[1] < 3 or not sides:
+        return np.zeros_like(is_fine)
+    # Real rows sometimes lie between two others too, so they serve as the control.
+    share, chance = (
+        np.concatenate([_lies_in_a_box(points, screening_sample(s[k]), s[1]) for s in sides]).mean()
+        for k in (0, 1)
+    )
+    is_boxed = share >= max(thresholds.IN_A_BOX, thresholds.IN_A_BOX_OVER_CHANCE * chance)
+    # Rows that were made from synthetic rows lie in no such box. But unlike finer measurements they
+    # keep each value that their parents share, and unlike imputed rows they are not in every class.
+    inherit = thresholds.INHERITED <= 1 - has_extra[is_fine].mean() <= 0.5
+    by_class = [is_fine[rows].mean() for rows in members]
+    spare_a_class = max(by_class) > max(thresholds.PURE_RATIO * min(by_class), thresholds.INHERITED)
+    return is_fine & (is_boxed or (inherit and spare_a_class))
 
-    Real rows sometimes lie between two others too, so they serve as the control.
-    """
-    is_fine = _has_extra_decimals(points.values)
-    fine_inside, plain_inside = [], []
-    for rows in members:
-        fine, plain = rows[is_fine[rows]], rows[~is_fine[rows]]
-        if len(fine) >= thresholds.FEWEST_FOR_MODEL and len(plain) >= thresholds.FEWEST_FOR_MODEL:
-            fine_inside.append(_lies_in_a_box(points, screening_sample(fine), plain))
-            plain_inside.append(_lies_in_a_box(points, screening_sample(plain), plain))
-    if fine_inside:
-        share, chance = np.concatenate(fine_inside).mean(), np.concatenate(plain_inside).mean()
-        if share >= max(thresholds.IN_A_BOX, thresholds.IN_A_BOX_OVER_CHANCE * chance):
-            return is_fine
-    return np.zeros_like(is_fine)
 
-
-def _has_extra_decimals(values: Floats) -> Bools:
-    """Return which rows have at least two more decimals than the rest, in three or more columns."""
+def _extra_decimals(values: Floats) -> Bools:
+    """Return which cells have two more decimals than the rest, in the columns with both kinds."""
 
     def decimals(numbers: Floats) -> Ints:
         inexact = [np.round(numbers, digits) != numbers for digits in range(MOST_DECIMALS)]
         return np.sum(inexact, axis=0)
 
     sample = decimals(values[:: max(len(values) // 2000, 1)])
-    plain_decimals = sample.max(axis=0) - 2  # By chance, 1% of values end in two zeros.
-    is_mixed = (sample <= plain_decimals).mean(axis=0) >= thresholds.MATERIAL_SHARE
-    if is_mixed.sum() < 3:
-        return np.zeros(len(values), bool)
-    return (decimals(values[:, is_mixed]) > plain_decimals[is_mixed]).any(axis=1)
+    plain = sample.max(axis=0) - 2  # By chance, 1% of values end in two zeros.
+    columns = np.flatnonzero((sample <= plain).mean(axis=0) >= thresholds.MATERIAL_SHARE)
+    return decimals(values[:, columns]) > plain[columns]
 
 
 def _lies_in_a_box(points: Points, rows: Ints, among: Ints) -> Bools:

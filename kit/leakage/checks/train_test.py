@@ -1,5 +1,7 @@
 """Compare the test table with the training table: their groups, times and distributions."""
 
+from typing import Any
+
 import numpy as np
 import pandas as pd
 
@@ -7,9 +9,8 @@ from kit.leakage import kinds, thresholds
 from kit.leakage.checks.check_result import CheckResult
 from kit.leakage.findings import Finding
 from kit.leakage.quick_model import QuickModel
-from kit.leakage.statistics import shares
+from kit.leakage.statistics import scores, shares
 from kit.metrics import Estimate
-from kit.metrics.estimate import proportion
 from kit.table.columns import Column
 from kit.table.table import Table
 from kit.wording import format_names, percent
@@ -32,8 +33,6 @@ def check_overlap(table: Table) -> CheckResult:
     keys = [(column, certain) for column, certain in keys if _is_in_both(column)]
     note = f" {format_names(row_counters)} only counts each table's rows." if row_counters else ""
     if not keys:
-        if alike := [c.name for c in table.features if _may_name_groups(c)]:
-            note += f" Values of {format_names(alike, 3)} are in both tables: do they name groups?"
         return CheckResult(
             f"The tables share no ID column; name one with --group.{note}", skipped=True
         )
@@ -54,16 +53,6 @@ def _is_in_both(column: Column) -> bool:
     return not (column.blank(column.values).all() or column.blank(column.test).all())
 
 
-def _may_name_groups(column: Column) -> bool:
-    """Return whether a column has many small groups, some of which are in both tables."""
-    if column.test is None or not column.is_discrete:
-        return False
-    sizes = np.bincount(column.codes() + 1)[1:]
-    fewest, largest, _ = thresholds.GROUP_SHAPE["id"]
-    many = len(sizes) >= fewest and 1 < sizes.max() <= largest * len(column.values)
-    return bool(many and np.isin(column.test, column.values).any())
-
-
 def _counts_rows(column: Column) -> bool:
     """Return whether the column only numbers each table's rows from the same start."""
     if column.kind != "number" or column.test is None:
@@ -81,18 +70,12 @@ def _overlap_findings(table: Table, column: Column, certain: bool) -> list[Findi
     rows, name = int(seen.sum()), column.name
     shared = len(pd.unique(column.test[seen]))
     distinct = len(pd.unique(column.test[~column.blank(column.test)]))
-    finding = Finding.of(
-        kinds.SHARED_GROUPS,
-        table,
-        [name],
-        {"count": shared, "n": distinct, "share": percent(rows / len(seen))},
-        severity="leak" if certain else "warning",
-        effect=proportion(shared, distinct),
-        evidence=shares(["test groups", "test rows"], [shared, rows], [distinct, len(seen)]),
-        split="group",
-        asks=not certain,
-    )
-    return [finding]
+    evidence = shares(["test groups", "test rows"], [shared, rows], [distinct, len(seen)])
+    fields: dict[str, Any] = {"severity": "leak"} if certain else {"asks": True}
+    facts = {"share": percent(rows / len(seen))}
+    return [
+        Finding.of(kinds.SHARED_GROUPS, table, [name], evidence, facts, split="group", **fields)
+    ]
 
 
 def check_shift(table: Table) -> CheckResult:
@@ -118,13 +101,10 @@ def check_shift(table: Table) -> CheckResult:
 
     remaining = list(model.X)
     if (effect := tells_apart(remaining)) is None:
-        scored = f"A small model tells the tables apart with an AUC of {model.score(remaining):.2f}"
-        if len(remaining) < len(shared):
-            return CheckResult(
-                f"{scored}, but saw only {len(remaining)} of the columns.", skipped=True
-            )
-        if model.score(remaining) >= thresholds.SHIFTED:
-            return CheckResult(f"{scored}, but with so few rows that may be chance.", skipped=True)
+        area = model.estimate(remaining).value
+        scored = f"A small model tells the tables apart with an AUC of {area:.2f}"
+        if len(remaining) < len(shared) or area >= thresholds.SHIFTED:
+            return CheckResult(f"{scored}, but saw too few of the rows or columns.", skipped=True)
         return CheckResult(f"{scored}, where guessing gives 0.5.")
     # One column can mask another, so each is removed before the next is sought.
     names: list[str] = []
@@ -139,9 +119,9 @@ def check_shift(table: Table) -> CheckResult:
         kinds.SHIFT,
         table,
         names,
-        {"auc": effect.value, "rest": model.score(remaining)},
+        scores({name: model.estimate([name]) for name in names}),
+        {"rest": model.estimate(remaining).value},
         effect=effect,
-        evidence=pd.DataFrame([{"label": n, **vars(model.estimate([n]))} for n in names]),
         # If the user named a time or a source, the test table is meant to differ in it.
         asks=not (table.roles.time or table.roles.source),
     )
@@ -160,14 +140,7 @@ def check_precedence(table: Table) -> CheckResult:
     if not early:
         return CheckResult("No test row is earlier than a training row.")
     labels = ["test rows before the last training row", "training rows after the first test row"]
-    finding = Finding.of(
-        kinds.TEST_BEFORE_TRAINING,
-        table,
-        [column.name],
-        {"count": early, "n": len(test), "share": percent(early / len(test))},
-        severity="leak",
-        effect=proportion(early, len(test)),
-        evidence=shares(labels, [early, late], [len(test), len(train)]),
-        split="time",
-    )
+    evidence = shares(labels, [early, late], [len(test), len(train)])
+    kind = kinds.TEST_BEFORE_TRAINING
+    finding = Finding.of(kind, table, [column.name], evidence, severity="leak", split="time")
     return CheckResult("", [finding])

@@ -7,7 +7,6 @@ import numpy as np
 from kit.leakage import kinds, thresholds
 from kit.leakage.findings import Finding
 from kit.leakage.statistics import detectable_auc, shares
-from kit.metrics.estimate import proportion
 from kit.table.columns import NEARLY_UNIQUE, Column
 from kit.table.table import Table
 
@@ -25,11 +24,10 @@ def too_few_rows(table: Table, columns_untested: bool) -> list[Finding]:
     is_untested = columns_untested and any(column.codes().max() > 0 for column in table.features)
     if detectable_auc(positive) < thresholds.ALMOST_PROXY_AUC and not is_untested:
         return []
-    n, rarer = len(positive), int(min(positive.sum(), (~positive).sum()))
-    facts = {"n": n, "rarer": rarer, "counted": noun}
-    effect, evidence = proportion(rarer, n), shares(["the smaller class"], [rarer], [n])
-    kind = kinds.TOO_FEW_ROWS
-    return [Finding.of(kind, table, [], facts, effect=effect, evidence=evidence, asks=True)]
+    evidence = shares(
+        ["the smaller class"], [min(positive.sum(), (~positive).sum())], len(positive)
+    )
+    return [Finding.of(kinds.TOO_FEW_ROWS, table, [], evidence, {"counted": noun}, asks=True)]
 
 
 def unread_columns(table: Table) -> list[Finding]:
@@ -37,11 +35,9 @@ def unread_columns(table: Table) -> list[Finding]:
     columns = [c for c in table.features if c.name not in table.roles.keep and _is_unread(c)]
     if not columns:
         return []
-    names, n = [column.name for column in columns], len(table.y)
-    distinct = [len(np.unique(column.values)) for column in columns]
-    effect, evidence = proportion(distinct[0], n), shares(names, distinct, n)
-    kind = kinds.UNREAD_COLUMN
-    return [Finding.of(kind, table, names, effect=effect, evidence=evidence, asks=True)]
+    names = [column.name for column in columns]
+    evidence = shares(names, [len(np.unique(column.values)) for column in columns], len(table.y))
+    return [Finding.of(kinds.UNREAD_COLUMN, table, names, evidence, asks=True)]
 
 
 def _is_unread(column: Column) -> bool:
@@ -72,18 +68,11 @@ def missing_codes(table: Table) -> list[Finding]:
             is_common = count >= FEWEST_CODED_ROWS and len(rest) >= FEWEST_REAL_VALUES
             if is_common and np.abs(rest - extreme).min() > np.ptp(rest):
                 found.setdefault(code, {})[name] = count
-    findings, n = [], len(table.y)
+    findings = []
     for code, counts in found.items():
-        most = max(counts.values())
-        finding = Finding.of(
-            kinds.MISSING_CODE,
-            table,
-            list(counts),
-            {"code": code, "count": most},
-            effect=proportion(most, n),
-            evidence=shares(list(counts), list(counts.values()), n),
-            asks=table.roles.target in counts,  # In a feature, a code costs accuracy at worst.
-            option_value=code,
-        )
-        findings.append(finding)
+        names = sorted(counts, key=lambda name: -counts[name])
+        evidence = shares(names, [counts[name] for name in names], len(table.y))
+        asks = table.roles.target in counts  # In a feature, a code costs accuracy at worst.
+        kind = kinds.MISSING_CODE
+        findings.append(Finding.of(kind, table, names, evidence, asks=asks, option_value=code))
     return findings
