@@ -36,3 +36,23 @@ class Notes:
     def add_skipped(self, line: int, cells: Sequence[str], reason: str) -> None:
         """Add a note that a line of the file was left out of the table."""
         self.add(f"Skipped line {line:,}, {reason}", [" ".join(filter(None, cells))])
+
+
+@dataclass
+class ReadOptions:
+    """The options of `read_table` that the formats need, and the notes that they add to.
+
+    If `separator` is None, reading delimited text sets it to the separator that was detected.
+    """
+
+    header: bool
+    sheet: str | None
+    separator: str | None
+    decimal: str | None
+    encoding: str | None
+    skip: list[range]
+    notes: Notes = field(default_factory=Notes)
+
+    def skipped_lines(self, n_lines: int) -> list[int]:
+        """Return the numbers of the lines to skip in a file of `n_lines` lines, counted from 1."""
+        return sorted({n for lines in self.skip for n in lines[:n_lines] if n <= n_lines})

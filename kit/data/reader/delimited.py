@@ -16,7 +16,7 @@ from pyarrow import csv
 
 from kit.arrays import Ints
 from kit.data.parse_numbers import MISSING_AMONG_NUMBERS
-from kit.data.reader import Notes
+from kit.data.reader import ReadOptions
 from kit.data.reader.layout import (
     Grid,
     Layout,
@@ -34,27 +34,26 @@ MAX_COLUMNS = 200_000
 _SEPARATOR_HINT = re.compile(rb'"?sep=([\t -~])"?[ \t]*(?=[\r\n])', re.IGNORECASE)  # for Excel
 
 
-def read_text(
-    data: bytes, separator: str | None, header: bool, notes: Notes
-) -> tuple[pa.Table, str]:
-    """Return the table in UTF-8 text, with every cell as text, and the separator that was used."""
+def read_text(data: bytes, options: ReadOptions) -> pa.Table:
+    """Return the table in UTF-8 text, with every cell as text."""
     if hint := _SEPARATOR_HINT.match(data):
-        separator, data = separator or hint[1].decode(), data[hint.end() :]
+        options.separator, data = options.separator or hint[1].decode(), data[hint.end() :]
     head = _first_lines(data)
     if not head:
         raise InputError("it is empty. Export the table again.")
-    if separator is None:
-        separator = _detect_separator(head)
-        if separator != ",":
-            notes.add(f"Columns are separated by {SEPARATORS[separator]}s")
+    if options.separator is None:
+        options.separator = _detect_separator(head)
+        if options.separator != ",":
+            options.notes.add(f"Columns are separated by {SEPARATORS[options.separator]}s")
+    separator = options.separator
     data = _without_padding(data, separator)
     grid, n_lines = _parse_grid(data, separator, _row_widths(head, separator))
     rows = grid.without_empty_rows()
-    layout = find_layout(rows, header=header, notes=notes)
+    layout = find_layout(rows, options)
     _check_quotes(data, separator, grid, n_lines, layout)
     if separator == WHITESPACE:
         _check_no_cell_is_missing(rows, layout)
-    return data_rows(rows, layout, notes), separator
+    return data_rows(rows, layout, options.notes)
 
 
 def _first_lines(data: bytes) -> list[bytes]:

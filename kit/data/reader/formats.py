@@ -13,7 +13,6 @@ import re
 import warnings
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path, PurePath
 from typing import Any
@@ -23,7 +22,7 @@ import pandas as pd
 import pyarrow as pa
 
 from kit.data.archives import ArchiveMember, walk
-from kit.data.reader import Notes, delimited
+from kit.data.reader import Notes, ReadOptions, delimited
 from kit.data.reader.layout import Grid, data_rows, find_layout
 from kit.errors import InputError, did_you_mean
 from kit.files import EncodingError, decode
@@ -40,26 +39,6 @@ _UNSUPPORTED = {
     *(".rar", ".zst", ".sas7bdat", ".xpt", ".rds", ".rda", ".rdata", ".mat", ".h5", ".hdf5"),
     *(".feather", ".npy", ".npz", ".pkl", ".pickle", ".sqlite", ".db"),
 }
-
-
-@dataclass
-class ReadOptions:
-    """The options of `read_table` that the formats need, and the notes that they add to.
-
-    If `separator` is None, reading delimited text sets it to the separator that was detected.
-    """
-
-    header: bool
-    sheet: str | None
-    separator: str | None
-    decimal: str | None
-    encoding: str | None
-    skip: list[range]
-    notes: Notes = field(default_factory=Notes)
-
-    def skipped_lines(self, n_lines: int) -> list[int]:
-        """Return the numbers of the lines to skip in a file of `n_lines` lines, counted from 1."""
-        return sorted({n for lines in self.skip for n in lines[:n_lines] if n <= n_lines})
 
 
 def read_file(path: Path, options: ReadOptions) -> pa.Table:
@@ -134,7 +113,7 @@ def _as_utf8(data: bytes, options: ReadOptions) -> bytes:
     if "\0" in text:  # Some exports pad their cells with these, and unmarked UTF-16 has them too.
         advice = "If letters look wrong, give --encoding utf-16-le."
         options.notes.add("Removed NUL characters", advice=advice)
-    data = text.removeprefix("\ufeff").replace("\0", "").encode()
+    data = text.replace("\0", "").replace("\ufeff", "").encode()  # Joined files have several marks.
     if not options.skip:
         return data
     lines = data.splitlines()
@@ -145,10 +124,7 @@ def _as_utf8(data: bytes, options: ReadOptions) -> bytes:
 
 
 def _read_delimited(data: bytes, options: ReadOptions) -> pa.Table:
-    table, options.separator = delimited.read_text(
-        _as_utf8(data, options), options.separator, options.header, options.notes
-    )
-    return table
+    return delimited.read_text(_as_utf8(data, options), options)
 
 
 def _read_xls(data: bytes, options: ReadOptions) -> pa.Table:
@@ -176,7 +152,7 @@ def _read_workbook(data: bytes, options: ReadOptions, *, fill_merged: bool = Tru
     columns = {str(i): pa.array(cells) for i, cells in enumerate(zip(*rows, strict=True))}
     grid = Grid(pa.table(columns), np.arange(len(rows)) + 1, np.full(len(rows), len(columns)))
     grid = grid.without_empty_rows()
-    table = data_rows(grid, find_layout(grid, header=options.header, notes=notes), notes)
+    table = data_rows(grid, find_layout(grid, options), notes)
     for name, column in zip(table.column_names, table.columns, strict=True):
         if name and options.header and column.unique().to_pylist() == [""]:
             advice = "If it holds formulas, open the workbook and save it, to calculate them."

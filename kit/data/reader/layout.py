@@ -22,7 +22,7 @@ import pyarrow.compute as pc
 
 from kit.arrays import Ints
 from kit.data.parse_numbers import MISSING_AMONG_NUMBERS, matches
-from kit.data.reader import Notes
+from kit.data.reader import Notes, ReadOptions
 from kit.data.type_inference import as_floats
 from kit.errors import InputError
 from kit.wording import count
@@ -127,14 +127,14 @@ def skip_advice(lines: Iterable[int]) -> str:
     return f"delete it from the file or give --skip {','.join(map(str, lines))}."
 
 
-def find_layout(grid: Grid, *, header: bool, notes: Notes) -> Layout:
+def find_layout(grid: Grid, options: ReadOptions) -> Layout:
     """Find the column names and the first data row, in a grid that has no empty rows."""
     if not len(grid):
         raise InputError("it is empty. Export the table again.")
     rows = grid.first_rows()
     width = most_common(map(len, rows[len(rows) // 4 :]))
     numeric = _numeric_columns([row for row in rows[len(rows) // 2 :] if len(row) == width])
-    if header:
+    if options.header:
         top = _find_header(rows, grid.lines, numeric)
         start = top + 1 + _count_descriptions(rows[top + 1 :], numeric)
         body_start = top + 1
@@ -150,9 +150,9 @@ def find_layout(grid: Grid, *, header: bool, notes: Notes) -> Layout:
     if start == len(rows):
         raise InputError("it has a header but no rows. Export the table again.")
     for i in range(top):
-        notes.add_skipped(grid.lines[i], rows[i], "above the table")
+        options.notes.add_skipped(grid.lines[i], rows[i], "above the table")
     for i in range(body_start, start):
-        notes.add_skipped(grid.lines[i], rows[i], "which describes the columns")
+        options.notes.add_skipped(grid.lines[i], rows[i], "which describes the columns")
     return Layout(names, grid.lines[start], rows[start:], numeric)
 
 
@@ -289,9 +289,8 @@ def _check_header_is_not_repeated(grid: Grid, layout: Layout) -> None:
     if len(set(names)) < 2 or not any(name[:2].isalpha() for name in names):
         return
     repeats = []
-    # Each of the joined files may start with a byte-order mark.
-    for row in grid.rows_with_only([*names, *(f"\ufeff{name}" for name in names)]):
-        cells = [cell.lower().lstrip("\ufeff") for cell in grid.cells(row)]
+    for row in grid.rows_with_only(names):
+        cells = [cell.lower() for cell in grid.cells(row)]
         if cells == names:
             repeats.append(grid.lines[row])
         elif layout.numeric and sorted(cells) == sorted(names):

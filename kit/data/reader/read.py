@@ -12,9 +12,9 @@ import pyarrow as pa
 
 from kit.data.columns import mask_codes, name_key
 from kit.data.parse_numbers import as_integers_if_whole, merged_spellings, parse_plain_numbers
-from kit.data.reader import Notes
+from kit.data.reader import Notes, ReadOptions
 from kit.data.reader.delimited import SEPARATORS, WHITESPACE
-from kit.data.reader.formats import ReadOptions, read_file
+from kit.data.reader.formats import read_file
 from kit.data.type_inference import ColumnKind, TextColumn
 from kit.errors import InputError
 from kit.files import PathLike
@@ -101,11 +101,7 @@ def read_table(
         text = list(columns) if text else []
     for name in [text] if isinstance(text, str) else text:
         kinds[name_key(name)] = "verbatim" if verbatim else "text"
-    # Only where semicolons, tabs or bars separate the cells is 1.234 likely to mean 1234.
-    expects_points = decimal == "." or (
-        not decimal and options.separator in (None, ",", WHITESPACE)
-    )
-    frame = _convert_columns(columns, kinds, decimal, day_first, expects_points, notes)
+    frame = _convert_columns(columns, kinds, options, day_first)
     as_text = [name for name in frame if kinds.get(name_key(name)) in ("text", "verbatim")]
     frame = mask_codes(frame, missing, skip=as_text)
     for key, sentences in (("notes", notes.quoted), ("shareable_notes", notes.shareable)):
@@ -184,16 +180,17 @@ def _name_columns(table: pa.Table, notes: Notes) -> dict[str, pa.ChunkedArray]:
 def _convert_columns(
     columns: dict[str, pa.ChunkedArray],
     kinds: dict[str, ColumnKind],
-    decimal: str | None,
+    options: ReadOptions,
     day_first: bool | None,
-    expects_points: bool,
-    notes: Notes,
 ) -> pd.DataFrame:
     """Convert each column to numbers, dates or text, and return them as a frame.
 
     This takes two passes, because one column can show the decimal mark that another leaves open.
     `columns` is emptied on the way, to free the memory that its text takes.
     """
+    decimal, notes = options.decimal, options.notes
+    # Only where semicolons, tabs or bars separate the cells is 1.234 likely to mean 1234.
+    expects_points = decimal == "." if decimal else options.separator in (None, ",", WHITESPACE)
     converted: dict[str, Any] = dict.fromkeys(columns)
     pending: dict[str, TextColumn] = {}
     seen_marks: set[str] = set()
