@@ -144,10 +144,9 @@ def report(
     chapters, layout = request.prepare({})
 
     from kit.report.cache import report_key
-    from kit.report.provenance import kit_digest
 
     # A user's notebook may read any file, so only a report on built-in notebooks can be kept.
-    folder, key = OutputFolder(output), report_key(chapters, layout, output, kit_digest(), {})
+    folder, key = OutputFolder(output), report_key(chapters, layout, output, {})
     if not force and all(chapter.builtin for chapter in chapters) and folder.is_finished(key):
         options.print_notes(f"{chapter.name}: unchanged" for chapter in chapters)
         print(output / PAGE)
@@ -265,17 +264,15 @@ def _print_outcome(outcome: "BuildResult", *, named: bool) -> None:
     If `named` is true, the message about bad input names the chapter that rejected it. That is not
     useful for chapters that share a kernel, because they all have the same input.
     """
-    options.print_notes(outcome.notes)
     if outcome.page:
+        options.print_notes(outcome.notes)
         print(outcome.page)
         return
     failures = outcome.failures
     if all(failure.bad_input for failure in failures.values()):
         name, failure = next(iter(failures.items()))
         raise InputError(f"{name}: {failure.cause}" if named else failure.cause)
-    for name, failure in failures.items():
-        print(f"kit: {name}, {failure}", file=sys.stderr)
-        if name in outcome.failed_copies:
-            print(f"  Its outputs so far: {outcome.failed_copies[name]}", file=sys.stderr)
+    options.print_notes(f"kit: {name}, {failure}" for name, failure in failures.items())
+    options.print_notes(outcome.notes)
     print("No report was written; an earlier one is left as it was.", file=sys.stderr)
     raise typer.Exit(1)

@@ -73,7 +73,6 @@ def build_batch(
     batch_folder.reserve(INDEX_FILES)
     n_workers, run = workers
     stop = threading.Event()
-    kit_digest = provenance.kit_digest()
     counter = itertools.count(1)
     digests: dict[Path, str] = {}
     entries = {row.folder: IndexEntry(row) for row in rows}
@@ -88,7 +87,7 @@ def build_batch(
         """Build one report unless it can be kept, and return its entry and its status."""
         chapters, layout = request.prepare(row.given)
         folder = OutputFolder(output / row.folder)
-        key = report_key(chapters, layout, output, kit_digest, digests)
+        key = report_key(chapters, layout, output, digests)
         status = "unchanged"
         if not all(chapter.builtin for chapter in chapters):
             key += batch_id

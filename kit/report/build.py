@@ -35,12 +35,10 @@ class BuildResult:
     """The outcome of building a report.
 
     `runs` has the run of each chapter. `page` is the path of the page, or None if a chapter failed.
-    In that case `failed_copies` has the paths of the partly executed notebooks.
     """
 
     runs: dict[str, Run]
     page: Path | None = None
-    failed_copies: dict[str, Path] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)  # sentences for the user
 
     @property
@@ -74,9 +72,8 @@ def build_report(
     cache = RunCache(folder.records / "cache")
     known: dict[Path, str] = {}
     data = {c.name: provenance.data_digests(c, output, known) for c in chapters}
-    kit = provenance.kit_digest()
     # A user's notebook may read any file, so only built-in notebooks are cached.
-    keys = {c.name: cache_key(c, data[c.name], kit) for c in chapters if c.builtin}
+    keys = {c.name: cache_key(c, data[c.name]) for c in chapters if c.builtin}
 
     runs = {}
     for name, key in keys.items():
@@ -104,15 +101,11 @@ def build_report(
         runs |= runner(waiting, cache_and_notify)
     runs = {chapter.name: runs[chapter.name] for chapter in chapters if chapter.name in runs}
 
-    if failed := [name for name, run in runs.items() if run.failure]:
-        copies = {name: f"failed/{name}.ipynb" for name in failed}
-        copies = {name: file for name, file in copies.items() if folder.is_free(file)}
-        folder.write(
-            {f: _notebook_bytes(runs[name]) for name, f in copies.items()}, remove_others=False
-        )
-        return BuildResult(
-            runs, failed_copies={name: output / file for name, file in copies.items()}
-        )
+    failed = {f"failed/{name}.ipynb": run for name, run in runs.items() if run.failure}
+    if failed:
+        copies = {f: _notebook_bytes(run) for f, run in failed.items() if folder.is_free(f)}
+        folder.write(copies, remove_others=False)
+        return BuildResult(runs, notes=[f"The outputs so far are in {output / f}" for f in copies])
 
     results = collect_results(chapters, runs, data)
     text = json.dumps(results, indent=1, ensure_ascii=False, allow_nan=False) + "\n"

@@ -11,17 +11,18 @@ import nbformat
 from kit.files import write_text
 from kit.notebook.chapters import Chapter, redactor_for
 from kit.notebook.run_result import Run
-from kit.report.provenance import data_digests, json_digest, path_digest
+from kit.report.provenance import data_digests, json_digest, kit_digest, path_digest
 from kit.report.request import PageOptions
 
 _RUNS_KEPT = 3  # for each lesson, so that switching --quick on and off needs no new run
 
 
-def cache_key(chapter: Chapter, data: dict[str, str], kit: str) -> str:
+def cache_key(chapter: Chapter, data: dict[str, str]) -> str:
     """Return a key that changes whenever running the chapter again could give other outputs.
 
-    `data` has the digests of the chapter's data files, and `kit` is the digest of the kit's code.
+    `data` has the digests of the chapter's data files.
     """
+    kit = kit_digest()
     key = json_digest([chapter.notebook.cells, chapter.values, data, kit])
     if redactor_for([chapter]).secrets:
         # The key is stored, so use a slow hash that makes guessing the secret expensive.
@@ -30,11 +31,11 @@ def cache_key(chapter: Chapter, data: dict[str, str], kit: str) -> str:
 
 
 def report_key(
-    chapters: Sequence[Chapter], layout: PageOptions, output: Path, kit: str, known: dict[Path, str]
+    chapters: Sequence[Chapter], layout: PageOptions, output: Path, known: dict[Path, str]
 ) -> str:
     """Return a key that changes whenever the report's files could change, apart from the date."""
     templates = path_digest(Path(__file__).with_name("templates"), output)
-    keys = [(c.name, cache_key(c, data_digests(c, output, known), kit)) for c in chapters]
+    keys = [(c.name, cache_key(c, data_digests(c, output, known))) for c in chapters]
     return json_digest([keys, vars(layout), templates])
 
 

@@ -24,7 +24,7 @@ from nbconvert.filters.markdown_mistune import IPythonRenderer
 
 from kit.lesson.prose import DOLLAR
 from kit.report.formulas import Formulas, Macros
-from kit.report.wide_tables import fit_for_phone, fit_for_print
+from kit.report.wide_tables import fit_table
 
 # As in Pandoc, a formula has no space just inside its dollar signs and no digit after them, so
 # "$5 and $10" is text.
@@ -273,9 +273,7 @@ class ChapterMarkup:
         for heading in soup.find_all(re.compile(r"^h[1-6]$")):
             self._place_heading(heading)
         for table in soup.find_all("table"):
-            table.wrap(soup.new_tag("div", attrs={"class": "scroll", "tabindex": "0"}))
-            fit_for_print(table, soup)
-            fit_for_phone(table)
+            fit_table(table, soup)
         if soup.div and not styles:
             soup.div.unwrap()
         return Markup(str(soup)) + note

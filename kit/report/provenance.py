@@ -39,6 +39,7 @@ def json_digest(data: object) -> str:
     return hashlib.sha256(json.dumps(data, sort_keys=True, default=repr).encode()).hexdigest()
 
 
+@cache
 def kit_digest() -> str:
     """Return a digest that changes with the kit's code and with the version of any library."""
     return json_digest([kit_version(), versions()])

@@ -1,6 +1,7 @@
 """Adapt wide HTML tables to paper and to phones."""
 
 import copy
+from collections.abc import Sequence
 
 from bs4 import BeautifulSoup, Tag
 
@@ -12,37 +13,43 @@ _COMPACT_WIDTH = 50  # the same in a smaller font, with one character between tw
 _MAX_STACKED_ROWS = 30  # A longer table is easier to scroll sideways than to read as a list.
 
 
-def fit_for_print(table: Tag, soup: BeautifulSoup) -> None:
-    """Add a version of a wide table that is split by columns, which is shown only in print.
-
-    The table must be inside a wrapper element, and the parts are inserted after that wrapper.
-    """
+def fit_table(table: Tag, soup: BeautifulSoup) -> None:
+    """Let a table scroll sideways, and adapt it to paper and to phones if it is wide."""
+    wrapper = soup.new_tag("div", attrs={"class": "scroll", "tabindex": "0"})
+    table.wrap(wrapper)
     rows = [row.find_all(["th", "td"], recursive=False) for row in table.find_all("tr")]
+    if parts := _split_for_print(table, rows):
+        paper = soup.new_tag("div", attrs={"class": "on-paper"})
+        paper.extend(parts)
+        wrapper.insert_after(paper)
+    _fit_for_phone(table, rows)
+
+
+def _split_for_print(table: Tag, rows: Sequence[Sequence[Tag]]) -> list[Tag]:
+    """Return tables that divide the columns of a wide table, or none if it fits on a page."""
     lengths = [[max(map(len, cell.get_text().split() or [""])) for cell in row] for row in rows]
     for row, longest in zip(rows, lengths, strict=True):
         for cell, length in zip(row, longest, strict=True):
             if length > _LONGEST_WORD:
                 cell["class"] = " ".join([*cell.get_attribute_list("class", []), "long"])  # type: ignore[arg-type]
     if len({len(row) for row in rows}) != 1 or table.find(["table"]) or _has_spans(table):
-        return  # An irregular table cannot be split, so the style sheet shrinks it.
+        return []  # An irregular table cannot be split, so the style sheet shrinks it.
     widths = [min(max(column), _LONGEST_WORD) + _PADDING for column in zip(*lengths, strict=True)]
-    if sum(widths) <= _PAGE_WIDTH or table.parent is None:
-        return
+    if sum(widths) <= _PAGE_WIDTH:
+        return []
 
     parts: list[list[int]] = [[0]]  # Each part repeats the first column.
     for column in range(1, len(widths)):
         if sum(widths[k] for k in parts[-1]) + widths[column] > _PAGE_WIDTH:
             parts.append([0])
         parts[-1].append(column)
-    paper = soup.new_tag("div", attrs={"class": "on-paper"})
-    for columns in parts:
-        part = copy.copy(table)
+    copies = [copy.copy(table) for _ in parts]
+    for part, columns in zip(copies, parts, strict=True):
         for line in part.find_all("tr"):
             for index, cell in enumerate(line.find_all(["th", "td"], recursive=False)):
                 if index not in columns:
                     cell.extract()
-        paper.append(part)
-    table.parent.insert_after(paper)
+    return copies
 
 
 def _has_spans(table: Tag) -> bool:
@@ -50,19 +57,18 @@ def _has_spans(table: Tag) -> bool:
     return any(c.get("colspan", "1") != "1" or c.get("rowspan", "1") != "1" for c in table(True))
 
 
-def fit_for_phone(table: Tag) -> None:
+def _fit_for_phone(table: Tag, rows: Sequence[Sequence[Tag]]) -> None:
     """Mark a wide table so that the style sheet shrinks it, or shows it as a list, on a phone.
 
     Each cell gets its column's heading as an attribute, which the list uses as a label.
     """
-    rows = [row.find_all(["th", "td"], recursive=False) for row in table.find_all("tr")]
     if not table.thead or len(set(map(len, rows))) != 1:
         return
 
     def width(cell: Tag) -> int:
         """Estimate a cell's width in characters. Text may wrap, but a number does not."""
         text = cell.get_text().strip()
-        if _is_number(cell):
+        if cell.name == "td" and "right" in str(cell.get("style")):  # Numbers are aligned right.
             return len(text)
         return max([min(len(text) // 3, 16), *map(len, text.split())])
 
@@ -80,8 +86,3 @@ def fit_for_phone(table: Tag) -> None:
             heading = " ".join(cell.get_text() for cell in column[:n_headings]).strip()
             for cell in column[n_headings:]:
                 cell["data-heading"] = heading
-
-
-def _is_number(cell: Tag) -> bool:
-    """Return whether a cell holds a number, which is recognised by its right alignment."""
-    return cell.name == "td" and "right" in str(cell.get("style"))

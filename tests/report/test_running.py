@@ -61,15 +61,26 @@ def test_errors_are_named(write_notebook, tmp_path):
             assert cause in failure.cause and (failure.cell, failure.source) == (2, source)
 
 
+def test_failures_are_named_and_leave_no_process(write_notebook, tmp_path):
+    causes = {
+        START_CHILDREN + "1 / 0": "ZeroDivisionError: division by zero",
+        "%%nosuch\n1": "Cell magic `%%nosuch` not found",
+        "import sys; sys.exit(0)": "sys.exit(0)",
+    }
+    with Kernel(tmp_path) as kernel:
+        for source, cause in causes.items():
+            (chapter,) = choose([write_notebook("n", source, "1", parameters="seed = 0")])
+            failure = run_notebook(chapter.notebook, {"seed": 1}, kernel, timeout=300).failure
+            assert cause in failure.cause
+            assert (failure.cell, failure.source) == (2, source)
+    assert survivors(tmp_path) == []
+
+
 @pytest.mark.parametrize(
     ("source", "cause"),
-    [
-        ("1 / 0", "ZeroDivisionError: division by zero"),
-        ("os._exit(1)", "the kernel died"),
-        ("time.sleep(300)", "still running after 60 seconds"),
-    ],
+    [("os._exit(1)", "the kernel died"), ("time.sleep(300)", "still running after 60 seconds")],
 )
-def test_failures_are_named_and_leave_no_process(
+def test_a_crash_or_a_timeout_is_named_and_leaves_no_process(
     write_notebook, tmp_path, monkeypatch, source, cause
 ):
     (chapter,) = choose([write_notebook("n", START_CHILDREN, source, "1", parameters="seed = 0")])
@@ -300,7 +311,7 @@ def test_only_what_changed_runs_again(rebuild, write_notebook, tmp_path, monkeyp
     for path in (tmp_path / "out" / ".kit-report" / "cache").glob("02_*"):
         path.write_text("{")
     assert rebuild(kdd_data=data) == "b"
-    monkeypatch.setattr(provenance, "versions", lambda: {"numpy": "99"})
+    monkeypatch.setattr("kit.report.cache.kit_digest", lambda: "another kit")
     assert sorted(rebuild(kdd_data=data)) == ["a", "b"]
 
 
@@ -353,13 +364,17 @@ def test_output_in_a_small_code_page_escapes_what_it_lacks(write_notebook, run_k
     assert done.returncode == 0 and "\\u0141" in done.stdout
 
 
-def test_the_kits_code_is_part_of_the_key(tmp_path, monkeypatch):
+def test_the_kits_code_and_the_libraries_are_part_of_the_key(tmp_path, monkeypatch):
     monkeypatch.setattr("kit.__file__", str(tmp_path / "__init__.py"))
-    monkeypatch.setattr(provenance, "kit_version", provenance.kit_version.__wrapped__)  # uncached
+    # The functions are unwrapped, because they remember their first result.
+    monkeypatch.setattr(provenance, "kit_version", provenance.kit_version.__wrapped__)
+    digest = provenance.kit_digest.__wrapped__
     (tmp_path / "froc.py").write_text("a = 1")
-    before = provenance.kit_digest()
+    first = digest()
     (tmp_path / "froc.py").write_text("a = 2")
-    assert provenance.kit_digest() != before
+    second = digest()
+    monkeypatch.setattr(provenance, "versions", lambda: {"numpy": "99"})
+    assert len({first, second, digest()}) == 3
 
 
 def test_nobodys_files_are_overwritten_or_deleted(tmp_path):

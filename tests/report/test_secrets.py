@@ -146,5 +146,5 @@ def test_the_cause_of_a_failure_holds_no_secret_outside_a_report_either(write_no
 
 def test_another_secret_is_another_run(write_notebook):
     chapters = choose([write_notebook("n", parameters="token = ''")])
-    keys = [cache_key(with_values(chapters, {"token": t})[0], {}, "kit") for t in "aab"]
+    keys = [cache_key(with_values(chapters, {"token": t})[0], {}) for t in "aab"]
     assert keys[0] == keys[1] != keys[2]
