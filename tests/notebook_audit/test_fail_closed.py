@@ -23,6 +23,7 @@ y, X = d["y"], d[["a", "b"]]
 ---
 """
 SOUND = "cross_val_score(LogisticRegression(), X, y)"
+UNSHUFFLED = "all(y == np.genfromtxt('data.csv', delimiter=',')[1:, 3])"
 # A model that the audit cannot see into, which memorizes all the rows.
 MEMORIZED = """
 memory = dict(zip(X["a"], y))
@@ -77,9 +78,10 @@ roc_auc_score(y[test], model.predict_proba(X.loc[test])[:, 1])""",
             "shuffle",
         ),
         ('cross_val_score(LinearRegression(), X, X["a"] + d["zip"] / 90)', "shuffle"),
-        (f"if all(y == np.genfromtxt('data.csv', delimiter=',')[1:, 3]): {SOUND}", "shuffle"),
+        (f"if {UNSHUFFLED}: {SOUND}", "shuffle"),
+        (f"X = X[['a' if {UNSHUFFLED} else 'no column']]\n{SOUND}", "shuffle"),
     ],
-    ids=["untraced model", "one positive row", "another label", "missing on shuffled labels"],
+    ids=["untraced model", "one positive row", "another label", "not computed", "a step fails"],
 )
 def test_one_unchecked_score_beside_a_sound_one_makes_the_audit_incomplete(tmp_path, code, check):
     result = audited(f"{SOUND}\n---\n{code}", tmp_path)

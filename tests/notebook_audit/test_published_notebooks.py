@@ -3,8 +3,10 @@
 
 import json
 import os
+import threading
 import time
 import zipfile
+from _thread import interrupt_main
 from types import SimpleNamespace
 
 import nbformat
@@ -252,10 +254,17 @@ def test_the_rows_are_followed_through_other_libraries(tmp_path, library):
     assert result.findings[0].check == "rows"
 
 
-def test_a_timeout_reports_what_is_known(tmp_path, monkeypatch, shared_kernel):
+@pytest.mark.parametrize("cause", ["time limit", "interrupted"])
+def test_a_stopped_audit_reports_what_is_known(tmp_path, monkeypatch, shared_kernel, cause):
+    stopped = threading.Event()
+
     def monotonic():
-        """Jump past the limit once the last cell hangs, however slow the machine is."""
-        return time.monotonic() + 600 * any(shared_kernel.folder.rglob("hanging"))
+        """Once the last cell hangs, jump past the limit or press Ctrl-C."""
+        if not stopped.is_set() and any(shared_kernel.folder.rglob("hanging")):
+            stopped.set()
+            if cause == "interrupted":
+                interrupt_main()
+        return time.monotonic() + (600 if stopped.is_set() and cause == "time limit" else 0)
 
     for module in ("kit.notebook.execute", "kit.leakage.notebook.runner"):
         monkeypatch.setattr(f"{module}.time", SimpleNamespace(monotonic=monotonic))
@@ -266,7 +275,7 @@ def test_a_timeout_reports_what_is_known(tmp_path, monkeypatch, shared_kernel):
         ("incomplete", "unchecked"),
     ]
     assert result.findings[0].check == "rows"
-    assert "time limit" in result.findings[1].summary
+    assert cause in result.findings[1].summary
 
 
 def test_a_folder_gets_a_line_for_each_file_and_a_summary(tmp_path, run_kit):

@@ -18,8 +18,7 @@ class Plan:
 
     folder: Path  # the copy of the notebook's folder, in which it runs
     path: Path  # of the notebook itself
-    scratch: Path  # the folder outside which the run can change nothing
-    private: Path  # for this run's log, temporary files and redirected writes
+    private: Path  # this run's part of the scratch folder, outside which nothing can change
     cells: list[tuple[int, str]]  # the number and source of each code cell
     target: str | None
     data: tuple[Path, ...]  # the files given with --data

@@ -11,7 +11,6 @@ from scipy.stats import norm
 from kit.data.columns import name_key
 from kit.leakage.findings import Finding
 from kit.leakage.notebook import advice
-from kit.leakage.notebook.events import CodeError
 from kit.leakage.notebook.score_findings import Scores, held_out
 from kit.leakage.notebook.skill import ABOVE_GUESSING, FALSE_ALARMS
 from kit.leakage.notebook.source import Place
@@ -23,6 +22,7 @@ FEWEST_COMMON_ROWS = 10
 WORTH_MORE_SHUFFLES = 0.2  # a p-value
 MOST_VALUES = 50  # distinct labels, which are enough to recognize a column
 DETECTABLE = 4  # standard errors above chance that the test finds about four times in five
+RUN_ON_RANDOM_LABELS = "Make the notebook run on random labels too, and audit it again."
 
 
 @dataclass(frozen=True)
@@ -156,11 +156,8 @@ def other_column(score: Score, tables: list[pd.DataFrame], target: str) -> str |
     return sources[0] if sources and not is_target else None
 
 
-def untested(scores: Scores, tests: list[NullTest], failure: CodeError | None) -> Iterator[Finding]:
-    """Report each cell with one of these scores about which the shuffled runs say nothing.
-
-    `failure` is the first error that happened only in those runs.
-    """
+def untested(scores: Scores, tests: list[NullTest]) -> Iterator[Finding]:
+    """Report each cell with one of these scores about which the shuffled runs say nothing."""
     lowest, matched = detectable(tests), {test.score.place for test in tests}
     reported = set()
     for score in scores.values():
@@ -176,7 +173,5 @@ def untested(scores: Scores, tests: list[NullTest], failure: CodeError | None) -
             remedy = "If it is a score for another column, audit again with that as --target."
         else:
             summary = f"With shuffled labels, {score} was not computed."
-            if failure:
-                summary += f" The code in {failure.place} failed: {failure.error.rstrip('.')}."
-            remedy = "Make the notebook run on random labels too, and audit it again."
+            remedy = RUN_ON_RANDOM_LABELS
         yield advice.unchecked("shuffle", summary, remedy, place)

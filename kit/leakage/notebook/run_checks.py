@@ -63,7 +63,7 @@ class RunChecks:
         target, columns = self.runner.target, self.first.columns
         if target is None:
             self.runner.target = target = self._find_target()
-            self.first.tables = [t for t in self.first.tables if target in map(str, t.columns)]
+            self.first.tables = [t for t in self.first.tables if target in t.rename(columns=str)]
             if target is not None:
                 self.notes.append(f"Took {target!r} as the target. Use --target to name another.")
         elif columns and not self.first.tables and not self.first.failures:
@@ -163,8 +163,7 @@ class RunChecks:
                 score.place in unshuffled and null_scores.other_column(score, first.tables, target)
             )
         }
-        new_failures = (f for run in self.nulls for f in run.failures if f not in first.failures)
-        findings += null_scores.untested(on_target or scores, tests, next(new_failures, None))
+        findings += self._failed_on_shuffles() or null_scores.untested(on_target or scores, tests)
         lowest = max(null_scores.detectable(tests).values(), default=1)
         return CheckResult(
             f"On {len(self.nulls)} shuffles of the labels, no score for the target is above "
@@ -172,6 +171,19 @@ class RunChecks:
             f"{lowest:.2f}.",
             findings,
         )
+
+    def _failed_on_shuffles(self) -> list[Finding]:
+        """Report needed code that mostly fails on shuffled labels, since it may hold the leak."""
+        known = {failure.place for failure in self.first.failures}
+        failed = []
+        for run in self.nulls:
+            relevant = failures.relevant_failures(run, self.runner.cells, self.flow)
+            failed += [failure for failure in relevant if failure.place not in known][:1]
+        if len(failed) <= len(self.nulls) / 2:
+            return []
+        place, error = failed[0].place, failed[0].error.rstrip(".")
+        summary = f"With shuffled labels, the code in {place} failed: {error}."
+        return [advice.unchecked("shuffle", summary, null_scores.RUN_ON_RANDOM_LABELS, place)]
 
     def _table(self) -> CheckResult:
         """Audit the largest table. Another with the same columns is taken as its test table."""

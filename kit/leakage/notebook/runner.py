@@ -59,7 +59,6 @@ class Runner:
         plan = Plan(
             folder=self._copy_folder(private),
             path=self.chapter.path,
-            scratch=self.kernel.folder,
             private=private,
             cells=[(cell.number, cell.source) for cell in self.cells],
             target=self.target,

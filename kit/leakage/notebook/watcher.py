@@ -46,11 +46,12 @@ class Watcher:
         self.files: dict[str, tuple[int, int]] = {}  # each cell's number, and its skipped lines
         self.target_read_at: float | None = None
         os.chdir(plan.folder)
-        isolate(plan.scratch, plan.private)
+        scratch = plan.private.parent
+        isolate(scratch, plan.private)
         sys.argv = [plan.path.name]
         # One of the user's own modules could remember the previous run's table.
         ours, libraries = (
-            (str(plan.scratch), str(plan.path.parent)),
+            (str(scratch), str(plan.path.parent)),
             {"kit", *sys.stdlib_module_names},
         )
         for name, module in list(sys.modules.items()):
