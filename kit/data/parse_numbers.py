@@ -111,7 +111,8 @@ def parse_plain_numbers(column: pa.ChunkedArray, expects_points: bool) -> Floats
             numbers = filled.cast(pa.float64()).to_numpy()
         except pa.ArrowInvalid:
             return None
-    if (np.abs(numbers) >= MAX_EXACT).any() or any(map(_has_leading_zero, column.chunks)):
+    starts = pc.utf8_slice_codeunits(column, 0, 3).unique()  # Searching every cell would be slow.
+    if (np.abs(numbers) >= MAX_EXACT).any() or matches(starts, r"^[-+]?0\d").any():
         return None
     shows_point = expects_points or any(re.search(r"\.(?!\d{3}$)", cell) for cell in head)
     return numbers if shows_point or not _bools(pc.match_substring(column, ".")).any() else None
@@ -140,23 +141,6 @@ def merged_spellings(cells: pa.Array | pa.ChunkedArray, values: Floats) -> list[
     spellings = spellings[~spellings.index.duplicated()]
     merged = spellings[spellings.duplicated()][:1]
     return list(spellings.index[spellings.isin(merged)][:2])
-
-
-def _has_leading_zero(cells: pa.Array) -> bool:
-    """Return whether any cell starts like 007 or -01.
-
-    This reads Arrow's buffers, because a regular expression takes longer than parsing the numbers.
-    """
-    _, offsets, data = cells.buffers()
-    if not len(cells) or not data or not data.size:
-        return False
-    bounds = np.frombuffer(offsets, np.int32)[cells.offset : cells.offset + len(cells) + 1]
-    letters = np.frombuffer(data, np.uint8)
-    has_sign = letters.take(bounds[:-1], mode="clip") < ord(".")
-    starts = np.where(has_sign, bounds[:-1] + 1, bounds[:-1])
-    zero = letters.take(starts, mode="clip") == ord("0")
-    digit = letters.take(starts + 1, mode="clip") - ord("0") < 10
-    return bool((zero & digit & (starts + 1 < bounds[1:])).any())
 
 
 def as_integers_if_whole(values: Floats) -> np.ndarray:
