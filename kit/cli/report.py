@@ -121,7 +121,8 @@ def report(
         raise InputError("--scheduler runs the reports of a batch. Give --batch too.")
     arguments = list(inspect.signature(report).parameters)
     names = ["title", "author", "seed", *arguments[arguments.index("data") :]]
-    given = {name: context.params[name] for name in names if _is_given(name, context.params[name])}
+    sources = {name: context.get_parameter_source(name) for name in names}
+    given = {n: context.params[n] for n, s in sources.items() if s and s.name == "COMMANDLINE"}
     values: dict[str, Any] = read_values(params) if params else {}
     values |= parse_assignments(parameter or [])
     for name in set(options.LISTS) & set(values) & set(given):
@@ -170,13 +171,6 @@ def report(
     if outcome.page:
         folder.mark_finished(key)
     _print_outcome(outcome, named=not chapters[0].shares_kernel)
-
-
-def _is_given(name: str, value: Any) -> bool:
-    """Return whether the value of an option shows that the user typed the option."""
-    if value is False:
-        return name == "day_first"  # False means --month-first here. Other flags default to False.
-    return value not in (None, (), [])
 
 
 def _run_batch(

@@ -46,18 +46,15 @@ class OutputFolder:
     def locked(self) -> Iterator[None]:
         """Lock the folder for a `with` block. Raise InputError if another command has the lock."""
         self._check_is_folder()
-        lock = FileLock(self._manifest.with_name("lock"), blocking=False)
         try:
-            lock.acquire()
+            lock = FileLock(self._manifest.with_name("lock"), blocking=False).acquire()
         except Timeout:
             raise InputError(
                 f"Another command is writing in {self.path}. Wait for it, or choose "
                 "another folder with -o."
             ) from None
-        try:
+        with lock:
             yield
-        finally:
-            lock.release()
 
     def _check_is_folder(self) -> None:
         """Raise InputError if the path exists and is not a folder."""

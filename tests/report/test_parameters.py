@@ -140,18 +140,19 @@ def test_a_parameter_that_is_set_twice_is_refused():
         parse_assignments(["a=1", "b=1", "a =2"])
 
 
-def test_skip_reaches_every_chapter_on_a_table(tmp_path, monkeypatch):
+def test_only_the_typed_options_reach_every_chapter_on_a_table(tmp_path, monkeypatch):
     given = []
 
     def build(chapters, output, **options):
-        given.extend(chapter.given["skip"] for chapter in chapters)
+        given.extend(chapter.given for chapter in chapters)
         raise InputError("Stop before anything runs.")
 
     monkeypatch.setattr("kit.report.build.build_report", build)
     monkeypatch.chdir(tmp_path)
     (tmp_path / "t.csv").touch()
-    CliRunner().invoke(app, ["report", "--data", "t.csv", "--target", "y", "--skip", "1-3,57"])
-    assert given == ["1-3,57"] * 5
+    options = ["--skip", "1-3,57", "--month-first"]
+    CliRunner().invoke(app, ["report", "--data", "t.csv", "--target", "y", *options])
+    assert given == [{"data": "t.csv", "target": "y", "skip": "1-3,57", "day_first": False}] * 5
 
 
 def test_a_date_arrives_as_a_date(write_notebook, tmp_path):
