@@ -83,6 +83,8 @@ BY_VALUES = GIVES_LABEL, STRONG_COLUMN, PURE_LEVEL
 BY_BLANKS = BLANKS_GIVE_LABEL, STRONG_BLANKS, PURE_BLANKS
 # The kinds that ask when a column is recorded, and whose effect the kit's models can measure
 ON_COLUMNS = {*BY_VALUES, *BY_BLANKS, BLANKS_TOGETHER, CARRIERS, FORMULA}
+# The kinds about sets of rows that a random split divides
+ON_RELATED_ROWS = {COPIES, NEAR_COPIES, GROUPS, PREFIX_GROUPS}
 # The kinds that the user can settle with --keep
 ANSWERED_BY_KEEP = ON_COLUMNS | {WORDS, MAY_BE_ID, HIDDEN_SOURCE, SHIFT, UNREAD_COLUMN}
 # The kinds that make a score on the test table untrustworthy

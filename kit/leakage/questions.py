@@ -15,9 +15,8 @@ from kit.table.roles import Roles
 from kit.wording import format_names
 
 # The other kinds ask about things that the kit's models do not see, such as words or a test table.
-_MEASURABLE = kinds.ON_COLUMNS | {kinds.MAY_BE_ID, kinds.MISSING_CODE, kinds.COPIES}
-_MEASURABLE |= {kinds.NEAR_COPIES, kinds.GROUPS, kinds.PREFIX_GROUPS, kinds.NEIGHBOURS}
-_MEASURABLE |= {kinds.TIME_SERIES}
+_MEASURABLE = {kinds.MAY_BE_ID, kinds.MISSING_CODE, kinds.NEIGHBOURS, kinds.TIME_SERIES}
+_MEASURABLE |= kinds.ON_COLUMNS | kinds.ON_RELATED_ROWS
 
 
 def select_questions(findings: list[Finding], scoring: Scoring) -> list[Finding]:
@@ -74,7 +73,9 @@ def _matters(finding: Finding, findings: list[Finding], scoring: Scoring, n_feat
         if asking <= {kinds.PURE_LEVEL, kinds.PURE_BLANKS}:
             return _pure_rows_matter([f for f in findings if f.asks and f.kind in asking], scoring)
         is_nearly_perfect = finding.effect and finding.effect.value >= thresholds.ALMOST_PROXY_AUC
-        if asking <= {kinds.STRONG_COLUMN, kinds.CARRIERS} and not is_nearly_perfect:
+        if finding.kind == kinds.STRONG_COLUMN and is_nearly_perfect:
+            least = thresholds.MATERIAL_GAIN  # Close to a perfect score, that is many errors.
+        elif asking <= {kinds.STRONG_COLUMN, kinds.CARRIERS}:
             least = thresholds.WORTH_ASKING_IF_STRONG
     scores = [answer.score for answer in finding.answers]
     return None in scores or bool(np.ptp(np.array(scores)) >= least)

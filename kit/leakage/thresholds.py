@@ -69,7 +69,7 @@ COPIED, EQUAL_BY_CHANCE = 0.5, 0.8
 
 # Neighbouring rows, and time
 NEARBY_LINES = 3  # how close in the file a row's most similar row must be
-NEIGHBOUR_INFLATION = 0.05  # lower values also occur in files that are merely sorted
+NEIGHBOUR_INFLATION = 0.05  # the effect that is needed if no similar rows point to the cause
 
 # Near-duplicates
 # The distance to a near-duplicate, as a share of that to the next neighbour. In five dimensions,
@@ -86,7 +86,7 @@ MATERIAL_NEAR_COPIES = 0.02  # the least share of rows; large tables have a few 
 ROUNDING = 1.5  # units of precision by which a row may miss the line, if all three were truncated
 MIN_OTHER_POSITIONS = 30  # the fewest other positions that the row could have had
 ABOVE_CHANCE = 5  # the share of such rows must be this many times that of the controls
-PARALLEL = 0.99  # lines with a median absolute cosine above this count as parallel
+PARALLEL, MOST_PARALLEL = 0.999, 0.1  # the cosine of parallel lines, and their share under SMOTE
 
 # Synthetic rows with their own position in each column: the share that must lie between two rows
 IN_A_BOX, IN_A_BOX_OVER_CHANCE = 0.5, 2.5
@@ -143,4 +143,6 @@ SURE = 4  # a lower correlation counts if it is the column's highest, and this m
 # Without the reported columns, the error must grow by the factor FALL or the amount MIN_ERROR_RISE.
 FALL, MIN_ERROR_RISE = 2, 0.2
 MOST_DOUBTFUL = 10  # a score that depends on more columns than this indicates an easy task
-FEW_COLUMNS, MOST_COLUMNS = 1 / 3, 2 / 3  # so does one that depends on such a share of the columns
+# So does one that depends on more than the first share of the columns, or on more than the second
+# if its error is as low as NEARLY_PERFECT.
+FEW_COLUMNS, MOST_COLUMNS, NEARLY_PERFECT = 1 / 4, 2 / 3, 0.02

@@ -34,6 +34,7 @@ OWN_MODEL = "your model"
 # The folds share training rows, which makes the true variance about 1.8 times the bootstrap's
 # estimate when there is no signal. Intervals are widened by the square root of that.
 SHARED_TRAINING = 1.8**0.5
+UNBEATABLE = 0.995  # Above this score, another model is not worth fitting.
 SMALL_TABLE = 5_000  # rows; up to this size, all three kinds of effort give the same result
 MOST_TRAINING_ROWS = 200_000
 MOST_COLUMNS, MOST_BOOSTED_COLUMNS = 20_000, 2_000
@@ -142,9 +143,13 @@ class Evaluator:
             models = [OWN_MODEL]
         key = self._key(models, columns, split)
         if key not in self._cache:
-            predictions = {model: self.predict(model, columns, split) for model in models}
-            comparison = self.compare(predictions, split.folds, split.units)
-            best = models[-1] if comparison.difference(models[-1]).low > 0 else models[0]
+            predictions = {}
+            for model in models:
+                predictions[model] = self.predict(model, columns, split)
+                comparison = self.compare(predictions, split.folds, split.units)
+                if comparison.estimate(model).value >= UNBEATABLE:
+                    break
+            best = model if comparison.difference(model).low > 0 else models[0]
             self._cache[key] = Evaluation(best, comparison.estimate(best), predictions[best], split)
         return self._cache[key]
 

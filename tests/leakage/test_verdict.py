@@ -80,6 +80,25 @@ def test_interpolated_rows_are_found_one_by_one(rng, sampler, digits):
     assert result.findings[0].worth.before > 0.75 > 0.6 > result.findings[0].worth.after
 
 
+def test_synthetic_rows_are_a_leak_beside_a_few_duplicates(rng):
+    frame = noise(rng)
+    X, y = SMOTE(random_state=0).fit_resample(frame.drop(columns="y"), frame["y"])
+    result = audit(pd.concat([X.assign(y=y), frame[frame["y"] == 0][:1]]), target="y")
+    assert [finding.kind for finding in result.leaks] == ["interpolated"]
+
+
+def test_rows_that_differ_in_any_of_many_columns_are_not_near_duplicates(rng):
+    case = np.repeat(np.arange(60), 4)
+    frame = noise(rng, 60, 45).iloc[case].assign(small=rng.random(240) / 100)
+    assert audit(frame, target="y").flagged_rows.empty
+
+
+def test_a_score_that_needs_many_of_the_columns_is_no_question(rng):
+    frame = noise(rng, 800, 9).drop(columns="y") / np.arange(1, 10)
+    y = frame[["x0", "x1", "x2", "x3"]].sum(axis=1) + rng.normal(size=800) / 2
+    assert audit(frame.assign(y=y), target="y").verdict == "clear"
+
+
 def test_oversampling_is_a_leak_only_before_the_split(rng):
     frame, smote = noise(rng, 700), SMOTE(random_state=0)
 
@@ -99,8 +118,11 @@ def test_columns_that_are_multiples_or_a_grid_are_not_interpolated(rng):
     celsius = rng.normal(size=800)
     lines = pd.DataFrame({"c": celsius, "f": np.where(y, 1.8 * celsius, rng.normal(size=800))})
     grid = pd.DataFrame(np.mgrid[:10, :10, :8].reshape(3, -1).T)
-    for frame in (lines, grid):
-        assert audit(frame.assign(y=y), target="y").leaks == []
+    amounts = rng.lognormal(size=(800, 3)) * np.eye(3)[rng.integers(3, size=800)]
+    sums = pd.DataFrame(np.c_[amounts, 0.6 * amounts, amounts.sum(axis=1)])
+    sums[~y] = rng.lognormal(size=((~y).sum(), 7))
+    for frame in (lines, grid, sums):
+        assert audit(frame.assign(y=y), target="y").real.all()
 
 
 @pytest.mark.parametrize(

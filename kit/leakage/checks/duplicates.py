@@ -176,6 +176,12 @@ def _first_near_duplicate(table: Table, points: Points | None, first: Ints) -> I
         codes = table.grouping.column.pooled().codes()
         unit[: len(codes)] = np.where(codes < 0, unit[: len(codes)], -1 - codes)
     pairs = near_duplicate_pairs(points, distinct, unit)
+    # The search used only some of the columns of a wide table, so confirm the pairs on all.
+    for column in table.features if pairs.size else []:
+        values = column.pooled().values.astype(float)
+        if column.kind != "text" and len(values) == len(first) and np.isfinite(values).any():
+            spread = values[np.isfinite(values)].std()
+            pairs = pairs[:, ~(np.ptp(values[pairs], axis=0) > thresholds.SLIGHT * spread)]
     # Duplicates keep their target. If the pairs often differ in it, they are only similar rows.
     y, (one, other) = table.target.values * 1.0, pairs[:, (pairs < len(table.y)).all(axis=0)]
     slack = thresholds.SLIGHT_IN_LABEL * y.std() if table.target.task == "regression" else 0

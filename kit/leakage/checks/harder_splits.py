@@ -77,7 +77,11 @@ def weigh(result: CheckResult, table: Table, declared: Ints) -> CheckResult:
     if result.related is None or not result.findings:
         return result
     finding, *others = result.findings
-    if finding.kind == kinds.COPIES_IN_TEST or finding.grade == "warning" or finding.may_be_proxy:
+    if (
+        finding.kind not in kinds.ON_RELATED_ROWS
+        or finding.grade == "warning"
+        or finding.may_be_proxy
+    ):
         return result
     # A model may be given the group's column itself, unless that is only part of an ID.
     more = [table.columns[name] for name in finding.columns if finding.kind == kinds.GROUPS]
@@ -137,11 +141,14 @@ def check_neighbours(table: Table) -> CheckResult:
         return CheckResult("")  # The file is sorted by the target.
     points = Points.of(replace(table, test=None))
     # Blocks also lower the score of a file that is merely sorted, so a further sign is needed.
-    if not (comes_in_runs(table.y) or (points and _nearest_is_nearby(table, points))):
+    are_similar = points is not None and _nearest_is_nearby(table, points)
+    if not (are_similar or comes_in_runs(table.y)):
         return CheckResult("")
     blocks = _blocks(table, points)
     inflation = _of_dividing(table, table.fold_units, blocks, np.arange(n) // FEWEST_BLOCK_ROWS)
-    if inflation is None or not inflation.reaches(thresholds.NEIGHBOUR_INFLATION):
+    if inflation is None or inflation.gain < thresholds.WORTH_ASKING_IF_STRONG:
+        return CheckResult("")
+    if not (are_similar or inflation.reaches(thresholds.NEIGHBOUR_INFLATION)):
         return CheckResult("")
     finding = _finding(kinds.NEIGHBOURS, table, [], inflation, split="group")
     settled = replace(table, related=merge_groups(table.fold_units, blocks))

@@ -77,7 +77,8 @@ def _find_families(model: QuickModel, columns: list[str], kept: list[str]) -> li
         named = {name for family in families for name in family}
         rest = set(columns) - named
         is_easy = model.error(rest) <= thresholds.GOOD
-        most = thresholds.FEW_COLUMNS if is_easy else thresholds.MOST_COLUMNS
+        is_odd = model.error(columns) <= thresholds.NEARLY_PERFECT or len(named) <= 2
+        most = thresholds.MOST_COLUMNS if is_odd and not is_easy else thresholds.FEW_COLUMNS
         if len(named) <= max(most * len(columns), 1):
             return families if _score_falls(model, set(columns), rest) else []
         families.pop()

@@ -199,8 +199,9 @@ def _lies_between(a: Floats, b: Floats) -> Bools:
 
 
 def _are_parallel(points: Points, steps: Floats, ends: Ints) -> bool:
-    """Return whether the lines are parallel, as when one column is a multiple of another."""
+    """Return whether many lines are parallel, as when columns are computed from one another."""
     lines = points.values[ends[:, 1]] - points.values[ends[:, 0]]
     lines = np.where(np.abs(lines) > 2 * thresholds.ROUNDING * steps, lines, 0) / points.scale
     lines /= np.linalg.norm(lines, axis=1, keepdims=True)
-    return bool(np.median(np.abs(lines @ lines.T)) > thresholds.PARALLEL)
+    cosines = np.abs(lines @ lines.T)[np.triu_indices(len(lines), 1)]
+    return bool(np.sum(cosines > thresholds.PARALLEL) > thresholds.MOST_PARALLEL * len(cosines))
