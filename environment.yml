@@ -6,7 +6,6 @@ channels:
 dependencies:
   - python>=3.11
   - beautifulsoup4>=4.12
-  - charset-normalizer>=3.3
   - filelock>=3.14
   - cloudpickle>=3.0
   - imbalanced-learn>=0.14.1
@@ -38,7 +37,6 @@ dependencies:
   - scipy>=1.15
   - seaborn-base>=0.13.2
   - threadpoolctl>=3.5
-  - tqdm>=4.66
   - traitlets>=5.7
   - typer>=0.16
   - pip

@@ -1,12 +1,15 @@
 """The colours, line styles and matplotlib settings that all figures share."""
 
 import seaborn as sns
+from matplotlib import font_manager
 
 # The Okabe-Ito palette, whose colours colour-blind readers can tell apart.
 PALETTE = ["#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#333333"]
 MALIGNANT, BENIGN = PALETTE[1], "#A6A6A6"
 INK = "#333333"
 DASHES = ["-", "--", "-.", ":"]  # These tell lines apart when a figure is printed without colour.
+# The first font comes with matplotlib. The others, if installed, add East Asian letters.
+FONTS = ["DejaVu Sans", "Noto Sans CJK JP", "Microsoft YaHei", "Malgun Gothic", "Arial Unicode MS"]
 
 
 def use_style() -> None:
@@ -20,13 +23,14 @@ def use_style() -> None:
     ...     plt.rcParams["axes.titlelocation"]
     'left'
     """
+    installed = font_manager.get_font_names()
     sns.set_theme(
         style="ticks",
         palette=PALETTE,
         rc={
             "figure.figsize": (6.8, 3.8),
             "figure.constrained_layout.use": True,
-            "font.sans-serif": ["DejaVu Sans"],  # This font is bundled with matplotlib.
+            "font.family": [name for name in FONTS if name in installed],
             "font.size": 10,
             "axes.labelsize": 10,
             "axes.titlesize": 11,

@@ -108,11 +108,11 @@ class Column(TypedColumn):
             return bool((some.contains(r"\d") & ~some.contains(r"\s") & ~amount).mean() > 0.9)
         # IDs avoid ties, whereas a measurement with many close values would also have equal ones.
         ranked, ties = np.sort(distinct), len(filled) - len(distinct)
-        # five times the step between values
-        reach = 5 * np.gcd.reduce(np.diff(ranked).clip(1, 2**53).astype(np.int64))
-        near = np.searchsorted(ranked, ranked + reach, "right") - np.arange(len(ranked)) - 1
+        step = np.gcd.reduce(np.diff(ranked).clip(1, 2**53).astype(np.int64))
+        near = np.searchsorted(ranked, ranked + 5 * step, "right") - np.arange(len(ranked)) - 1
         if near.sum() / 10 >= 7 + 10 * ties:
             return True
         one_width = ranked[0] >= LONG_NUMBER and len(f"{ranked[0]:.0f}") == len(f"{ranked[-1]:.0f}")
+        one_width = one_width and step % 10 != 0  # Amounts are rounded, but IDs are not.
         numbered = self.named_as == "number" and (self.name == "1" or not self.name.isdecimal())
         return ties <= len(filled) / 100 and ranked[0] >= 0 and bool(one_width or numbered)

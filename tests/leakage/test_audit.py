@@ -87,6 +87,8 @@ def test_ids_leak_through_many_ranges_or_a_letter_but_a_measurement_is_no_id(rng
     assert found(audit(frame.assign(k=lettered), target="y")) == {("leak", "identifier", "k")}
     income = rng.lognormal(11 + 0.5 * frame["y"], 0.6).astype(int)
     assert found(audit(frame.assign(k=income), target="y")) == set()
+    price = (rng.uniform(2e6, 7e6, 1000) + 1e6 * frame["y"]).round(-2)
+    assert audit(frame.assign(k=price)[:150], target="y").ids == []
 
 
 def test_runs_that_no_feature_shows_and_a_sorted_file_are_warnings(rng):
