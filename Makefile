@@ -32,9 +32,7 @@ test-slow: $(INSTALLED)-tools
 # On Colab's older libraries: the docstring examples and the quick lessons.
 # COLAB_TESTS=tests runs all other tests there too, except those that need Typer's internals or an extra.
 COLAB_TESTS ?= tests/notebooks/test_lessons.py
-test-colab:
-	$(PYTHON) -m venv .venv-colab
-	$(COLAB)/python -m pip install --quiet --disable-pip-version-check -c .ci/colab.txt -e ".[dask]" pypdf pytest pytest-xdist
+test-colab: .venv-colab/.installed
 	$(LEAN) $(COLAB)/python $(PYTEST) -m "not browser" kit $(COLAB_TESTS) \
 	  --ignore tests/manual --ignore tests/formats/test_interface.py --ignore tests/course/test_nbgrader.py \
 	  --ignore tests/notebooks/test_site.py $(ARGS)
@@ -63,6 +61,11 @@ $(INSTALLED)-tools: $(INSTALLED)
 
 $(INSTALLED)-site: $(INSTALLED)
 	$(BIN)/python -m pip install --quiet --disable-pip-version-check $(PINS) -e ".[site]"
+	@touch $@
+
+.venv-colab/.installed: pyproject.toml .ci/colab.txt
+	$(PYTHON) -m venv .venv-colab
+	$(COLAB)/python -m pip install --quiet --disable-pip-version-check -c .ci/colab.txt -e ".[dask]" pypdf pytest pytest-xdist
 	@touch $@
 
 # Where a peer cannot be installed, only the benchmarks that need one fail.

@@ -78,7 +78,11 @@ def _matters(finding: Finding, findings: list[Finding], scoring: Scoring, n_feat
         elif asking <= {kinds.STRONG_COLUMN, kinds.CARRIERS}:
             least = thresholds.WORTH_ASKING_IF_STRONG
     scores = [answer.score for answer in finding.answers]
-    return None in scores or bool(np.ptp(np.array(scores)) >= least)
+    if None in scores:
+        return True
+    values = np.array(scores)  # The first answer about columns keeps them.
+    difference = values[0] - values[-1] if finding.kind in kinds.ON_COLUMNS else np.ptp(values)
+    return bool(difference >= least)
 
 
 def _pure_rows_matter(findings: list[Finding], scoring: Scoring) -> bool:

@@ -87,6 +87,7 @@ ROUNDING = 1.5  # units of precision by which a row may miss the line, if all th
 MIN_OTHER_POSITIONS = 30  # the fewest other positions that the row could have had
 ABOVE_CHANCE = 5  # the share of such rows must be this many times that of the controls
 PARALLEL, MOST_PARALLEL = 0.999, 0.1  # the cosine of parallel lines, and their share under SMOTE
+IN_A_PLANE = 0.99  # the share of the lines' variance that two directions explain
 
 # Synthetic rows with their own position in each column: the share that must lie between two rows
 IN_A_BOX, IN_A_BOX_OVER_CHANCE = 0.5, 2.5

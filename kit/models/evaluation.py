@@ -149,7 +149,9 @@ class Evaluator:
                 comparison = self.compare(predictions, split.folds, split.units)
                 if comparison.estimate(model).value >= UNBEATABLE:
                     break
-            best = model if comparison.difference(model).low > 0 else models[0]
+            gain, simple = comparison.difference(model), comparison.estimate(models[0])
+            # An outlier can ruin a linear model's R², and widen its interval just as much.
+            best = model if gain.low > 0 or (simple.value < 0 < gain.value) else models[0]
             self._cache[key] = Evaluation(best, comparison.estimate(best), predictions[best], split)
         return self._cache[key]
 

@@ -220,7 +220,7 @@ def test_a_sorted_file_has_no_source_and_its_saved_index_is_no_leak():
     frame = plain(300).assign(y=np.repeat([*"abc"], 100), x0=np.repeat([0, 2, 4], 100))
     frame["x0"] += frame.pop("x1")
     assert [f.kind for f in audit(frame.assign(id=frame.index), target="y").leaks] == ["id-ranges"]
-    assert audit(frame.assign(**{"Unnamed: 0": frame.index}), target="y").leaks == []
+    assert audit(frame.assign(**{"Unnamed: 0": frame.index}), target="y").verdict == "question"
 
 
 def test_a_group_column_without_repeats_does_not_hide_the_groups():

@@ -80,8 +80,8 @@ def test_interpolated_rows_are_found_one_by_one(rng, sampler, digits):
     assert result.findings[0].worth.before > 0.75 > 0.6 > result.findings[0].worth.after
 
 
-def test_synthetic_rows_are_a_leak_beside_a_few_duplicates(rng):
-    frame = noise(rng)
+def test_heavy_oversampling_is_a_leak_even_beside_a_few_duplicates(rng):
+    frame = noise(rng).assign(y=np.arange(500) % 40 == 1)
     X, y = SMOTE(random_state=0).fit_resample(frame.drop(columns="y"), frame["y"])
     result = audit(pd.concat([X.assign(y=y), frame[frame["y"] == 0][:1]]), target="y")
     assert [finding.kind for finding in result.leaks] == ["interpolated"]
@@ -89,7 +89,7 @@ def test_synthetic_rows_are_a_leak_beside_a_few_duplicates(rng):
 
 def test_rows_that_differ_in_any_of_many_columns_are_not_near_duplicates(rng):
     case = np.repeat(np.arange(60), 4)
-    frame = noise(rng, 60, 45).iloc[case].assign(small=rng.random(240) / 100)
+    frame = noise(rng, 60, 45).iloc[case].assign(visit=np.arange(240) % 4 / 100)
     assert audit(frame, target="y").flagged_rows.empty
 
 
@@ -121,7 +121,10 @@ def test_columns_that_are_multiples_or_a_grid_are_not_interpolated(rng):
     amounts = rng.lognormal(size=(800, 3)) * np.eye(3)[rng.integers(3, size=800)]
     sums = pd.DataFrame(np.c_[amounts, 0.6 * amounts, amounts.sum(axis=1)])
     sums[~y] = rng.lognormal(size=((~y).sum(), 7))
-    for frame in (lines, grid, sums):
+    day, born = rng.integers(700, size=(2, 800))
+    dates = pd.DataFrame(np.c_[born, day, day + 1, day + 30, 900 - day, day - born])
+    dates[~y] += rng.integers(300, size=((~y).sum(), 6))
+    for frame in (lines, grid, sums, dates):
         assert audit(frame.assign(y=y), target="y").real.all()
 
 
@@ -195,6 +198,12 @@ def test_other_targets_have_leaks_too_and_blank_labels_are_counted(rng, task):
     }
     prices = price_of_leak(leaky, result, n_jobs=1).estimates
     assert prices["with the leak"].low > prices["without the column"].high
+
+
+def test_one_wild_value_does_not_ruin_the_score(rng):
+    frame = noise(rng, 300, 3).assign(y=lambda f: f["x0"] + rng.normal(size=300))
+    frame.loc[7, "x0"] = 5000
+    assert audit(frame, target="y").score.value > 0.2
 
 
 def test_a_strong_predictor_of_a_quantity_is_a_question_and_no_leak(rng):

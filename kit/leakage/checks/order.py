@@ -112,7 +112,7 @@ def _check_id(name: str, table: Table, alpha: float) -> CheckResult:
         doubt = "runs"
     remarks = [doubt, "sorted" if _is_row_order(table, name) else ""]
     severity = "warning" if doubt else "leak"
-    asks = doubt in ("borderline", "runs") and trend.material
+    asks = doubt in ("borderline", "runs", "index") and trend.material
     finding = _finding(
         kinds.ID_RANGES, table, [name], trend, alpha, remarks, noun, severity=severity, asks=asks
     )

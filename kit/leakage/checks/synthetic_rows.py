@@ -70,7 +70,7 @@ def _on_lines(points: Points, members: list[Ints], unlabelled: Ints) -> tuple[Bo
         beside = _share_with_endpoints(_find_endpoints(points, steps, sample, pool, nudged=True))
         if share < thresholds.ABOVE_CHANCE * beside:
             continue
-        if _are_parallel(points, steps, ends[ends[:, 0] >= 0]):
+        if _follow_formulas(points, steps, ends[ends[:, 0] >= 0]):
             continue
         # On a crowded line, a row's endpoints are found only after its neighbours are removed.
         while True:
@@ -198,10 +198,14 @@ def _lies_between(a: Floats, b: Floats) -> Bools:
     return exact & hard & ((a * b).sum(axis=1) < 0)
 
 
-def _are_parallel(points: Points, steps: Floats, ends: Ints) -> bool:
-    """Return whether many lines are parallel, as when columns are computed from one another."""
+def _follow_formulas(points: Points, steps: Floats, ends: Ints) -> bool:
+    """Return whether the lines are parallel or in a plane, as computed columns make them."""
     lines = points.values[ends[:, 1]] - points.values[ends[:, 0]]
     lines = np.where(np.abs(lines) > 2 * thresholds.ROUNDING * steps, lines, 0) / points.scale
     lines /= np.linalg.norm(lines, axis=1, keepdims=True)
     cosines = np.abs(lines @ lines.T)[np.triu_indices(len(lines), 1)]
-    return bool(np.sum(cosines > thresholds.PARALLEL) > thresholds.MOST_PARALLEL * len(cosines))
+    are_parallel = np.sum(cosines > thresholds.PARALLEL) > thresholds.MOST_PARALLEL * len(cosines)
+    moving = lines[:, (lines != 0).mean(axis=0) > 0.5]
+    variances = np.linalg.svdvals(moving / np.linalg.norm(moving, axis=0)) ** 2
+    in_plane = len(variances) > 2 and variances[:2].sum() > thresholds.IN_A_PLANE * variances.sum()
+    return bool(are_parallel or in_plane)
