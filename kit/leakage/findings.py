@@ -1,6 +1,7 @@
 """The data classes that describe what an audit found. `display` renders them."""
 
 import json
+import shlex
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from typing import Any, Literal, Self
@@ -210,7 +211,7 @@ class Finding:
             "positives": f"{units} {contrast}" if contrast else f"positive {units}",
             "versus": f" (rows {contrast} against the rest)" if contrast else "",
             "metric": METRIC_NAMES[table.target.metric],
-            "value": fields.get("option_value"),
+            "value": shlex.quote(fields.get("option_value", "")),
             "auc": fields["effect"] and fields["effect"].value,
             "share": effect and percent(effect.value),
         }

@@ -249,7 +249,7 @@ class Audit:
 
     def _summary(self, command: str = "") -> display.Screen:
         """Return the first screen. Answers extend `command`, or else are Python arguments."""
-        found = count(len(self.leaks), "leak") if self.leaks else "No leak found"
+        found = count(len(self.leaks), "leak") if self.leaks else "No leak is proven"
         for grade in ("question", "warning"):
             if n := sum(finding.grade == grade for finding in self.findings):
                 found += f", {count(n, grade)}"

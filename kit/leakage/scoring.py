@@ -123,6 +123,8 @@ class Scoring:
     def steps(self) -> list[RepairStep]:
         """The scores from the naive one to the main one, which is the last."""
         labels: dict[Stage, str] = {"naive": "Random split, all columns"}
+        if self.named(Role.DROPPED):
+            labels["naive"] += " except those dropped"
         if n_synthetic := len(self.inspection.given.y) - len(self.table.y):
             labels["real rows"] = f"... without the {n_synthetic:,} synthetic rows"
         removed = [name for name in self.naive_columns if self.roles[name] not in FEATURES]

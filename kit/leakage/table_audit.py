@@ -148,7 +148,10 @@ def _notes(table: Table) -> list[str]:
     units, notes = table.units, list(table.notes)
     if table.grouping and units.mixed and table.target.task == "binary":
         rule = "any of its rows" if units.by_any_row else "a randomly chosen row of it"
-        notes.append(f"The tests count {units.noun}, and one is positive if {rule} is.")
+        notes.append(
+            f"The scores count rows, but the significance tests count {units.noun}, and treat one "
+            f"as positive if {rule} is."
+        )
     if evident := [name for name in table.ids if name not in table.roles.ids]:
         notes.append(f"Treated as IDs and not as features: {format_names(evident)}.")
     if len(table.target.classes) > MOST_CONTRASTS:

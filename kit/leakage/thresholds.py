@@ -85,6 +85,7 @@ MATERIAL_NEAR_COPIES = 0.02  # the least share of rows; large tables have a few 
 # Synthetic (interpolated) rows
 ROUNDING = 1.5  # units of precision by which a row may miss the line, if all three were truncated
 MIN_OTHER_POSITIONS = 30  # the fewest other positions that the row could have had
+OVERSAMPLED = 0.15  # the least share of a class; counts and ratios put some real rows on lines
 ABOVE_CHANCE = 5  # the share of such rows must be this many times that of the controls
 PARALLEL, MOST_PARALLEL = 0.999, 0.1  # the cosine of parallel lines, and their share under SMOTE
 IN_A_PLANE = 0.99  # the share of the lines' variance that two directions explain

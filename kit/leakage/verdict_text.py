@@ -34,13 +34,14 @@ def items(findings: list[Finding]) -> list[tuple[str, list[Answer]]]:
 
 def could_hide(table: Table) -> str:
     """Return sentences on the leaks that the audit could have missed."""
-    late = "The audit cannot detect a column that is recorded too late if its effect is modest."
+    late = "A column that is recorded too late can go unnoticed if its effect is modest, so check "
+    late += "when each one is recorded."
     area = detectable_auc(table.units.positive)
-    among = f"With {count(len(table.units), table.units.noun.removesuffix('s'))}, it"
-    if area >= thresholds.ALMOST_PROXY_AUC:
-        return f"{late} {among} can also miss a strong leak through an ID or a source."
     if area <= thresholds.MATERIAL_AUC:
         return late
-    if table.target.task != "binary":
-        return f"{late} {among} can also miss a moderate leak through an ID or a source."
-    return f"{late} {among} can also miss an ID or a source whose own AUC is below {area:.2f}."
+    size = "strong" if area >= thresholds.ALMOST_PROXY_AUC else "moderate"
+    among = count(len(table.units), table.units.noun.removesuffix("s"))
+    return (
+        f"{late} With only {among}, the audit can also miss a {size} leak through an ID or a "
+        "source (such as a hospital), so keep those out of your features."
+    )

@@ -223,6 +223,15 @@ def test_a_sorted_file_has_no_source_and_its_saved_index_is_no_leak():
     assert audit(frame.assign(**{"Unnamed: 0": frame.index}), target="y").verdict == "question"
 
 
+def test_advice_can_be_pasted_and_a_code_that_lowers_the_score_is_a_question():
+    rng = np.random.default_rng(0)
+    frame = plain(300).assign(**{"Patient No": np.arange(300) // 2})
+    frame["x0"] = (frame["x0"] + frame["y"] / 2).mask(rng.random(300) < 0.1, -99)
+    found = {finding.kind: finding for finding in audit(frame, target="y").findings}
+    assert "--group 'Patient No'" in found["groups"].remedy
+    assert found["missing-code"].answers[0].options == ["--missing", "-99"]
+
+
 def test_a_group_column_without_repeats_does_not_hide_the_groups():
     frame = named_replicates(np.random.default_rng(0))[0]
     (question,) = [f for f in audit(frame, target="y", group="file").findings if f.asks]

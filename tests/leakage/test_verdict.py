@@ -245,6 +245,6 @@ def test_undeclared_patients_are_a_question_with_two_scores_and_two_answers(rng)
 def test_clear_says_what_a_small_table_could_hide():
     assert kinds(audit(plain(24), target="y")) == ["too-few-rows"]
     assert audit(plain(24), target="y", accept=["too-few-rows"]).verdict == "clear"
-    assert "a source whose own AUC is below 0.6" in " ".join(
+    assert "With only 400 rows, the audit can also miss a moderate leak" in " ".join(
         repr(audit(plain(400), target="y")).split()
     )

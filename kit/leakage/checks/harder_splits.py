@@ -111,7 +111,7 @@ def check_dates(table: Table) -> CheckResult:
     found = [pair for pair in found if pair[0].reaches(thresholds.NEIGHBOUR_INFLATION)]
     if not found:
         reason = "No time was named with --time"
-        reason += ", and no date column behaves like one." if dates else "."
+        reason += ", and splitting by date does not clearly lower the score." if dates else "."
         return CheckResult(reason, skipped=True)
     inflation, column = max(found, key=lambda pair: pair[0].gain)
     finding = _finding(kinds.TIME_SERIES, table, [column.name], inflation, split="time")

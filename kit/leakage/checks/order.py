@@ -130,9 +130,9 @@ def _check_possible_id(column: Column, table: Table, alpha: float) -> CheckResul
     trend, _ = _trend_along(table, keys, units.rows, units.strata, alpha, spell=spell)
     if trend is None or trend.doubt:
         return CheckResult("")
-    # The target follows a measurement gradually, but an ID in steps.
-    ranks = 10 * rankdata(keys[units.rows])[:, None] / len(units)
-    gradual = LogisticRegression().fit(ranks, units.positive).predict_proba(ranks)[:, 1]
+    # The target follows a measurement gradually, perhaps with one peak, but an ID in steps.
+    curve = np.vander(10 * rankdata(keys[units.rows]) / len(units) - 5, 3)
+    gradual = LogisticRegression().fit(curve, units.positive).predict_proba(curve)[:, 1]
     if information(gradual, units.positive) >= trend.information:
         return CheckResult("")
     return CheckResult(

@@ -186,7 +186,7 @@ def _check_hidden_source(table: Table, alpha: float) -> CheckResult:
         return CheckResult(f"{unknown}. {units.too_few}", skipped=True)
     if result.p_value > alpha or not result.material:
         return CheckResult(f"{unknown}, and the {noun} show no sign of a hidden one.")
-    estimates = {"one other row": result.by_row, "all its other rows": result.by_group}
+    estimates = {"from one row": result.by_row, "from all negative rows": result.by_group}
     finding = Finding.of(
         kinds.HIDDEN_SOURCE,
         table,

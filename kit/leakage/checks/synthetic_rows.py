@@ -64,7 +64,7 @@ def _on_lines(points: Points, members: list[Ints], unlabelled: Ints) -> tuple[Bo
     is_synthetic, is_endpoint = np.zeros((2, len(points.values)), bool)
     for ends, steps, sample, pool in zip(seen, precisions, samples, pools, strict=True):
         share = _share_with_endpoints(ends)
-        if share < max(thresholds.MATERIAL_SHARE, thresholds.ABOVE_CHANCE * chance):
+        if share < max(thresholds.OVERSAMPLED, thresholds.ABOVE_CHANCE * chance):
             continue
         # In dense data, a point slightly beside a row also lies on some line. That is the control.
         beside = _share_with_endpoints(_find_endpoints(points, steps, sample, pool, nudged=True))

@@ -72,7 +72,6 @@ def missing_codes(table: Table) -> list[Finding]:
     for code, counts in found.items():
         names = sorted(counts, key=lambda name: -counts[name])
         evidence = shares(names, [counts[name] for name in names], len(table.y))
-        asks = table.roles.target in counts  # In a feature, a code costs accuracy at worst.
         kind = kinds.MISSING_CODE
-        findings.append(Finding.of(kind, table, names, evidence, asks=asks, option_value=code))
+        findings.append(Finding.of(kind, table, names, evidence, asks=True, option_value=code))
     return findings
