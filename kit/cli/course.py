@@ -80,8 +80,9 @@ def lab(
     progress = read_progress(place)
     first = next_lesson(progress)
     if any(lesson.done for lesson in progress):
+        width = max(len(lesson.path.stem) for lesson in progress)
         for lesson in progress:
-            print(f"{'next' if lesson is first else '':>6}  {lesson.path.stem:28}{lesson}")
+            print(f"{'next' if lesson is first else '':>6}  {lesson.path.stem:{width}}  {lesson}")
     if not no_open:
         raise typer.Exit(copies.open_jupyterlab(place, (first or lessons[0]).path.name, extra))
     options.print_notes(["The same command without --no-open opens them in JupyterLab."])
@@ -181,7 +182,7 @@ def grade(
         float | None, option("POINTS", "Scale the upload to this. Default: as exported.", min=0)
     ] = None,
     late_penalty: Annotated[
-        str, option("AMOUNT", "What late work loses: points, or such as 10%.")
+        str, option("AMOUNT", "What late work loses: points, or such as 10% of the maximum.")
     ] = "",
     zero_missing: Annotated[
         bool, Option("--zero-missing/--no-zero-missing", help="Give 0 if nothing was handed in.")

@@ -37,7 +37,7 @@ class SubmittedFile:
     student: str = ""  # The student ID in the notebook's metadata.
     problem: str = ""
     content: str = ""  # The `content_digest` of a file that has no cells.
-    class_folder: str = ""  # The start of the path, if that folder held the whole class.
+    class_folder: str = ""  # Older stores name the top folder here if it was the class's.
 
     @property
     def text(self) -> str:

@@ -7,7 +7,7 @@ are stored under their names.
 
 import json
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -181,18 +181,27 @@ class Store:
     columns: list[str] = field(default_factory=list)  # The instructor's own headings, in order.
     options: GradingOptions = field(default_factory=GradingOptions)
     roster: Roster | None = None  # A later export of the class.
-    replaced_roster: str = ""  # The digest of the key's roster when that export was given.
+    replaced_roster: str = ""  # The digests of the key's roster and of its parts at that time.
     page_edits: list[str] = field(default_factory=list)  # The IDs of those already applied.
 
     def remember_roster(self, roster: Roster, key: Key) -> None:
         """Use a later export of the class in place of the key's roster from now on."""
-        self.roster, self.replaced_roster = roster, digest(asdict(key.roster))
+        parts = [asdict(key.roster), key.roster.most, *key.roster.rows.values()]
+        self.roster, self.replaced_roster = roster, " ".join(map(digest, parts))
 
     def with_latest_roster(self, key: Key) -> Key:
-        """Return the key with the remembered roster, unless the key has had a new one since."""
-        if self.roster and self.replaced_roster == digest(asdict(key.roster)):
-            return key.with_roster(self.roster)
-        return key
+        """Return the key with the remembered roster, and what the key's own has gained since."""
+        if not self.roster:
+            return key
+        ours, theirs = key.with_roster(self.roster).roster, key.roster
+        old = set(self.replaced_roster.split())
+        if digest(asdict(theirs)) in old or set(ours.kept_columns) != set(theirs.kept_columns):
+            return replace(key, roster=ours)
+        # The cells are merged, so that an excusal in either roster is kept.
+        changed = {id: row for id, row in theirs.rows.items() if digest(row) not in old}
+        rows = {id: ours.rows.get(id, {}) | row for id, row in changed.items()}
+        most = {} if digest(theirs.most) in old else theirs.most
+        return replace(key, roster=ours.updated_by(replace(theirs, rows=rows, most=most)))
 
     @classmethod
     def from_json(cls, stored: dict[str, Any]) -> "Store":

@@ -16,6 +16,7 @@ from kit.course.roster import Student, heading, plain_id, words
 from kit.course.shared_notebook import typed_ids
 
 _NO_OWNER = "No student matches this file. Put the student's ID in its name, and grade it again."
+_SEVERAL = "Its folder was taken as one student's. If it holds several, grade that folder itself."
 _RENAME = "Move the file to a folder named by the student's ID, and grade that folder."
 
 
@@ -31,23 +32,30 @@ class Owner:
     began_as: Student | None = None  # Whose handout, or whose typed ID, the notebook has.
 
 
-def with_class_folder(
-    files: list[SubmittedFile], stored: list[SubmittedFile], key: Key
-) -> list[SubmittedFile]:
-    """Mark new files that all lie in one folder, if it is the class's rather than a student's.
+def _without_roster(files: list[SubmittedFile], key: Key) -> list[Owner]:
+    """Return each file's owner by its path, in which the top folder may be the class's.
 
-    It is the class's if it was so for the stored files, or if several students are named in it.
+    Top folders with several names in them are the class's if one has at least as many names as
+    there are entries at the top. All the files decide this together, however they were batched.
     """
-    tops = {file.path.partition("/")[0] for file in files}
-    if len(tops) != 1 or key.students:
-        return files
-    folder = f"{tops.pop()}/"
-    notebooks = [file for file in files if file.cells]
-    names = {_name_in(file.path.removeprefix(folder), key) for file in notebooks} - {""}
-    several = len(names) > 1 and len(notebooks) > len(key.assignments)
-    earlier = [bool(file.class_folder) for file in stored if file.path.startswith(folder)]
-    is_class = any(earlier) if earlier else several
-    return [replace(file, class_folder=folder) for file in files] if is_class else files
+    paths = defaultdict(list)
+    for file in files:
+        if file.cells:
+            top, slash, rest = file.path.partition("/")
+            paths[top + slash].append(rest)
+    names = {top: {_name_in(path, key) for path in paths[top]} - {""} for top in paths}
+    several = {t for t in paths if len(names[t]) > 1 and len(paths[t]) > len(key.assignments)}
+    classes = {file.class_folder for file in files}
+    classes |= {top for top in several if all(map(read_upload, names[top]))}
+    if any(len(names[top]) >= len(paths) for top in several):
+        classes |= several
+    owners = []
+    for file in files:
+        top = file.path.partition("/")[0] + "/"
+        owner = _by_path(file, top if top in classes else "", key)
+        is_doubtful = top in several and top not in classes and not owner.upload
+        owners.append(replace(owner, review_note=_SEVERAL) if is_doubtful else owner)
+    return owners
 
 
 def files_of(id: str, files: list[SubmittedFile], key: Key) -> list[SubmittedFile]:
@@ -63,7 +71,7 @@ def find_owners(files: list[SubmittedFile], key: Key) -> list[Owner]:
     if it began as another student's handout.
     """
     if not key.students:
-        owners = [_by_path(file, key) for file in files]
+        owners = _without_roster(files, key)
         students = {owner.student for owner in owners if owner.student}
         if len({student.id for student in students}) == len(students):
             return owners
@@ -98,10 +106,10 @@ def _name_in(path: str, key: Key) -> str:
     return next((part.strip(" _-") for part in parts if words(part)), "")
 
 
-def _by_path(file: SubmittedFile, key: Key) -> Owner:
+def _by_path(file: SubmittedFile, class_folder: str, key: Key) -> Owner:
     """Return a file's owner without a roster, by the platform's account or else by the path."""
     path = file.path
-    name = _name_in(path.removeprefix(file.class_folder), key)
+    name = _name_in(path.removeprefix(class_folder), key)
     for part in path.split("/"):
         if upload := read_upload(part):
             return Owner(Student(upload.account, upload.name), upload=upload, path_id=name)

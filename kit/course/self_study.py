@@ -2,6 +2,7 @@
 
 import json
 import os
+import signal
 import subprocess
 import sys
 import tempfile
@@ -141,7 +142,10 @@ def open_jupyterlab(folder: Path, first: str, options: Sequence[str] = ()) -> in
         command.append(f"--LabApp.app_settings_dir={scratch}")
         paths = os.pathsep.join(filter(None, [scratch, os.environ.get("JUPYTER_PATH")]))
         server = subprocess.Popen(command, env=os.environ | {"JUPYTER_PATH": paths})
+        # `kill` reaches only this process. On SIGTERM the server shuts down its kernels too.
+        before = signal.signal(signal.SIGTERM, lambda *_: server.terminate())
         while server.poll() is None:
             with suppress(KeyboardInterrupt):  # The server also gets Ctrl-C, and asks what to do.
                 server.wait()
+        signal.signal(signal.SIGTERM, before)
         return server.returncode

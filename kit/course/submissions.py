@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 from kit.course.inbox import SubmittedFile
 from kit.course.key import Key
 from kit.course.marks import Mark
-from kit.course.owners import Owner, find_owners, spellings, with_class_folder
+from kit.course.owners import Owner, find_owners, spellings
 from kit.course.roster import Student, words
 from kit.course.shared_notebook import typed_ids
 from kit.wording import format_names, joined
@@ -78,12 +78,12 @@ class _Notebook:
         partner.data_of[text] = self.record.data_of.get(text, self.record.student)
 
 
-def combine(stored: list[SubmittedFile], new: list[SubmittedFile], key: Key) -> list[SubmittedFile]:
+def combine(stored: list[SubmittedFile], new: list[SubmittedFile]) -> list[SubmittedFile]:
     """Return the stored and the new files, each once, in an order that depends only on them.
 
     A file that could not be read gives way to a readable notebook with the same path.
     """
-    files = [*stored, *with_class_folder(new, stored, key)]
+    files = [*new, *stored]  # Of two equal files, the stored one is kept.
     readable = {file.path for file in files if file.cells}
     distinct = {
         (file.path, file.text, file.student, file.problem, file.content): file

@@ -108,7 +108,7 @@ def _parse_maximum(text: str | None) -> float | None:
     return float(number[0]) if number else None
 
 
-def _uploaded(roster: Roster, rows: Sequence[GradebookRow]) -> list[GradebookRow]:
+def uploaded_rows(roster: Roster, rows: Sequence[GradebookRow]) -> list[GradebookRow]:
     """Return the rows of the roster's students who have a final mark and are not excused."""
     return [r for r in rows if r.is_final and not r.excused and r.student.id in roster.rows]
 
@@ -126,7 +126,7 @@ def upload_notes(key: Key, rows: Sequence[GradebookRow]) -> list[str]:
             f"{UPLOAD} leaves out {format_names(absent)}, whom the latest roster lacks. If they "
             "are still in the class, give a full export with --roster."
         )
-    sent = _uploaded(roster, rows)
+    sent = uploaded_rows(roster, rows)
     comments = _comments_column(roster, sent)
     if comments and not all(r.comment and comments in roster.rows[r.student.id] for r in sent):
         notes.append(
@@ -141,7 +141,7 @@ def upload_text(roster: Roster, rows: Sequence[GradebookRow], marks: MarksColumn
 
     The others are left out, because an empty cell would clear what the platform holds.
     """
-    column, final, lines = marks.heading, _uploaded(roster, rows), []
+    column, final, lines = marks.heading, uploaded_rows(roster, rows), []
     header = [name for name in roster.columns if name in roster.kept_columns or name == column]
     required, comments = [column], _comments_column(roster, final)
     modified = roster.column(_MODIFIED) or _MODIFIED

@@ -22,7 +22,7 @@ from kit.course.marking_page import PageEdit, apply_page_edits, read_page_edits
 from kit.course.process import RunLimits
 from kit.course.roster import Roster, read_roster
 from kit.course.submissions import combine, sort_files
-from kit.course.upload import marks_column, upload_notes
+from kit.course.upload import UPLOAD, marks_column, upload_notes, uploaded_rows
 from kit.errors import InputError
 from kit.files import read_versioned
 from kit.wording import count, format_names
@@ -30,7 +30,7 @@ from kit.wording import count, format_names
 
 @dataclass(frozen=True)
 class GradedBatch:
-    """The gradebook's rows, the names of the other files written, and notes for the instructor."""
+    """The gradebook's rows, the names of the other files to use, and notes for the instructor."""
 
     rows: list[GradebookRow]
     files: list[str]
@@ -77,7 +77,7 @@ def grade_submissions(
             )
         parse_penalty(chosen.late_penalty, key.points, "--late-penalty")  # Fail before the runs.
         column, column_notes = marks_column(key, chosen.column, chosen.out_of)
-        files = combine(store.submissions, files, key)
+        files = combine(store.submissions, files)
         records = gradebook_records(store, sort_files(files, key), key)
         feedback.reserve(folder, key, records)
         limits = RunLimits(private / FILES, chosen.timeout, chosen.memory, chosen.max_output)
@@ -86,6 +86,8 @@ def grade_submissions(
         store.submissions = files
         rows = write_gradebook(output, store, records, key, column.heading)
         written = feedback.write_feedback(folder, key, rows, column, store.page_edits)
+    if not uploaded_rows(key.roster, rows):
+        written = [name for name in written if name != UPLOAD]
     notes += column_notes + _class_notes(rows, key, chosen) + upload_notes(key, rows)
     return GradedBatch(rows, written, notes)
 

@@ -242,9 +242,27 @@ def _judge(
     if tolerance > CLOSE and form_of(expected) == "a number":
         # A wide tolerance marks an estimate, and the direction of its error points to the cause.
         observed = f"Your estimate is too {'high' if given > expected else 'low'}."
-    elif "." in repr(given) and same_answer(given, expected, CLOSE):
+    elif same_answer(given, expected, CLOSE) and _is_rounded(given, expected):
         observed = "It is close, so if you rounded it, give all the digits."
     return "wrong", f"{observed} {hint or usual_mistake}".strip()
+
+
+def _is_rounded(given: Any, expected: Any) -> bool:
+    """Return whether rounding can turn the expected answer into a given one of the same shape.
+
+    >>> [_is_rounded(given, 0.9714) for given in (0.97, 0.971, 0.957, 0.96, 0.9712)]
+    [True, True, False, False, False]
+    >>> _is_rounded([0.33, "a"], [1 / 3, "a"]), _is_rounded({"a": 0.34}, {"a": 1 / 3})
+    (True, False)
+    """
+    if isinstance(given, dict) and isinstance(expected, dict):
+        return all(_is_rounded(given[key], expected[key]) for key in expected)
+    if isinstance(given, list | dict):
+        items = (v.values() if isinstance(v, dict) else v for v in (given, expected))
+        return all(map(_is_rounded, *items))
+    if isinstance(expected, float) and any(given == round(expected, n) for n in range(16)):
+        return True
+    return same_answer(given, expected)
 
 
 def describe_unit_mistake(given: Any, expected: Any) -> str:

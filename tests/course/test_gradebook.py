@@ -104,6 +104,27 @@ def test_a_late_file_in_the_folder_of_the_class_is_known_without_a_roster(runs):
     assert list(course.grade_files([("week/cyd/hw.ipynb", course.work("cyd"))])) == STUDENTS[:3]
 
 
+def test_the_folder_of_the_class_is_known_however_the_files_are_divided(runs):
+    course = Course(roster=False)
+    paths = {"ann": "week/ann.ipynb", "ben": "week/ben.ipynb", "cyd": "cyd/hw.ipynb"}
+    files = [(path, course.work(id)) for id, path in paths.items()]
+    together = course.grade_files(files, BOOK.with_name("together"))
+    for name, order in [("forwards", files), ("backwards", files[::-1])]:
+        books = [course.grade_files([file], BOOK.with_name(name)) for file in order]
+        assert sorted(books[-1]) == sorted(together) == STUDENTS[:3]
+    # Among several students' folders, it may as well hold one student's drafts.
+    doubtful = course.grade_files([*files, ("dot/hw.ipynb", course.work("dot"))])["week"]
+    assert doubtful["status"] == LOOK and "taken as one student's" in doubtful["notes"]
+
+
+def test_the_upload_is_offered_only_once_it_has_a_student(runs):
+    course = Course()
+    course.grade(ann=course.work("ann"))
+    assert not uploaded() and "final so far" not in course.said
+    course.grade(ben=course.work("ben", why=""))
+    assert list(uploaded()) == ["ben"] and "final so far" in course.said
+
+
 def test_zeros_for_missing_work_give_way_to_work_that_arrives(graded):
     type_in(BOOK, cyd={"a": "0", "b": "0", WHY: "0"})
     assert cells(graded.regrade()["cyd"]) == ["0", "graded"]

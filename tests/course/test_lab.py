@@ -3,6 +3,7 @@
 import json
 import os
 import re
+import signal
 import socket
 import subprocess
 import sys
@@ -15,6 +16,7 @@ import pytest
 from typer.testing import CliRunner
 
 from kit.cli import app
+from kit.course.self_study import open_jupyterlab
 from kit.files import write_text
 from kit.lesson.catalogue import exercises_in
 from kit.lesson.progress import WRITE_HERE, read_progress
@@ -80,6 +82,28 @@ def test_a_later_run_says_what_is_done_and_what_is_next(kit_lab, tmp_path):
     lines = [" ".join(line.split()) for line in kit_lab().splitlines()]
     assert "00_start_here 0 of 3 done" in lines
     assert any(line.startswith("next 01_scoring_a_screen 1 of 5 done; left: 01-") for line in lines)
+
+
+def test_the_longest_name_stays_apart_from_its_progress(kit_lab, tmp_path, monkeypatch):
+    longest = max(lessons(), key=lambda path: len(path.stem))
+    monkeypatch.setattr("kit.notebook.chapters.lessons", lambda: [longest])
+    kit_lab()
+    copy = tmp_path / "lessons" / longest.name
+    copy.write_text(copy.read_text("utf-8").replace(WRITE_HERE, "Because."), "utf-8")
+    assert f"{longest.stem}  " in kit_lab()
+
+
+@pytest.mark.skipif(os.name == "nt", reason="Windows cannot catch a request to terminate.")
+def test_killing_the_command_stops_the_server(tmp_path, monkeypatch):
+    # This stand-in for JupyterLab kills the command that started it, and then waits.
+    server = "import os, time; time.sleep(0.2); os.kill(os.getppid(), 15); time.sleep(20)"
+    (tmp_path / "jupyterlab.py").write_text(server)
+    monkeypatch.chdir(tmp_path)
+    before = signal.signal(signal.SIGTERM, lambda *_: None)
+    try:
+        assert open_jupyterlab(tmp_path, FIRST) == -signal.SIGTERM
+    finally:
+        signal.signal(signal.SIGTERM, before)
 
 
 def test_a_plain_run_says_that_the_copies_are_still_quick(kit_lab):

@@ -421,3 +421,15 @@ def test_the_platforms_fields_decide_and_a_doubt_is_flagged(roster, files, expec
 def test_exports_are_rosters(text, ids, tmp_path):
     (tmp_path / "class.csv").write_text(text)
     assert [student.id for student in read_roster(tmp_path / "class.csv").students] == ids
+
+
+@pytest.mark.parametrize("late", ["Di,di,A,", "Ann,ann,A,\nBea,bea,A,\nDi,di,A,"])
+def test_a_roster_for_the_handout_keeps_the_excusals_of_a_later_export(late, week, tmp_path):
+    header = "Student,ID,Section,HW (77)\n"
+    upload_for(tmp_path, f"{header}Ann,ann,A,\nBea,bea,A,")
+    (tmp_path / "new.csv").write_text(f"{header}Ann,ann,A,\nBea,bea,A,EX")
+    kit("grade", "h", "-o", "g", "--roster", "new.csv")
+    (tmp_path / "late.csv").write_text(header + late)
+    kit("handout", "hw.ipynb", "-o", "h", "--roster", "late.csv")
+    kit("grade", "h", "-o", "g", "--zero-missing")
+    assert [row["ID"] for row in read_upload(tmp_path)] == ["ann", "di"]

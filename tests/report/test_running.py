@@ -398,3 +398,10 @@ def test_a_folder_that_cannot_be_made_gets_one_message(write_notebook, tmp_path,
     done = run_kit("report", write_notebook("n", "1"), "-o", tmp_path / "file" / "out")
     assert done.returncode == 2
     assert done.stderr.startswith("kit: ") and len(done.stderr.splitlines()) == 1
+
+
+def test_a_quick_report_does_not_claim_that_rows_were_left_out(write_notebook, run_kit, tmp_path):
+    notebook = write_notebook("n", "1", parameters="quick = False")
+    run_kit("report", notebook, "--quick", "-o", tmp_path / "out")
+    page = (tmp_path / "out" / "report.html").read_text(encoding="utf-8")
+    assert "made in quick mode" in page and "less data" not in page
