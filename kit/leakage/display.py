@@ -10,7 +10,7 @@ import pandas as pd
 from jinja2 import Environment, PackageLoader
 from rich.text import Text
 
-from kit.leakage import kinds
+from kit.leakage import kinds, thresholds
 
 if TYPE_CHECKING:
     from kit.leakage.findings import Finding
@@ -68,8 +68,11 @@ def finding_card(finding: "Finding") -> Card:
         if finding.doubtful:  # nothing is known to be wrong yet
             change = worth.describe("with the columns in question", "without them")
         else:
-            change = worth.describe("before this is repaired", "afterwards")
+            change = worth.describe("if this is ignored", "if it is taken into account")
         paragraphs["Why it matters"] += f" {change}"
+    elif (finding.inflation or 0) >= thresholds.MATERIAL_GAIN:
+        gain = f"{finding.inflation:.2f}"
+        paragraphs["Why it matters"] += f" This raises the score of a random forest by {gain}."
     paragraphs["What to do"] = finding.remedy
     if finding.evidence.empty:
         return Card(*head, paragraphs)
@@ -81,7 +84,7 @@ def finding_card(finding: "Finding") -> Card:
 
 
 def _title(finding: "Finding") -> str:
-    """Return the check's name, followed by the finding's place in a notebook or its columns."""
+    """Return the finding's topic, followed by its place in a notebook or its columns."""
     if finding.line:
         cell = f"cell {finding.cell}, " if finding.cell else ""  # a script has no cells
         where = f"{cell}line {finding.line}"
@@ -89,8 +92,10 @@ def _title(finding: "Finding") -> str:
         where = ", ".join(finding.columns[:4])
         if len(finding.columns) > 4:
             where += f" and {len(finding.columns) - 4:,} more"
-    title = f"{finding.check}: {where}" if where else finding.check
-    return f"{title} [{finding.kind}]" if finding.clause else title  # --accept takes the kind.
+    if not finding.clause:  # It is about a notebook's code.
+        return f"{finding.check}: {where}" if where else finding.check
+    title = f"{finding.kind.heading}: {where}" if where else finding.kind.heading
+    return f"{title} [{finding.kind}]"  # --accept takes the kind.
 
 
 def _describe_effect(finding: "Finding") -> str:
@@ -98,7 +103,7 @@ def _describe_effect(finding: "Finding") -> str:
     size = format(finding.effect, ".1%" if finding.kind.form in ("shares", "levels") else ".3f")
     if finding.p_value is not None:
         p = "p < 1e-12" if finding.p_value < 1e-12 else f"p = {finding.p_value:.2g}"
-        size += f"; {p}, against a threshold of {finding.threshold:.2g}"
+        size += f"; {p}, where significance needs p < {finding.threshold:.2g}"
     return f"{finding.measure[:1].upper()}{finding.measure[1:]}: {size}."
 
 
@@ -123,7 +128,8 @@ def _evidence_table(evidence: pd.DataFrame, form: str, axis: str) -> dict[str, A
     if "exact" in shown:
         cells["exact value"] = list(shown["exact"].fillna(""))
     if form == "sources":
-        cells["recognised, AUC"] = ["" if np.isnan(v) else f"{v:.2f}" for v in shown["auc"]]
+        areas = ["too few rows" if np.isnan(area) else f"{area:.2f}" for area in shown["auc"]]
+        cells["AUC against the others"] = areas
     if form in ("areas", "scores"):
         cells[axis] = [f"{value:.3f}" for value in shown["value"]]
     else:

@@ -203,7 +203,7 @@ class Finding:
         units = facts.get("units", table.units.noun)
         verb = "is" if len(columns) == 1 else "are"
         words = {
-            "names": format_names(columns, 10),
+            "names": format_names(columns, 20),
             "is_are": verb,
             "Is_Are": verb.capitalize(),
             "units": units,

@@ -10,6 +10,7 @@ from typer.testing import CliRunner
 
 from kit.cli import app
 from kit.leakage import audit, price_of_leak
+from tests.leakage import tables
 from tests.leakage.test_audit import plain
 
 
@@ -52,6 +53,13 @@ def test_a_pair_that_tells_only_together_is_one_family(rng):
     assert [sorted(family) for family in result.findings[0].families] == [["end", "start"]]
     assert result.worth.before > 0.97 > 0.75 > result.worth.after
     assert audit(paired, target="y", keep=["start"]).doubtful == ["end"]
+
+
+def test_a_small_difference_of_two_columns_is_found_in_a_small_table(rng):
+    frame = noise(rng, 150)
+    start = rng.uniform(0, 300, 150)
+    paired = frame.assign(start=start, end=start + 10 * frame["y"] + rng.normal(size=150))
+    assert audit(paired, target="y").doubtful == ["start", "end"]
 
 
 def test_a_good_score_is_asked_about_if_no_part_of_its_pair_tells(rng):
@@ -248,3 +256,18 @@ def test_clear_says_what_a_small_table_could_hide():
     assert "With only 400 rows, the audit can also miss a moderate leak" in " ".join(
         repr(audit(plain(400), target="y")).split()
     )
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_small_table_with_many_noisy_copies_is_not_clear(seed):
+    frame, _ = tables.with_fault_in_rows("jittered copies", seed, n_patients=100)
+    result = audit(frame, target="y")
+    assert result.verdict != "clear"
+    assert result.findings[0].kind == "near-copies"
+
+
+def test_equal_rows_with_targets_of_their_own_are_no_leak(rng):
+    frame = noise(rng, 400).drop(columns="y")
+    frame = pd.concat([frame, frame[:60]], ignore_index=True)
+    frame["y"] = frame["x0"] + rng.normal(size=460)
+    assert audit(frame, target="y").verdict != "leak"

@@ -48,7 +48,7 @@ def find_formula(table: Table) -> list[Finding]:
     for y in table.target.contrasts.values():
         if found := _exact_threshold(table, X, y[X.index]):
             return found
-    return []
+    return _telling_pair(table, X, table.y[X.index]) if table.target.task == "binary" else []
 
 
 def _standardized(X: pd.DataFrame) -> Floats:
@@ -89,6 +89,23 @@ def _exact_threshold(table: Table, X: pd.DataFrame, y: Bools) -> list[Finding]:
     weights = np.abs(model.coef_[0])
     terms = list(X.columns[weights > weights.max() / 5])
     return _finding(table, terms, "threshold on a weighted sum", is_right, is_exact=False)
+
+
+def _telling_pair(table: Table, X: pd.DataFrame, y: Bools) -> list[Finding]:
+    """Return a finding if two weak columns, such as a start and an end, together give the class.
+
+    The trees of the `carriers` check need thousands of rows to learn such a difference.
+    """
+    Z = _standardized(X)
+    pair = np.sort(np.argsort(np.abs(LinearRegression().fit(Z, y).coef_))[-2:])
+    together = auc(LinearRegression().fit(Z[:, pair], y).predict(Z[:, pair]), y)
+    alone = max(0.5 + abs(auc(Z[:, k], y).value - 0.5) for k in pair)
+    is_high = together.value >= thresholds.ALMOST_PROXY_AUC
+    if not is_high or together.low < thresholds.STRONG_AUC or alone >= thresholds.STRONG_AUC:
+        return []
+    names = list(X.columns[pair])
+    fields: dict[str, Any] = {"doubtful": names, "families": [names]}
+    return [Finding.of(kinds.CARRIERS, table, names, pd.DataFrame(), **fields)]
 
 
 def _finding(

@@ -20,7 +20,6 @@ from kit.leakage.findings import Finding
 from kit.leakage.quick_model import N_FOLDS, QuickModel
 from kit.leakage.statistics import scores
 from kit.metrics import Estimate
-from kit.models.comparison import METRIC_NAMES
 from kit.splits import count_minority_units, group_folds, merge_groups
 from kit.table.columns import Column
 from kit.table.roles import ROW_ORDER
@@ -89,12 +88,13 @@ def weigh(result: CheckResult, table: Table, declared: Ints) -> CheckResult:
     if inflation is None:
         return replace(result, findings=[replace(finding, severity="warning", asks=True), *others])
     finding = replace(finding, inflation=inflation.gain)
-    is_inflated = inflation.reaches(thresholds.MATERIAL_GAIN)
-    if is_inflated:
-        facts = {"metric": METRIC_NAMES[table.target.metric], "gain": inflation.gain}
-        remark = finding.kind.texts["inflation"].format_map(facts)
-        finding = replace(finding, summary=f"{finding.summary} {remark}")
-    if finding.severity != "leak" or not is_inflated:
+    if finding.severity == "leak":
+        # Many duplicates that keep their target can only raise a score, so no test is needed.
+        y, original = table.target.values, result.related
+        are_copies = (original != np.arange(len(y))) & (y == y[original])
+        if are_copies.mean() >= thresholds.MATERIAL_SHARE:
+            inflation = replace(inflation, is_sure=True)
+    if finding.severity != "leak" or not inflation.reaches(thresholds.MATERIAL_GAIN):
         # Groups that clearly are groups need no further proof, which few groups could not give.
         is_certain = bool(finding.split and finding.columns and table.grouping)
         is_certain = is_certain and finding.columns[0] in table.identifiers
@@ -187,4 +187,4 @@ def _finding(
     evidence = scores({kind.texts["harder"]: inflation.hard, "random split": inflation.easy})
     fields: dict[str, Any] = {"asks": True, "split": split, "inflation": inflation.gain}
     fields["option_value"] = columns[0] if columns else ROW_ORDER
-    return Finding.of(kind, table, columns, evidence, {"easy": inflation.easy.value}, **fields)
+    return Finding.of(kind, table, columns, evidence, **fields)

@@ -57,7 +57,7 @@ def _finding(
 def _as_sources(trend: Trend, keys: Floats, columns: list[str], can_leak: bool) -> Sources:
     """Return a trend's ranges as possible sources."""
     of_row = np.where(np.isnan(keys), -1, np.searchsorted(trend.starts, keys, "right"))
-    what = f"the ranges of {columns[0]!r}" if columns else "the blocks of consecutive rows"
+    what = f"the ranges of {columns[0]!r}" if columns else "the ranges of consecutive rows"
     return Sources(columns, what, of_row, list(trend.ranges["label"]), can_leak)
 
 
