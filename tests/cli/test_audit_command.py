@@ -41,7 +41,12 @@ def test_text_price_and_figures_then_a_folder_in_use(run_kit, tmp_path):
     arguments = ["audit", "t.parquet", "--target", "y", "--price", "--figures", "out"]
     run = run_kit(*arguments, cwd=tmp_path)
     assert run.returncode == 0, run.stderr
-    for expected in ("No leak is proven", "QUESTION  Rows come in groups: patient", "skipped", "without the column"):
+    for expected in (
+        "No leak is proven",
+        "QUESTION  Rows come in groups: patient",
+        "skipped",
+        "without the column",
+    ):
         assert expected in run.stdout
     assert any(path.name.endswith("-groups.png") for path in (tmp_path / "out").iterdir())
     again = run_kit(*arguments, cwd=tmp_path)
