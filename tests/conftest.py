@@ -1,6 +1,7 @@
 import io
 import os
 import shutil
+import signal
 import subprocess
 import sys
 from contextlib import chdir, redirect_stderr, redirect_stdout
@@ -14,6 +15,8 @@ from kit.cli import main
 
 ROOT = Path(__file__).parents[1]
 os.environ["PYTHONIOENCODING"] = "utf-8"  # of the commands that tests start, on Windows too
+# A background job ignores Ctrl-C, but some tests press it.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @pytest.fixture(scope="session")

@@ -64,13 +64,14 @@ def finding_card(finding: "Finding") -> Card:
     if finding.effect:
         paragraphs["Evidence"] = _describe_effect(finding)
     paragraphs["Why it matters"] = finding.consequence
-    if worth and worth.is_visible and kind != kinds.CARRIERS:
+    has_scores = kind.form == "scores"  # A second pair of scores, of another model, would confuse.
+    if worth and worth.is_visible and not has_scores:
         if finding.doubtful:  # nothing is known to be wrong yet
             change = worth.describe("with the columns in question", "without them")
         else:
-            change = worth.describe("if this is ignored", "if it is taken into account")
+            change = worth.describe("with this problem", "once it is corrected")
         paragraphs["Why it matters"] += f" {change}"
-    elif (finding.inflation or 0) >= thresholds.MATERIAL_GAIN:
+    elif (finding.inflation or 0) >= thresholds.MATERIAL_GAIN and not has_scores:
         gain = f"{finding.inflation:.2f}"
         paragraphs["Why it matters"] += f" This raises the score of a random forest by {gain}."
     paragraphs["What to do"] = finding.remedy

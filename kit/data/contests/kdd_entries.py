@@ -127,6 +127,8 @@ def read_scores(path: PathLike, *, n_candidates: int) -> Floats:
 def write_cleared(cleared: ArrayLike, path: PathLike, *, patients: ArrayLike) -> None:
     """Write an entry for Task 2: yes for each of the `cleared` IDs, no for the other `patients`.
 
+    An ID that a spreadsheet would run as a formula is written with an apostrophe before it.
+
     `patients` may repeat, as a cohort's do. An existing file is never replaced.
 
     Examples
