@@ -160,7 +160,8 @@ def card_text(card: Card, width: int = 100) -> Text:
     text.append(f"{card.severity.upper()}  {_printable(card.title)}", _STYLES[card.severity])
     text.append(wrapped(card.summary))
     if card.table is not None:
-        lines = f"{card.table.map(cell).rename(index=cell).to_string()}\n{card.footnote}".rstrip()
+        table = card.table.map(cell).rename(index=cell).add_prefix(" ")  # Keep headings apart.
+        lines = f"{table.to_string()}\n{card.footnote}".rstrip()
         text.append(f"\n\n{textwrap.indent(lines, '    ')}\n")
     for lead, words in card.paragraphs.items():
         start = len(text)

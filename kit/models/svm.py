@@ -53,6 +53,20 @@ class MultivariateSVC(BinaryLinearClassifier):
         also issued if the fit collapses, which means that no weights do better than a constant
         score, so that all of them are 0.
 
+    Notes
+    -----
+    With n rows of which P are positive, the slack is defined as follows.
+
+    - "error": 100 times the mean hinge loss. This is the KDD report's "zero-one loss".
+    - "roc_auc": 100 times the mean hinge loss of the difference between the scores of a positive
+      and a negative row.
+    - "precision_at_k": the maximum, over all sets S of rows, of 100 - 100 * (positives in S) / k +
+      (100 / n) * (the sum of the scores in S - the sum of the positives' scores), and at least 0.
+    - "recall_at_k": the same, with the divisor P in place of k.
+
+    S has at least k rows if k < P, and otherwise at most k. With exactly k rows, the intercept
+    alone could remove the loss.
+
     Attributes
     ----------
     coef_, intercept_ : arrays of shape (1, features) and (1,)

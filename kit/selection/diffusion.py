@@ -39,6 +39,11 @@ class DiffusionTreeClassifier(ProbabilisticClassifier):
     tree according to its posterior distribution. The labelled rows then vote, with weights that
     decay with the time since their paths diverged from that of the new row.
 
+    These details are our own choices: the rule for voting; attaching new rows to the sampled trees,
+    whereas the winners included the test rows in the tree; the divergence function c / (1 - t),
+    with a gamma prior on c; the start from average linkage; and Metropolis instead of Gibbs steps
+    for the scales. Binary inputs count as numbers, and missing values are imputed with the median.
+
     Fitting takes about a millisecond per row, sweep and chain, and accepts at most 5,000 rows.
 
     Parameters
