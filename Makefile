@@ -29,9 +29,9 @@ test: $(INSTALLED)-tools
 test-slow: $(INSTALLED)-tools
 	$(LEAN) $(BIN)/python $(PYTEST) -m slow $(ARGS)
 
-# On Colab's older libraries: the docstring examples and the quick lessons.
+# On Colab's older libraries: the docstring examples, and the learners' copies with their exercises.
 # COLAB_TESTS=tests runs all other tests there too, except those that need Typer's internals or an extra.
-COLAB_TESTS ?= tests/notebooks/test_lessons.py
+COLAB_TESTS ?= tests/notebooks/test_exercises.py tests/lesson/test_lesson.py
 test-colab: .venv-colab/.installed
 	$(LEAN) $(COLAB)/python $(PYTEST) -m "not browser" kit $(COLAB_TESTS) \
 	  --ignore tests/manual --ignore tests/formats/test_interface.py --ignore tests/course/test_nbgrader.py \

@@ -69,7 +69,7 @@ def test_the_test_tables_columns_are_matched_whatever_their_case():
 
 @pytest.mark.parametrize("check", PLANTERS)
 def test_a_planted_fault_is_found_with_its_evidence(check):
-    frame, options = leaky_table(check, 3, n_patients=700)
+    frame, options = leaky_table(check, 3, n_patients=400)
     result = audit(frame, **options)
     finding = next(finding for finding in result.findings if finding.check == check)
     assert finding.severity == ("warning" if check in ("groups", "time", "order") else "leak")
