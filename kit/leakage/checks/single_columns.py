@@ -148,7 +148,7 @@ class SingleColumns:
         y, rows = self.table.y, sets[0].rows
         count = {0: "none", rows.sum(): "all"}.get(y[rows].sum(), f"{y[rows].sum():,}")
         facts = {"level": sets[0].label, "count": count, "elsewhere": percent(y[~rows].mean())}
-        facts |= {"units": "rows", "sets": len(sets)}
+        facts |= {"units": "rows", "sets": f"{len(sets):,}"}
         return Finding.of(
             kind,
             self.table,
