@@ -111,7 +111,7 @@ class Assignment:
         return bool(copies) and copies <= blank
 
     def is_blank_copy(self, cells: Cells) -> bool:
-        """Return whether the student has changed no coded answer and added no code."""
+        """Return whether the student has changed no solution cell and added no code."""
         code = [cell for cell in cells if cell.cell_type == "code" and cell.source.strip()]
         answers = (c for c in self.blank if role(c) == "solution" and c.cell_type == "code")
         has_added = any(not self._is_given(cell) and "check(" not in cell.source for cell in code)

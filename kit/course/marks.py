@@ -27,7 +27,7 @@ class Mark:
     outcome: str
     points: float | None = None
     text: str = ""  # A written answer, or the feedback on a coded one.
-    cause: str = ""  # A short key for why a coded answer failed.
+    cause: str = ""  # A short key for why the student's code failed.
     pictures: tuple[str, ...] = ()  # The pictures in a written answer, as data URLs.
     # Only the instructor sees these two. A `review_note` also flags the row for review.
     remark: str = ""
@@ -239,6 +239,6 @@ JUDGES: dict[QuestionKind, Callable[[Question, Attempt], Mark]] = {
 
 
 def questions_with_points(attempt: Attempt) -> list[Question]:
-    """Return the coded questions on which an attempt earns any points."""
+    """Return the programming questions on which an attempt earns any points."""
     coded = (question for question in attempt.assignment.questions if not question.written)
     return [question for question in coded if mark_question(question, attempt).points]
