@@ -15,6 +15,7 @@ import shutil
 import socket
 import subprocess
 import sys
+import sysconfig
 import tempfile
 import time
 import urllib.request
@@ -32,8 +33,8 @@ DecisionTreeClassifier().fit(X, y).score(X, y)
 """
 
 
-def install(scratch: Path, wanted: list[str]) -> list[str]:
-    """The `kit` command of a new environment."""
+def install(scratch: Path, wanted: list[str]) -> Path:
+    """Install the kit in a new environment, and return the folder of its commands."""
     venv.create(scratch / "env", with_pip=True)
     scripts = scratch / "env" / ("Scripts" if sys.platform == "win32" else "bin")
     pip = [scripts / "python", "-m", "pip", "--quiet", "--disable-pip-version-check"]
@@ -41,7 +42,7 @@ def install(scratch: Path, wanted: list[str]) -> list[str]:
         subprocess.run([*pip, "wheel", "--no-deps", "--wheel-dir", scratch, CHECKOUT], check=True)
         wanted = [str(wheel) for wheel in scratch.glob("*.whl")]
     subprocess.run([*pip, "install", *wanted], check=True)
-    return [shutil.which("kit", path=scripts) or sys.exit("No kit command was installed.")]
+    return scripts
 
 
 def try_lab(kit: list[str], folder: Path) -> None:
@@ -86,7 +87,8 @@ def try_audits(kit: list[str], folder: Path) -> None:
 def main(wanted: list[str]) -> None:
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as scratch:
         is_there = wanted == ["--installed"]
-        kit = [sys.executable, "-m", "kit"] if is_there else install(Path(scratch), wanted)
+        scripts = sysconfig.get_path("scripts") if is_there else install(Path(scratch), wanted)
+        kit = [shutil.which("kit", path=scripts) or sys.exit("No kit command was installed.")]
         folder = Path(scratch, "été de Zoë")
         folder.mkdir()
         report = f"report --quick {os.environ.get('KIT_TEST_LESSONS', '')}"
