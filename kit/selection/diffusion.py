@@ -193,7 +193,9 @@ def _with_progress(steps: pd.MultiIndex) -> Iterator[tuple[int, int]]:
         n_done += 1
     if n_done < len(steps):
         # Rich's Jupyter display needs ipywidgets, but its terminal display works there too.
-        console = Console(stderr=True, force_jupyter=False, force_terminal=True)
+        # Elsewhere Rich decides, so that a log file does not receive every frame of the bar.
+        in_notebook = Console().is_jupyter
+        console = Console(stderr=True, force_jupyter=False, force_terminal=in_notebook or None)
         yield from track(steps[n_done:], "Sampling trees", console=console, transient=True)
 
 

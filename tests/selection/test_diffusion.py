@@ -249,6 +249,7 @@ def test_constant_tables_and_copies_of_rows_give_finite_scores(X):
 def test_progress_shows_only_on_a_long_fit(monkeypatch, capsys):
     X, y = np.eye(6), [0, 1] * 3
     monkeypatch.setenv("TERM", "xterm")
+    monkeypatch.setenv("FORCE_COLOR", "1")  # Rich then takes any stream for a terminal.
     monkeypatch.setattr(diffusion, "PROGRESS_DELAY", 1000)
     DiffusionTreeClassifier(n_sweeps=2).fit(X, y)
     assert not capsys.readouterr().err
@@ -257,3 +258,13 @@ def test_progress_shows_only_on_a_long_fit(monkeypatch, capsys):
     assert not capsys.readouterr().err
     DiffusionTreeClassifier(n_sweeps=2).fit(X, y)
     assert "Sampling trees" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize("in_notebook", [False, True])
+def test_progress_shows_in_a_notebook_but_not_in_a_log_file(monkeypatch, capsys, in_notebook):
+    monkeypatch.setenv("TERM", "xterm")
+    monkeypatch.delenv("FORCE_COLOR", raising=False)
+    monkeypatch.setattr("rich.console._is_jupyter", lambda: in_notebook)
+    monkeypatch.setattr(diffusion, "PROGRESS_DELAY", 0)
+    DiffusionTreeClassifier(n_sweeps=2).fit(np.eye(6), [0, 1] * 3)
+    assert ("Sampling trees" in capsys.readouterr().err) == in_notebook
