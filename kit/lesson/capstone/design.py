@@ -31,8 +31,8 @@ class Design:
     `risk` is the fault that the table invites, if any, whether or not the analysis commits it.
     `strength` is the distance between the classes in each signal, in standard deviations. With
     `id_leaks`, the illegitimate feature is the record number. `count_is_early` and `measured_only`
-    are honest reasons for a high score: a strong feature that is known in time, and a model that
-    will be used only on the easier cases.
+    are honest reasons for a high score: a strong feature that is available at prediction time, and
+    a model that will be used only on the easier cases.
     """
 
     story: Story

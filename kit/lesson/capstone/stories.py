@@ -16,7 +16,8 @@ class Story:
 
     A `row` belongs to a `unit`, and is recorded by a member of `staff`. The `signals` are related
     to the target, and the `traits` describe the unit. The column `count` is strongly related to the
-    target: it means either `count_before` or `count_after`, and only the first is known in time.
+    target: it means either `count_before` or `count_after`, and only the first is available
+    at prediction time.
     """
 
     row: str
